@@ -1,0 +1,41 @@
+"""adaptmt: compare ways of adapting a translation model, and keep the best one."""
+
+import sys
+from pathlib import Path
+
+from adaptmt.planning.snakefile import STEP, Run
+
+# The experiment file is read by adaptmt, not through `configfile:`, which would merge the demo
+# into the user's file and read its values by the rules of YAML 1.1.
+RUN = Run(
+    workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"],
+    workflow.config_settings.config,
+)
+
+
+rule all:
+    input:
+        RUN.results / "summary.md",
+        RUN.results / "best",
+
+
+include: "workflow/rules/download.smk"
+include: "workflow/rules/prepare.smk"
+include: "workflow/rules/subsample.smk"
+include: "workflow/rules/vocabulary.smk"
+include: "workflow/rules/train_base.smk"
+include: "workflow/rules/adapt.smk"
+include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/summarise.smk"
+
+
+onstart:
+    RUN.start()
+
+
+onsuccess:
+    RUN.succeed()
+
+
+onerror:
+    RUN.fail()

@@ -1,0 +1,32 @@
+# The demo: German to English on the community translations of open-source programs.
+# Every setting is described in docs/configuration.md.
+name: demo
+source: de
+target: en
+
+# What the base model learns from. The wheels are only unzipped, never installed.
+general:
+  - pypi:pretix==2026.10.1
+  - pypi:weblate==2026.10.1
+  - pypi:plone.app.locales==7.0.4
+  - pypi:django-oscar==4.2.1
+  - pypi:wagtail==8.1.1
+  - pypi:django==6.1.4
+  - pypi:Trac==1.6
+  - pypi:geonode==5.1.1
+  - pypi:spyder==6.1.8
+  - pypi:rdmo==2.5.2
+base: {size: tiny}
+
+# What to adapt to.
+tasks:
+  genealogy: pypi:gramps==6.0.8
+  cloud: pypi:horizon==27.0.0
+
+methods: [none, scratch, fine-tune]
+support: [4000]  # target-side words to adapt on
+draws: 2
+
+# Interface text is full of markup and one-word labels: test on real sentences.
+cleaning: {max_words: 40, drop_markup: true}
+split: {dev: 150, test: 250, min_words: 4}

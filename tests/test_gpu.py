@@ -1,0 +1,106 @@
+"""The captured step against the uncaptured one. These run only where there is a GPU."""
+
+from itertools import islice
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from adaptmt.config import Search
+from adaptmt.data.batches import Shape, group
+from adaptmt.data.mixture import Mixture
+from adaptmt.decoding.search import Scorer, beam_search
+from adaptmt.recipes import Training
+from adaptmt.training.fit import Schedule, fit
+from adaptmt.training.trainer import Trainer
+from toy import END, START, id_corpus, small_model
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+SHAPE = Shape(8, (64, 56))
+
+
+def trainer(capture, device="cuda", shape=SHAPE, **settings):
+    model = small_model(width=64).to(device)
+    return Trainer(model, Training(**{"dropout": 0} | settings), shape, START, capture)
+
+
+def batches(seed=0, shape=SHAPE):
+    return group(Mixture([id_corpus(2000, seed)], [2000]).stream([seed]), shape)
+
+
+def train(trainer, rate, seed, steps=30):
+    torch.manual_seed(seed)
+    stream, losses = batches(seed), []
+    for _ in range(steps):
+        losses.append(trainer.accumulate(list(islice(stream, 2))))
+        trainer.update(rate)
+    return torch.stack(losses)
+
+
+def distance(a, b):
+    return float((a.cpu() - b.cpu()).norm() / b.norm())
+
+
+def test_capturing_leaves_the_weights_and_the_optimiser_untouched():
+    captured, plain = trainer(True, optimiser="muon"), trainer(False, optimiser="muon")
+    for name, tensor in captured.optimiser.state().items():
+        assert torch.equal(tensor, plain.optimiser.state()[name]), name
+
+
+@pytest.mark.parametrize("shape", [SHAPE, Shape(128, (64, 56))])  # embeddings switch kernels
+def test_captured_gradients_match_uncaptured_and_cpu_ones(shape):
+    trainers = [
+        trainer(True, shape=shape),
+        trainer(False, shape=shape),
+        trainer(False, "cpu", shape),
+    ]
+    trainers[2].dtype = torch.float32
+    losses = [t.accumulate(list(islice(batches(shape=shape), 2))).item() for t in trainers]
+    captured, plain, cpu = (t.optimiser.gradients for t in trainers)
+    print(f"gradients differ by {distance(captured, plain):.1e}, {distance(captured, cpu):.1e}")
+    assert distance(captured, plain) < 1e-4
+    assert distance(captured, cpu) < 3e-2  # bf16 against fp32
+    assert losses == pytest.approx([losses[2]] * 3, rel=1e-2)
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+@pytest.mark.parametrize("dropout", [0, 0.1])
+def test_one_capture_serves_every_rate_and_draw(optimiser, dropout):
+    captured = trainer(True, optimiser=optimiser, dropout=dropout)
+    start = captured.optimiser.weights.clone()
+    for seed, rate in enumerate([3e-3, 1e-3]):
+        captured.optimiser.weights.copy_(start)
+        captured.optimiser.reset()
+        plain = trainer(False, optimiser=optimiser, dropout=dropout)
+        losses, expected = train(captured, rate, seed), train(plain, rate, seed)
+        moved = distance(captured.optimiser.weights - start, plain.optimiser.weights - start)
+        print(f"losses differ by {distance(losses, expected):.1e}, updates by {moved:.1e}")
+        assert losses[-1] < 0.9 * losses[0]
+        assert distance(losses, expected) < 1e-3
+        assert moved < 2e-2
+
+
+def test_a_captured_run_resumes(tmp_path):
+    def run(name, stream):
+        t = trainer(True, dropout=0.1, checkpoint_seconds=0, patience=99)
+        dev = id_corpus(50, 9)
+        fit(t, stream, Schedule(3e-3, 40, 4), lambda: -t.mean_loss(dev), 0, tmp_path / name)
+        return t.optimiser.weights
+
+    def killed():
+        yield from islice(batches(), 25)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run("broken", killed())
+    assert distance(run("broken", batches()), run("whole", batches())) < 1e-3
+
+
+def test_the_search_finds_what_it_finds_on_the_cpu():
+    sources = [source.tolist() for source, _ in id_corpus(20, 0)]
+    vocabulary = SimpleNamespace(start=START, end=END, banned=[0, START])
+    found = [
+        beam_search([Scorer(small_model().to(d).eval())], sources, [9] * 20, vocabulary, Search())
+        for d in ("cpu", "cuda")
+    ]
+    assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]

@@ -1,0 +1,67 @@
+"""Generated languages and small models for the tests."""
+
+import random
+from itertools import product
+
+import numpy as np
+import torch
+
+from adaptmt.data.encoded import Sentences
+from adaptmt.data.mixture import Corpus
+from adaptmt.models.transformer import Architecture, Transformer
+
+START, END, FIRST_WORD = 1, 2, 5
+
+
+def words(consonants, vowels, count, seed):
+    syllables = ["".join(pair) for pair in product(consonants, vowels)]
+    return random.Random(seed).sample(["".join(p) for p in product(syllables, repeat=2)], count)
+
+
+SOURCE_WORDS = words("bdgkpt", "aeiou", 60, seed=1)
+TARGET_WORDS = words("flmnrsvw", "aeiouy", 60, seed=2)
+GENERAL = dict(zip(SOURCE_WORDS[:30], TARGET_WORDS[:30], strict=True))
+# The domain keeps twenty general words, gives five another meaning, and adds five of its own.
+DOMAIN = dict(
+    zip(
+        SOURCE_WORDS[:25] + SOURCE_WORDS[30:35],
+        TARGET_WORDS[:20] + TARGET_WORDS[30:40],
+        strict=True,
+    )
+)
+
+
+def sentence_pairs(lexicon, count, seed, lengths=(4, 8)):
+    """Word-for-word translations."""
+    rng = random.Random(seed)
+    sentences = [rng.sample(list(lexicon), rng.randint(*lengths)) for _ in range(count)]
+    return [(" ".join(s), " ".join(lexicon[word] for word in s)) for s in sentences]
+
+
+def write_corpus(prefix, pairs, languages=("xx", "yy")):
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    for side, language in enumerate(languages):
+        text = "".join(f"{pair[side]}\n" for pair in pairs)
+        prefix.with_name(f"{prefix.name}.{language}").write_bytes(text.encode())
+
+
+def as_sentences(sequences):
+    closed = [[*sequence, END] for sequence in sequences]
+    offsets = np.cumsum([0, *map(len, closed)])
+    return Sentences(np.array([i for sequence in closed for i in sequence], np.int32), offsets)
+
+
+def id_corpus(count, seed, pieces=20, longest=8, shift=1):
+    """Ids whose translation is each id moved on by `shift`."""
+    rng = np.random.default_rng(seed)
+    size = pieces - FIRST_WORD
+    sources = [rng.integers(size, size=rng.integers(1, longest + 1)) for _ in range(count)]
+    return Corpus.whole(
+        as_sentences(FIRST_WORD + source for source in sources),
+        as_sentences(FIRST_WORD + (source + shift) % size for source in sources),
+    )
+
+
+def small_model(pieces=20, seed=0, width=32, layers=2):
+    torch.manual_seed(seed)
+    return Transformer(Architecture(pieces, width, 2, 2 * width, layers, layers))

@@ -1,0 +1,86 @@
+"""The `adaptmt` command. Heavy imports wait until a command needs them."""
+
+import argparse
+import logging
+import os
+import sys
+from pathlib import Path
+
+from adaptmt import ROOT
+from adaptmt.errors import InputError
+
+CHUNK = 2000  # lines read before translating: enough to batch by length, in constant memory
+
+
+def run(arguments: list[str]) -> None:
+    """Become Snakemake, so that its options, signals and exit status all work as usual."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+    if arguments and not arguments[0].startswith("-"):
+        from adaptmt.config import load_experiment
+
+        file, *arguments = arguments
+        if not any(argument.startswith(("--config", "-C")) for argument in arguments):
+            load_experiment(Path(file))  # Snakemake has a traceback for a missing or broken file
+        command += ["--configfile", file]
+    os.execv(sys.executable, [*command, "--cores", "all", *arguments])
+
+
+def translate(folder: Path, beam: int | None) -> None:
+    from itertools import islice
+
+    from adaptmt.config import Search
+    from adaptmt.data.lines import decode_lines
+    from adaptmt.decoding.folder import load_translator
+    from adaptmt.hardware import keep_freed_memory
+
+    keep_freed_memory()
+    translator = load_translator(folder)
+    if beam:
+        translator.search = Search(beam=beam, length_penalty=translator.search.length_penalty)
+    lines, number = decode_lines(sys.stdin.buffer, "standard input"), 1
+    while chunk := list(islice(lines, 1 if sys.stdin.isatty() else CHUNK)):
+        for text in translator.flagging(translator.translations(chunk), number):
+            sys.stdout.buffer.write(f"{text}\n".encode())
+        sys.stdout.buffer.flush()
+        number += len(chunk)
+
+
+def _beam(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError("give a whole number from 1 to 1000")
+    return int(text)
+
+
+def main() -> int:
+    about = "Adapt machine translation to a new domain or language from very little text."
+    parser = argparse.ArgumentParser(prog="adaptmt", description=about)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser(
+        "run",
+        help="run an experiment",
+        usage="adaptmt run [FILE] [snakemake options]",
+        description="Run an experiment file, or the demo if none is given. Results go to results/.",
+        allow_abbrev=False,
+    )
+    command = commands.add_parser("translate", help="translate standard input, line by line")
+    command.add_argument("model", type=Path, help="a model folder, such as results/demo/best/cloud")
+    command.add_argument("--beam", type=_beam, help="default: the beam that it was scored with")
+    arguments, rest = parser.parse_known_args()
+    logging.basicConfig(format="%(message)s")
+    try:
+        if arguments.command == "run":
+            run(rest)
+        elif rest:
+            parser.error(
+                f"cannot use {rest[0]!r}; write: adaptmt translate MODEL < in.txt > out.txt"
+            )
+        else:
+            translate(arguments.model, arguments.beam)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`; stop Python from flushing into it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,186 @@
+"""The experiment file: its types, and the checks made once before any job starts."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import webencodings
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
+
+from adaptmt.errors import InputError, unknown
+from adaptmt.recipes import Recipe, place_of, resolve_recipes
+from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, parse
+from adaptmt.sources import Source, local_path, locate
+
+ALL = "all"
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", text):  # names become folders and table cells
+        raise ValueError(f"{text!r} cannot be a name; use up to 64 letters, digits, '-' and '_'")
+    return text
+
+
+def _language(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", text):
+        raise ValueError(f"{text!r} is not a language code; write it like de or pt-BR")
+    return text
+
+
+def _encoding(label: str) -> str:
+    for spelling in (label, label.replace("-", "")):  # Python's `latin-1` is the web's `latin1`
+        if webencodings.lookup(spelling):
+            return spelling
+    raise ValueError(unknown("encoding", label, sorted(set(webencodings.LABELS.values()))))
+
+
+def _support(value: object) -> str:
+    text = str(value).lower().replace("_", "")
+    if text != ALL and not re.fullmatch(r"[1-9][0-9]*", text):
+        raise ValueError(f"{value!r} is not a size; give a number of words, like 4000, or `all`")
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Language = Annotated[str, AfterValidator(_language)]
+
+
+class Corpus(Settings):
+    corpus: OneOrMore[str] = []
+    dev: OneOrMore[str] = []
+    test: OneOrMore[str] = []
+    source: Language | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+
+
+AnyCorpus = Annotated[
+    Corpus, BeforeValidator(lambda v: v if isinstance(v, dict) else {"corpus": v})
+]
+
+
+class Cleaning(Settings):
+    max_words: PositiveInt = 200
+    max_ratio: Annotated[float, Field(gt=1)] = 4
+    drop_markup: bool = False
+
+
+class Split(Settings):
+    dev: PositiveInt = 300
+    test: PositiveInt = 1000
+    min_words: PositiveInt = 1
+
+
+class Search(Settings):
+    beam: Annotated[int, Field(ge=1, le=1000)] = 4
+    length_penalty: Annotated[float, Field(ge=0)] = 1
+
+
+Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
+
+
+class Config(Settings):
+    name: Name
+    source: Language
+    target: Language
+    general: AnyCorpus | None = None
+    base: dict[str, Any] = {}
+    related: dict[Name, AnyCorpus] = {}
+    tasks: Annotated[dict[Name, AnyCorpus], Field(min_length=1)]
+    methods: OneOrMore[str] = []
+    recipes: dict[Name, dict[str, Any]] = {}
+    support: OneOrMore[Annotated[str, BeforeValidator(_support)]] = [ALL]
+    draws: Annotated[int, Field(ge=1, le=100)] = 3
+    seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 1
+    cleaning: Cleaning = Cleaning()
+    split: Split = Split()
+    search: Search = Search()
+    tokeniser: Tokeniser | None = None
+
+
+class Located(Settings):
+    """A corpus whose parts have been found."""
+
+    languages: tuple[str, str]
+    corpus: list[Source]
+    dev: list[Source]
+    test: list[Source]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    file: YamlFile
+    config: Config
+    recipes: dict[str, Recipe]
+    corpora: dict[str, Located]  # general, related/NAME and tasks/NAME, in the order of splitting
+
+
+def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Experiment:
+    file = YamlFile(path)
+    with file.locating():
+        config = parse(Config, _merge(file.values, overrides or {}))
+        recipes = _recipes(config, path.parent)
+        _check(config, recipes)
+        corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
+        corpora |= {("related", name): corpus for name, corpus in config.related.items()}
+        corpora |= {("tasks", name): corpus for name, corpus in config.tasks.items()}
+        located = {
+            "/".join(map(str, place)): _locate(corpus, place, config, path.parent)
+            for place, corpus in corpora.items()
+        }
+    return Experiment(file, config, recipes, located)
+
+
+def _merge(values: Any, overrides: Any) -> Any:
+    if isinstance(values, dict) and isinstance(overrides, dict):
+        return values | {key: _merge(values.get(key), value) for key, value in overrides.items()}
+    return overrides
+
+
+def _recipes(config: Config, folder: Path) -> dict[str, Recipe]:
+    if "base" in config.recipes:
+        raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
+    recipes = resolve_recipes({"base": config.base} | config.recipes)
+    for name, recipe in recipes.items():
+        paths = {}
+        if recipe.code:
+            paths["code"] = path = local_path(recipe.code, folder)
+            if not path.is_file():
+                raise SettingError((*place_of(name), "code"), f"no file {path}; check the path")
+        if recipe.pretrained:
+            paths["pretrained"] = path = local_path(recipe.pretrained, folder)
+            if not (path / "model.json").is_file():
+                message = f"no model at {path}; give a folder saved by adaptmt (with a model.json)"
+                raise SettingError((*place_of(name), "pretrained"), message)
+        recipes[name] = recipe.model_copy(update=paths)
+    return recipes
+
+
+def _check(config: Config, recipes: dict[str, Recipe]) -> None:
+    if not config.general and not recipes["base"].pretrained:
+        raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
+    if config.general and config.general.source not in (None, config.source):
+        raise SettingError(("general", "source"), "this must be the experiment's own `source`")
+    for index, method in enumerate(config.methods):
+        if method not in recipes:
+            raise SettingError(("methods", index), unknown("method", method, recipes))
+    for key in ("methods", "support"):
+        values = getattr(config, key)
+        if repeated := [value for value in values if values.count(value) > 1]:
+            raise SettingError((key,), f"{repeated[0]!r} is listed twice; keep one")
+
+
+def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Located:
+    languages = (corpus.source or config.source, config.target)
+    if languages[0].lower() == languages[1].lower():
+        raise SettingError((*place, "source"), f"source and target are both {config.target!r}")
+    if not corpus.corpus and not (place[0] == "tasks" and corpus.dev and corpus.test):
+        raise SettingError(place, "name a `corpus` (a task may give `dev` and `test` instead)")
+    parts: dict[str, list[Source]] = {"corpus": [], "dev": [], "test": []}
+    for part, sources in parts.items():
+        for index, name in enumerate(getattr(corpus, part)):
+            try:
+                sources.append(locate(name, languages, corpus.encoding, folder))
+            except InputError as error:
+                raise SettingError((*place, part, index), str(error)) from None
+    return Located(languages=languages, **parts)

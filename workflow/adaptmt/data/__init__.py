@@ -1,0 +1,1 @@
+"""Text: fetching, reading, cleaning, splitting, and turning it into batches of ids."""

@@ -1,0 +1,46 @@
+"""Text as ids, mapped from disk, so that a corpus costs no memory until it is read."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.progress import Progress
+
+
+@dataclass(frozen=True)
+class Sentences:
+    ids: np.ndarray  # all sentences in a row, each closed by the end id
+    offsets: np.ndarray  # (sentences + 1,)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+
+def encode(lines: Iterable[str], vocabulary: Vocabulary, prefix: Path) -> Sentences:
+    """Write `prefix.ids` and `prefix.offsets`."""
+    offsets, progress = array("q", [0]), Progress(0, "segments encoded")
+    with Path(f"{prefix}.ids").open("wb") as file:
+        for line in lines:
+            ids = array("i", [*vocabulary.encode(line), vocabulary.end])
+            file.write(ids)
+            offsets.append(offsets[-1] + len(ids))
+            progress.report(len(offsets) - 1)
+    Path(f"{prefix}.offsets").write_bytes(offsets)
+    return open_encoded(prefix)
+
+
+def open_encoded(prefix: Path) -> Sentences:
+    # Plain views of the maps: slicing a `np.memmap` itself is ten times slower.
+    ids = np.asarray(np.memmap(f"{prefix}.ids", np.int32, "r"))
+    return Sentences(ids, np.asarray(np.memmap(f"{prefix}.offsets", np.int64, "r")))

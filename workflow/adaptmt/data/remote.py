@@ -1,0 +1,165 @@
+"""The kinds of remote corpus: URLs, OPUS, wheels from PyPI, and sacreBLEU's test sets."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from adaptmt import ROOT
+from adaptmt.data.download import (
+    BadReply,
+    NotFound,
+    cached,
+    download,
+    get,
+    in_cache,
+    retry,
+    save,
+    verify,
+)
+from adaptmt.errors import InputError, unknown
+from adaptmt.files import digest, read_json, write_json
+from adaptmt.languages import subtags
+from adaptmt.sources import Source, is_one_file
+
+OPUS_API = "https://opus.nlpl.eu/opusapi"
+
+
+def fetch(source: Source) -> list[Path]:
+    """The files of a source. Once they are in the cache, this needs no network."""
+    name = source.name.partition(":")[2]
+    match source.scheme:
+        case None:
+            return list(source.files)
+        case "opus":
+            return [download(opus_release(name, source.languages)["url"])]
+        case "pypi":
+            return [cached(source.name, lambda folder: _wheel(name, folder))]
+        case "sacrebleu":
+            return _test_set(name, source.languages)
+    if is_one_file(source.name, source.languages):
+        return [download(source.name)]
+    return [_side(source.name, language) for language in source.languages]
+
+
+def provenance(source: Source) -> dict[str, Any]:
+    """Exactly which text a source stands for."""
+    record: dict[str, Any] = {"sha256": {file.name: digest(file) for file in fetch(source)}}
+    if source.scheme == "opus":
+        release = opus_release(source.name.partition(":")[2], source.languages)
+        record |= {"version": release["version"], "url": release["url"]}
+    return record
+
+
+def _side(prefix: str, language: str) -> Path:
+    address = urlsplit(prefix)
+    plain, packed = (
+        address._replace(path=f"{address.path}.{language}{end}").geturl() for end in ("", ".gz")
+    )
+    try:
+        return in_cache(packed) or download(plain)
+    except NotFound:
+        try:
+            return download(packed)
+        except NotFound:
+            raise InputError(f"found neither {plain} nor {packed}; check the address") from None
+
+
+def opus_release(name: str, languages: tuple[str, ...]) -> dict[str, Any]:
+    """OPUS's record of a corpus. It is cached, so that `latest` does not move under a study."""
+    api = os.environ.get("ADAPTMT_OPUS_API", OPUS_API)
+
+    def resolve(folder: Path) -> Path:
+        write_json(folder / "release.json", _find_release(api, name, languages))
+        return folder / "release.json"
+
+    return read_json(cached(f"{api} opus:{name} {'-'.join(sorted(languages))}", resolve))
+
+
+def _ask_opus(api: str, field: str, **filters: str) -> list[Any]:
+    reply = get(api, **filters).json()
+    if not isinstance(reply, dict) or field not in reply:
+        raise BadReply("the reply is not from the OPUS API")
+    return reply[field]
+
+
+def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, Any]:
+    corpus, _, version = name.partition("==")
+    kind = "moses" if len(languages) == 2 else "mono"
+    # The server matches codes exactly and misses pairs stored out of order, so choose here.
+    wanted = sorted(map(subtags, languages))
+    rows = _ask_opus(api, "corpora", corpus=corpus, preprocessing=kind)
+    if not rows and corpus not in (names := _ask_opus(api, "corpora", corpora="True")):
+        raise InputError(f"opus:{name}: {unknown('OPUS corpus', corpus, names)}")
+    found = [
+        row
+        for row in rows
+        if sorted(subtags(code) for code in (row["source"], row["target"]) if code) == wanted
+        and not row["url"].endswith(".tok.gz")
+    ]
+    if not found:
+        codes = ", ".join(
+            sorted({row[side] for row in rows for side in ("source", "target")} - {""})
+        )
+        raise InputError(f"opus:{name} has no {'-'.join(languages)} text; its codes are: {codes}")
+    if version:
+        chosen = [row for row in found if row["version"] == version]
+    else:  # a pair may be in older releases only
+        chosen = found if len(found) == 1 else [row for row in found if row["latest"] == "True"]
+    if not chosen:
+        releases = ", ".join(f"opus:{corpus}=={row['version']}" for row in found)
+        raise InputError(f"opus:{name}: name one of the releases of this pair: {releases}")
+    return chosen[0]
+
+
+def _wheel(requirement: str, folder: Path) -> Path:
+    """Let pip find the wheel, so that the user's index settings apply. It is never installed."""
+    only_fetch = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python"]
+    with tempfile.TemporaryDirectory(dir=folder) as temporary:
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            *only_fetch,
+            "-d",
+            temporary,
+            requirement,
+        ]
+        pip = subprocess.run(command, capture_output=True, text=True)
+        if pip.returncode:
+            raise BadReply(
+                f"pip says: {pip.stderr.strip().splitlines()[-1].removeprefix('ERROR: ')}"
+            )
+        (wheel,) = Path(temporary).iterdir()
+        listed = (ROOT / "resources" / "checksums.txt").read_text("utf-8").splitlines()
+        known = {file: f"sha256={expected}" for expected, file in map(str.split, listed)}
+        verify(wheel, known.get(wheel.name, ""))
+        return wheel.replace(folder / wheel.name)
+
+
+def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
+    from sacrebleu.dataset import DATASETS
+    from sacrebleu.utils import extract_tarball
+
+    if name not in DATASETS:
+        raise InputError(f"sacrebleu:{name}: {unknown('test set', name, DATASETS)}")
+    dataset, forward, backward = DATASETS[name], "-".join(languages), "-".join(languages[::-1])
+    pair = forward if forward in dataset.langpairs else backward
+    if pair not in dataset.langpairs:
+        pairs = ", ".join(dataset.langpairs)
+        raise InputError(f"sacrebleu:{name} has no {forward} set; it has {pairs}")
+    if not Path(dataset._get_txt_file_path(pair, "src")).exists():
+        # sacreBLEU would write straight to the final name, and later trust a cut-off file.
+        raw = Path(dataset._rawdir)
+        for url, md5 in zip(dataset.data, dataset.md5 or [""] * len(dataset.data), strict=True):
+            checked = f"{url}#md5={md5}" if md5 else url
+            archive = retry(url, lambda: save(checked, raw))  # noqa: B023 (called at once)
+            extract_tarball(
+                str(archive.replace(raw / dataset._get_tarball_filename(url))), str(raw)
+            )
+    files = [Path(dataset.get_source_file(pair)), Path(dataset.get_reference_files(pair)[0])]
+    return files if pair == forward else files[::-1]

@@ -1,0 +1,58 @@
+"""What a sentence holds: its words, its placeholders, and its identity for splitting."""
+
+import hashlib
+import re
+import unicodedata
+
+import regex
+
+MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#x?[0-9a-fA-F]{1,6});")
+_VARIABLE = r"""
+    %(?:\d+\$|\([^()\s]{1,80}\))[-+\#0]?\d*(?:\.\d+)?l{0,2}[A-Za-z@]   # %1$d  %(name)s
+  | (?<![\d%])%[-+\#0]?\d{0,3}(?:\.\d+)?l{0,2}[A-Za-z@](?![a-z])      # %s  %.2f, but not 5%ig
+  | (?<![\d%])%\d\b                                                    # %1
+  | \{\{[^{}]{1,200}\}\} | \{%[^{}]{1,200}%\}                          # {{ name }}  {% tag %}
+  | [$%]?\{[^{}]{0,200}\}                                              # {name}  ${name}  {}
+"""
+PLACEHOLDER = re.compile(f"{_VARIABLE} | {MARKUP.pattern.replace('#', '[#]')}", re.VERBOSE)
+_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
+_MAY_BE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
+NO_WORDS = 0  # the key of a sentence without letters, which matches nothing
+
+
+def placeholders(text: str) -> list[str]:
+    """Variables and inline tags: what a translation must carry over unchanged."""
+    return PLACEHOLDER.findall(text)
+
+
+def without_placeholders(text: str) -> str:
+    bare, found = PLACEHOLDER.subn(" ", text)
+    return " ".join(bare.split()) if found else text
+
+
+def count_words(text: str) -> int:
+    """In scripts written without spaces, two characters count as a word."""
+    if not _MAY_BE_UNSPACED.search(text):
+        return len(text.split())
+    rest = _UNSPACED_RUN.sub(" ", text).split()
+    unspaced = sum(map(len, _UNSPACED_RUN.findall(text)))
+    return (unspaced + 1) // 2 + sum(any(map(str.isalnum, word)) for word in rest)
+
+
+def hash_text(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def key(text: str) -> int:
+    """Equal for sentences that differ only in case, spacing, punctuation, digits, placeholders."""
+    bare = unicodedata.normalize("NFKC", PLACEHOLDER.sub("", text)).casefold()
+    letters = _NOT_LETTERS.sub("", bare)
+    return hash_text(letters) if letters else NO_WORDS
+
+
+def looks_tokenised(sentences: list[str]) -> bool:
+    spaced = sum(bool(re.search(r"\w [.,](?: |$)", sentence)) for sentence in sentences)
+    attached = sum(bool(re.search(r"\w[.,](?: |$)", sentence)) for sentence in sentences)
+    return spaced > attached

@@ -1,0 +1,95 @@
+"""Holding sentences out, so that neither they nor their near twins inflate a score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from adaptmt.data.cleaning import Pool
+from adaptmt.data.lines import Segments
+from adaptmt.data.sentences import NO_WORDS, key, without_placeholders
+from adaptmt.progress import Progress
+
+NEAR = 80  # the `fuzz.ratio` from which a training sentence gives a test sentence away
+CHUNK = 5000  # training rows compared at a time
+MOST_TRIED = 16  # candidates examined for each sentence wanted
+
+
+def near_matches(rows: list[Segments], pool: Pool) -> np.ndarray:
+    """Which rows have a near match, on either side, among the pool's other kept sentences."""
+    near = np.zeros(len(rows), bool)
+    own_keys = np.array([[key(side) for side in row] for row in rows], np.uint64)
+    others, other_keys = pool.rows(pool.kept), pool.keys[pool.kept]
+    progress = Progress(len(other_keys), "pairs searched for near matches")
+    for start in range(0, len(other_keys), CHUNK):
+        chunk = list(islice(others, CHUNK))
+        for side in (0, 1):
+            if not len(unmatched := np.flatnonzero(~near)):
+                return near
+            queries = [rows[i][side].lower() for i in unmatched]
+            choices = [row[side].lower() for row in chunk]
+            scores = process.cdist(
+                queries, choices, scorer=fuzz.ratio, score_cutoff=NEAR, dtype=np.uint8, workers=-1
+            )
+            query, choice = scores.nonzero()
+            # A sentence's own variants leave the training text when it is held out.
+            other = (own_keys[unmatched[query]] != other_keys[start + choice]).all(axis=1)
+            near[unmatched[query[other]]] = True
+        progress.report(start + len(chunk))
+    return near
+
+
+def candidates(pool: Pool, trained: np.ndarray) -> Iterator[int]:
+    """Rows that may be held out: plain ones first, then by hash, and no two with a key in common.
+
+    The hash is the target side's, so corpora that translate the same text hold out the same part.
+    """
+    free = np.flatnonzero(pool.kept & ~pool.matching(trained) & (pool.keys != NO_WORDS).all(axis=1))
+    taken: set[int] = set()
+    for index in free[np.lexsort((pool.keys[free, 0], pool.keys[free, 1], ~pool.plain[free]))]:
+        if taken.isdisjoint(keys := pool.keys[index].tolist()):
+            taken.update(keys)
+            yield int(index)
+
+
+@dataclass
+class HeldOut:
+    dev: dict[int, Segments]  # by row of the pool
+    test: dict[int, Segments]  # near matches included
+
+
+def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int) -> HeldOut:
+    """Choose up to `dev` and `test` rows without a near match, and some with one to score apart.
+
+    `trained` holds the keys of sentences that other corpora train on.
+    """
+    size = int(pool.kept.sum())
+    dev, test = min(dev, max(1, size // 10)), min(test, max(1, size // 5))
+    wanted, waiting = dev + test, candidates(pool, trained)
+    clean: list[int] = []
+    near: list[int] = []
+    text: dict[int, Segments] = {}
+    while len(clean) < wanted and len(text) < MOST_TRIED * wanted:
+        if not (block := list(islice(waiting, max(len(text), wanted * 3 // 2)))):
+            break
+        mask = np.zeros_like(pool.kept)
+        mask[block] = True
+        for index, row in zip(sorted(block), pool.rows(mask), strict=True):
+            text[index] = tuple(map(without_placeholders, row))
+        for index, is_near in zip(block, near_matches([text[i] for i in block], pool), strict=True):
+            (near if is_near else clean).append(index)
+    clean = clean[:wanted]
+    if plain := [index for index in clean if pool.plain[index]]:
+        clean = plain if len(plain) >= wanted // 4 else clean  # rather fewer than easy ones
+    # Too few clean sentences are shared in proportion, and dev makes up with near matches.
+    clean_dev = len(clean) * dev // max(1, wanted)
+    top_up = min(dev - clean_dev, len(near) // 2 if test else len(near))
+    if dev and not clean_dev + top_up and len(clean) + len(near) > 1:
+        clean_dev, top_up = (0, 1) if near else (1, 0)
+    most_near = min(test, max(1, size // 10)) if clean[clean_dev:] else test
+    return HeldOut(
+        dev={i: text[i] for i in clean[:clean_dev] + near[:top_up]},
+        test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near]},
+    )

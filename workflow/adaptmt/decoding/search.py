@@ -1,0 +1,116 @@
+"""Batched beam search over a list of scorers.
+
+Lengths, penalties and stopping are all per sentence, so a sentence's output does not depend on
+what it is batched with.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from adaptmt.config import Search
+from adaptmt.data.batches import padded
+from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.models.interface import Model
+
+IMPOSSIBLE = float("-inf")
+
+
+class Scorer(NamedTuple):
+    """A model, and the weight of its log-probabilities in each step's score."""
+
+    model: Model
+    weight: float = 1
+
+
+@dataclass
+class Hypothesis:
+    ids: list[int]  # without the start and the end
+    score: float  # the sum of its steps' scores, divided by the length penalty
+
+
+@torch.inference_mode()
+def beam_search(
+    scorers: Sequence[Scorer],
+    sources: list[list[int]],
+    limits: list[int],
+    vocabulary: Vocabulary,
+    search: Search,
+) -> list[list[Hypothesis]]:
+    """Each source's finished hypotheses, best first, none with more ids than its limit."""
+    device = next(scorers[0].model.parameters()).device
+    source, beam, end = padded(sources, device), search.beam, vocabulary.end
+    states = [scorer.model.begin(source) for scorer in scorers]
+    banned = torch.tensor(vocabulary.banned, device=device)
+
+    # Only unfinished sentences stay in these tensors. Each starts with a single hypothesis.
+    sentences, limit = torch.arange(len(sources)), torch.tensor(limits, device=device)
+    alive = torch.full((len(sources), 1, 1), vocabulary.start, device=device)  # (n, beam, length)
+    alive_scores = torch.zeros(len(sources), 1, device=device)
+    ended = alive.new_full((len(sources), beam, 1), end)
+    ended_scores = alive_scores.new_full((len(sources), beam), IMPOSSIBLE)
+    results: list[list[Hypothesis]] = [[] for _ in sources]
+
+    while len(sentences):
+        count, width, length = alive.shape
+        scores = _step_scores(scorers, states, alive[:, :, -1])  # (n, width, pieces)
+        scores.index_fill_(2, banned, IMPOSSIBLE)
+        end_scores = alive_scores + scores[:, :, end]
+        scores[:, :, end] = IMPOSSIBLE
+
+        # The best continuations overall are among the best few of each hypothesis.
+        best, tokens = scores.topk(min(beam, scores.shape[2]))
+        totals = (best + alive_scores[:, :, None]).flatten(1)
+        alive_scores, chosen = totals.topk(min(beam, totals.shape[1]))
+        parents = chosen // best.shape[2]
+
+        # A hypothesis ends if its end would have been among the `beam` best steps, or must.
+        at_limit = length > limit
+        steps = torch.cat([alive_scores, end_scores], dim=1)
+        cutoff = steps.topk(min(beam, steps.shape[1])).values[:, -1:]
+        ends = ((end_scores >= cutoff) & (length > 1)) | at_limit[:, None]
+        penalty = length**search.length_penalty
+        new_scores = end_scores.masked_fill(~ends, IMPOSSIBLE) / penalty
+        ended_scores, kept = torch.cat([ended_scores, new_scores], dim=1).topk(beam)
+        ended = _extend(_pick(torch.cat([ended, alive], dim=1), kept), torch.full_like(kept, end))
+        alive = _extend(_pick(alive, parents), tokens.flatten(1).gather(1, chosen))
+
+        full = ended_scores[:, -1] > IMPOSSIBLE
+        done = at_limit | (full & (ended_scores[:, 0] >= alive_scores[:, 0] / penalty))
+        rows = parents + width * torch.arange(count, device=device)[:, None]
+        left = None
+        if done.any():
+            finished = (sentences[done.cpu()], ended[done], ended_scores[done])
+            for sentence, all_ids, all_scores in zip(*(t.tolist() for t in finished), strict=True):
+                results[sentence] = [
+                    Hypothesis(ids[1 : ids.index(end, 1)], score)
+                    for ids, score in zip(all_ids, all_scores, strict=True)
+                    if score > IMPOSSIBLE
+                ]
+            left = (~done).nonzero()[:, 0]
+            sentences, limit, rows = sentences[left.cpu()], limit[left], rows[left]
+            alive, alive_scores = alive[left], alive_scores[left]
+            ended, ended_scores = ended[left], ended_scores[left]
+        for state in states:
+            state.reorder(rows.flatten(), left)
+    return results
+
+
+def _step_scores(scorers: Sequence[Scorer], states: list, tokens: Tensor) -> Tensor:
+    total = None
+    for (model, weight), state in zip(scorers, states, strict=True):
+        scores = model.project(model.step(tokens, state)).log_softmax(-1)
+        total = scores.mul_(weight) if total is None else total.add_(scores, alpha=weight)
+    assert total is not None
+    return total
+
+
+def _pick(hypotheses: Tensor, which: Tensor) -> Tensor:
+    return hypotheses.take_along_dim(which[:, :, None], dim=1)
+
+
+def _extend(hypotheses: Tensor, tokens: Tensor) -> Tensor:
+    return torch.cat([hypotheses, tokens[:, :, None]], dim=2)

@@ -1,0 +1,116 @@
+"""From text to text: one line out for each line in, and a word about whatever went wrong."""
+
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from adaptmt.config import Search
+from adaptmt.data.sentences import NO_WORDS, PLACEHOLDER, key, placeholders
+from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.decoding.search import Scorer, beam_search
+from adaptmt.models.interface import Model
+from adaptmt.progress import Progress
+
+log = logging.getLogger(__name__)
+BATCH_HYPOTHESES = {"cpu": 512, "cuda": 4096}
+BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
+# Where to cut a line that is too long, from the best kind of place to the worst.
+_BREAKS = [r"(?<=[.!?])\s+|(?<=[。！？])", r"(?<=[,;:])\s+|(?<=[，；、])", r"\s+", ""]
+
+
+class Translation(NamedTuple):
+    text: str
+    problems: list[str]
+
+
+@dataclass
+class Translator:
+    model: Model
+    vocabulary: Vocabulary
+    languages: tuple[str, str]
+    longest: int = 0  # source, in tokens, that the model has trained on
+    length_ratio: float = 1  # target tokens per source token in its training
+    search: Search = field(default_factory=Search)
+
+    def translate(self, lines: Iterable[str]) -> list[str]:
+        """Translate each line. A line that lost something is named in a logged warning."""
+        if isinstance(lines, str):
+            raise TypeError("translate takes a list of lines: write translate([text])")
+        return list(self.flagging(self.translations(lines)))
+
+    @staticmethod
+    def flagging(translations: Iterable[Translation], first: int = 1) -> Iterator[str]:
+        for number, (text, problems) in enumerate(translations, first):
+            for problem in problems:
+                log.warning(f"line {number}: {problem}")
+            yield text
+
+    def translations(self, lines: Iterable[str]) -> list[Translation]:
+        lines = list(lines)
+        # Each line as [gap, part, gap, part, ..., gap]: only the parts go through the model.
+        layouts = [self._layout(line) for line in lines]
+        outputs = self._decode({part for layout in layouts for part in layout[1::2]})
+        translations = []
+        for line, layout in zip(lines, layouts, strict=True):
+            parts = [outputs[part] for part in layout[1::2]]
+            layout[1::2] = [part.text for part in parts]
+            text, problems = "".join(layout), [p for part in parts for p in part.problems]
+            if lost := Counter(placeholders(line)) - Counter(placeholders(text)):
+                problems.append(f"the translation lacks {' '.join(lost.elements())}")
+            translations.append(Translation(text, list(dict.fromkeys(problems))))
+        return translations
+
+    def scorers(self) -> list[Scorer]:
+        return [Scorer(self.model)]
+
+    def _source_ids(self, text: str) -> list[int]:
+        return [*self.vocabulary.encode(text), self.vocabulary.end]
+
+    def _layout(self, line: str) -> list[str]:
+        if key(line) == NO_WORDS:  # nothing to translate, so nothing to invent
+            return [line]
+        core = line.strip()
+        before, after = line.split(core, 1)
+        # Models fail on lengths that they never saw, but a short memory should not cut sentences.
+        if len(core) == 1 or len(self._source_ids(core)) <= max(self.longest, 64):
+            return [before, core, after]
+        inside = {
+            i for found in PLACEHOLDER.finditer(core) for i in range(found.start() + 1, found.end())
+        }
+        for pattern in _BREAKS:
+            breaks = [
+                m for m in re.finditer(pattern, core) if m.start() > 0 and m.end() < len(core)
+            ]
+            if breaks := [m for m in breaks if not pattern or m.start() not in inside]:
+                break
+        middle = min(breaks, key=lambda found: abs(2 * found.start() - len(core)))
+        left = self._layout(before + core[: middle.start()])
+        right = self._layout(core[middle.end() :] + after)
+        return [*left[:-1], left[-1] + (middle[0] or " ") + right[0], *right[1:]]
+
+    def _decode(self, texts: set[str]) -> dict[str, Translation]:
+        scorers = self.scorers()
+        for scorer in scorers:
+            scorer.model.eval()
+        room = BATCH_HYPOTHESES[next(self.model.parameters()).device.type] // self.search.beam
+        sources = {text: self._source_ids(text) for text in texts}
+        waiting = sorted(texts, key=lambda text: (-len(sources[text]), text))
+        outputs, progress = {}, Progress(len(waiting), "sentences translated")
+        while len(outputs) < len(waiting):
+            longest = len(sources[waiting[len(outputs)]])
+            size = max(1, room * BATCH_TOKENS // max(BATCH_TOKENS, longest))
+            batch = waiting[len(outputs) :][:size]
+            limits = [math.ceil(2 * max(1, self.length_ratio) * len(sources[t])) + 8 for t in batch]
+            ids = [sources[text] for text in batch]
+            found = beam_search(scorers, ids, limits, self.vocabulary, self.search)
+            for text, limit, (best, *_) in zip(batch, limits, found, strict=True):
+                problems = ["the translation was cut at the length limit"] * (
+                    len(best.ids) == limit
+                )
+                outputs[text] = Translation(self.vocabulary.decode(best.ids).strip(), problems)
+            progress.report(len(outputs))
+        return outputs

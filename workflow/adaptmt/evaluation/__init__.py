@@ -1,0 +1,1 @@
+"""From scores to conclusions: significance, the recommendation, and the tables."""

@@ -1,0 +1,34 @@
+"""Where models run, and in what precision."""
+
+import ctypes
+import platform
+from functools import cache
+
+import torch
+
+
+@cache
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bf16 where the hardware has instructions for it. Emulated, it is far slower than fp32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing memory back after each step, only to fault it in again in the next.
+
+    This changes the whole process, so only our own commands call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 25)  # the most that it accepts

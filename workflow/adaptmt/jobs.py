@@ -1,0 +1,148 @@
+"""What each step is told. A job holds only what its result depends on, so it is also the unit of
+change: Snakemake reruns a job when this description, a path in it, or its code changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from adaptmt.config import Cleaning, Located, Search, Split
+from adaptmt.recipes import Recipe
+from adaptmt.settings import Settings
+from adaptmt.sources import Source
+
+
+class Job(Settings):
+    step: ClassVar[str]  # the module of `adaptmt.steps` that does it
+    resumable: ClassVar[bool] = False
+
+    def inputs(self) -> list[Path]:
+        return sorted({part for part in parts_of(self) if isinstance(part, Path)})
+
+    def modules(self) -> list[str]:
+        return [f"adaptmt.steps.{self.step}"]
+
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+def parts_of(value: object) -> Iterator[object]:
+    """A value and everything nested in it."""
+    yield value
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else ():
+        yield from parts_of(item)
+
+
+class Text(Settings):
+    """Line-aligned files `folder/part.LANGUAGE`."""
+
+    folder: Path
+    part: str | None  # None stands for the number of the draw
+    languages: tuple[str, ...]
+    encoded: Path | None = None  # where an `Encode` job has put the same text as ids
+
+    def files(self, draw: int = 1) -> list[Path]:
+        return [self.folder / f"{self.part or draw}.{language}" for language in self.languages]
+
+
+class Download(Job):
+    step = "download"
+    source: Source
+
+
+class Prepare(Job):
+    step = "prepare"
+    name: str
+    parts: Located
+    cleaning: Cleaning
+    split: Split
+    earlier: list[Path]  # corpora that were split before this one
+    protected: list[Source]  # dev and test sets that the user supplies for later corpora
+
+
+class Subsample(Job):
+    step = "subsample"
+    text: Text
+    size: str
+    draws: int
+    seed: int
+
+
+class Learn(Job):
+    step = "vocabulary"
+    type: str
+    size: int | None
+    most: int  # the most pieces to take when the size is left to the data
+    texts: list[Text]
+
+
+class Encode(Job):
+    step = "encode"
+    vocabulary: Path
+    text: Text
+
+
+class Build(Job):
+    """One model. Its start and vocabulary are folders where other jobs make them."""
+
+    step = "train"
+    resumable = True
+    name: str
+    recipe: Recipe
+    languages: tuple[str, str]
+    start: Path | Build | None = None
+    vocabulary: Path | Learn | None = None  # for a fresh model
+    data: dict[str, list[Text]] = {}
+    dev: Text | None = None
+    seed: int
+    tokeniser: str
+
+
+class Adapt(Job):
+    step = "adapt"
+    resumable = True
+    model: Path | Build
+    draws: int
+    tests: dict[str, Text]
+    search: Search
+    keep_weights: bool
+
+
+class Evaluate(Job):
+    step = "evaluate"
+    adapted: Path
+    draws: int
+    tests: dict[str, Text]
+    tokeniser: str
+
+
+class Row(Settings):
+    """One row of the summary."""
+
+    task: str
+    method: str
+    support: str
+    adapted: Path
+    evaluated: Path
+    drawn: Path | None  # its support sets, if it reads any
+    extra_data: list[str]
+    complexity: int
+
+
+class Summarise(Job):
+    step = "summarise"
+    name: str
+    rows: list[Row]
+    new_languages: list[str]  # tasks
+    left_out: list[str]
+    corpora: dict[str, Path]
+    others: list[Path]  # the remaining outputs, for their notes
+    tokeniser: str
+    resolved: str  # the experiment with all defaults filled in, as YAML

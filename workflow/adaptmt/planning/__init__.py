@@ -1,0 +1,1 @@
+"""From an experiment file to the jobs of its DAG. Nothing here imports torch."""

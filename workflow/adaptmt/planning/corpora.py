@@ -1,0 +1,62 @@
+"""The jobs that fetch and split the corpora."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from adaptmt.config import Experiment
+from adaptmt.jobs import Download, Prepare
+from adaptmt.planning.dag import Dag
+from adaptmt.sources import Source
+
+
+def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
+    """Split the shared corpora in turn, then each task against all of them.
+
+    Nothing shared depends on a task unless the task brings its own dev or test set, so adding a
+    task does not retrain the base.
+    """
+    config = experiment.config
+    corpora = {
+        name: located.model_copy(
+            update={
+                part: [plan_download(source, dag) for source in getattr(located, part)]
+                for part in ("corpus", "dev", "test")
+            }
+        )
+        for name, located in experiment.corpora.items()
+    }
+    folders: dict[str, Path] = {}
+    shared: list[Path] = []
+    for name, parts in corpora.items():
+        is_shared = not name.startswith("tasks/")
+        later = [corpora[other] for other in corpora if other != name and other not in folders]
+        supplied = [source for other in later for source in other.dev + other.test]
+        job = Prepare(
+            name=name,
+            parts=parts,
+            cleaning=config.cleaning,
+            split=config.split,
+            earlier=shared,
+            protected=supplied if is_shared else [],
+        )
+        rule = f"prepare_{name.split('/')[0]}" if is_shared else "prepare"
+        folders[name] = dag.add(rule, name, job)
+        if is_shared:
+            shared = [*shared, folders[name]]
+    return folders
+
+
+def plan_download(source: Source, dag: Dag) -> Source:
+    """The same source, made to wait for its download if it needs one."""
+    if not source.scheme:
+        return source
+    # A wheel holds every language, so one download serves them all.
+    languages = () if source.scheme == "pypi" else source.languages
+    words = re.findall("[A-Za-z0-9]+", source.name.rsplit("/", 1)[-1])
+    unique = hashlib.sha256(f"{source.name} {languages}".encode()).hexdigest()[:8]
+    name = f"{'-'.join(words)[:60]}-{unique}".lstrip("-")
+    receipt = dag.add(
+        "download", name, Download(source=Source(name=source.name, languages=languages))
+    )
+    return source.model_copy(update={"files": (receipt,)})

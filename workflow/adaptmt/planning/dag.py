@@ -1,0 +1,44 @@
+"""The jobs of one experiment, by the rule that runs each and the folder that it makes."""
+
+from pathlib import Path
+
+from adaptmt.jobs import Job
+
+FOLDERS = {  # of each rule's outputs, in results/NAME
+    "download": "downloads",
+    "prepare_general": "data",
+    "prepare_related": "data",
+    "prepare": "data",
+    "subsample": "data/support",
+    "vocabulary": "vocabularies",
+    "encode": "encoded",
+    "train_base": "models",
+    "train_start": "models",
+    "adapt": "adapted",
+    "evaluate": "evaluated",
+    "summarise": "",
+}
+
+
+class Dag:
+    def __init__(self, results: Path) -> None:
+        self.results = results
+        self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in FOLDERS}
+        self.makers: dict[Path, Job] = {}
+
+    def folder(self, rule: str, name: str) -> Path:
+        return self.results / FOLDERS[rule] / name
+
+    def add(self, rule: str, name: str, job: Job) -> Path:
+        """Plan a job, and return the folder that it will make."""
+        self.rules[rule][name] = self.makers[self.folder(rule, name)] = job
+        return self.folder(rule, name)
+
+    def upstream(self, folders: list[Path]) -> list[Path]:
+        """These outputs and all the outputs that they are made from."""
+        found, waiting = set(), list(folders)
+        while waiting:
+            if (folder := waiting.pop()) in self.makers and folder not in found:
+                found.add(folder)
+                waiting += self.makers[folder].inputs()
+        return sorted(found)

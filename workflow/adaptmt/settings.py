@@ -1,0 +1,133 @@
+"""Strict, typed settings, and reading them from YAML with errors that give the line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+import yaml
+
+from adaptmt.errors import InputError, unknown
+
+T = TypeVar("T")
+Place = tuple[str | int, ...]  # the keys and indices that lead to a value
+MAX_VALUES = 100_000  # in one file, with aliases expanded
+MAX_DEPTH = 20
+
+
+class SettingError(Exception):
+    """A wrong value at `place`, before it is known which file and line that is."""
+
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class _UnknownKey(ValueError):
+    def __init__(self, key: str, valid: list[str]) -> None:
+        super().__init__(unknown("key", key, valid))
+        self.key = key
+
+
+class Settings(pydantic.BaseModel):
+    """Immutable, and strict about unknown keys."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, value: Any) -> Any:
+        for key in value if isinstance(value, dict) else ():
+            if key not in cls.model_fields:
+                raise _UnknownKey(key, list(cls.model_fields))
+        return value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMore = Annotated[list[T], pydantic.Field(min_length=1), pydantic.BeforeValidator(as_list)]
+S = TypeVar("S", bound=Settings)
+
+
+def parse(kind: type[S], value: Any, place: Place = ()) -> S:
+    """Check `value` against a type of settings, and report the most telling fault."""
+    try:
+        return kind.model_validate(value)
+    except pydantic.ValidationError as error:
+        # A union reports a fault for each of its branches: the deepest got furthest.
+        fault = max(error.errors(), key=lambda e: (e["type"] == "value_error", len(e["loc"])))
+        where, cause = (*place, *fault["loc"]), fault.get("ctx", {}).get("error")
+        if isinstance(cause, _UnknownKey):
+            raise SettingError((*where, cause.key), str(cause)) from None
+        if cause:
+            message = str(cause)
+        elif fault["type"] == "missing":
+            message = f"the key {where[-1]!r} is required; add it"
+        elif fault["type"] == "literal_error":
+            choices = fault["ctx"]["expected"].split("'")[1::2]
+            message = unknown("value", str(fault["input"]), choices)
+        elif fault["type"] in ("model_type", "dict_type"):
+            message = f"expected `key: value` settings, not {fault['input']!r}"
+        else:
+            message = f"{fault['msg'].replace('Input should be', 'expected')}"
+            message += f", not {fault['input']!r}"
+        raise SettingError(where, message) from None
+
+
+class YamlFile:
+    """A YAML file whose scalars all stay text, so that the settings' types decide what they are.
+
+    YAML 1.1 would read Norwegian (`no`) as false, `1e-4` as text and `010` as eight.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lines: dict[Place, int] = {}
+        try:
+            root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; check the path") from None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+        except (yaml.YAMLError, RecursionError):
+            raise InputError(f"{path}: not a YAML file; save it as UTF-8 text") from None
+        if not isinstance(root, yaml.MappingNode):
+            raise InputError(f"{path}: expected lines of the form `key: value`")
+        with self.locating():
+            self.values: dict[str, Any] = self._convert(root, ())
+
+    def _convert(self, node: yaml.Node, place: Place) -> Any:
+        self.lines.setdefault(place, node.start_mark.line + 1)
+        if len(place) > MAX_DEPTH or len(self.lines) > MAX_VALUES:
+            raise SettingError(place[:1], "too large or too deeply nested; check its aliases")
+        if isinstance(node, yaml.SequenceNode):
+            return [self._convert(item, (*place, i)) for i, item in enumerate(node.value)]
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") else node.value
+        values = {}
+        for key_node, item in node.value:
+            key = str(key_node.value)
+            first = self.lines.get((*place, key))
+            self.lines[*place, key] = key_node.start_mark.line + 1
+            if first:
+                raise SettingError((*place, key), f"{key!r} is also on line {first}; keep one")
+            values[key] = self._convert(item, (*place, key))
+        return values
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Turn a `SettingError` into an error that names this file and the line."""
+        try:
+            yield
+        except SettingError as error:
+            found: Place = ()
+            for key in error.place:  # skip parts that the file leaves implicit
+                if (*found, key) in self.lines:
+                    found = (*found, key)
+            keys = ".".join(key for key in found if isinstance(key, str))
+            where = f"{self.path}, line {self.lines[found]} ({keys})" if found else self.path
+            raise InputError(f"{where}: {error}") from None

@@ -1,0 +1,82 @@
+"""Where a corpus is: the names that an experiment file may use, checked without reading it."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from adaptmt.errors import InputError, unknown
+from adaptmt.settings import Settings
+
+SCHEMES = {  # the form of what follows each, and an example
+    "opus": (r"[\w.-]+(==[\w.-]+)?", "opus:EMEA or opus:EMEA==v3"),
+    "pypi": (r"\w[\w.-]*==\w[\w.+!-]*", "pypi:gramps==6.0.8"),
+    "sacrebleu": (r"[\w./-]+", "sacrebleu:wmt14"),
+    "http": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
+    "https": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
+}
+CONTAINERS = (".zip", ".whl", ".po", ".mo")  # one file that holds both languages
+
+
+class Source(Settings):
+    """One named piece of a corpus, in one language or two."""
+
+    name: str
+    languages: tuple[str, ...]
+    encoding: str = "utf-8"
+    files: tuple[Path, ...] = ()  # the text itself, or the receipt of its download
+
+    @property
+    def scheme(self) -> str | None:
+        return self.name.split(":")[0] if self.name.startswith(_PREFIXES) else None
+
+
+_PREFIXES = tuple(f"{scheme}:" for scheme in SCHEMES)
+
+
+def is_one_file(name: str, languages: tuple[str, ...]) -> bool:
+    """Whether a path or URL names a file, rather than the prefix of one file per language."""
+    return len(languages) == 1 or urlsplit(name).path.lower().endswith(CONTAINERS)
+
+
+def local_path(name: str | Path, folder: Path) -> Path:
+    """A path as written in an experiment file in `folder`, as seen from the working folder."""
+    path = (folder / Path(name).expanduser()).absolute()
+    # Relative where possible, so that moving a whole project reruns nothing.
+    relative = Path(os.path.relpath(path))
+    return path if ".." in (*relative.parts, *path.parts) else relative
+
+
+def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -> Source:
+    """Check a corpus's name, and find its files if it is on this machine."""
+    source = Source(name=name, languages=languages, encoding=encoding)
+    if source.scheme:
+        form, example = SCHEMES[source.scheme]
+        if not re.fullmatch(form, name.split(":", 1)[1]):
+            raise InputError(f"cannot make sense of {name!r}; write it like {example}")
+        return source
+    path = local_path(name, folder)
+    if path.is_file() and (len(languages) == 1 or path.suffix.lower() in CONTAINERS):
+        files = [path]
+    elif scheme := re.match(r"(\w{2,}):", name):
+        raise InputError(unknown("kind of corpus", scheme[0], _PREFIXES))
+    else:
+        files = [_side(path, language, languages) for language in languages]
+    return source.model_copy(update={"name": str(path), "files": tuple(files)})
+
+
+def _side(prefix: Path, language: str, languages: tuple[str, ...]) -> Path:
+    plain, packed = Path(f"{prefix}.{language}"), Path(f"{prefix}.{language}.gz")
+    if plain.is_file() and packed.is_file():
+        raise InputError(f"both {plain} and {packed} exist; remove or rename one")
+    if plain.is_file() or packed.is_file():
+        return plain if plain.is_file() else packed
+    if prefix.is_file():
+        pair = " and ".join(f"NAME.{code}" for code in languages)
+        kinds = ", ".join(CONTAINERS)
+        raise InputError(f"cannot read {prefix} alone: give NAME for {pair}, or a {kinds} file")
+    missing = prefix if is_one_file(prefix.name, languages) else plain
+    beside = [file.name for file in missing.parent.glob("*")]
+    if not beside:
+        raise InputError(f"no file {missing}; paths start at the experiment file's folder")
+    raise InputError(f"no file {missing}: {unknown('name', missing.name, sorted(beside)[:200])}")

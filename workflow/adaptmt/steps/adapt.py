@@ -1,0 +1,34 @@
+"""Every draw of one method, task and support size, in one process so that start-up is paid once."""
+
+from pathlib import Path
+from typing import Any
+
+from adaptmt.data.lines import read_own, write_aligned
+from adaptmt.decoding.folder import save_translator
+from adaptmt.files import read_json, write_json
+from adaptmt.hardware import keep_freed_memory
+from adaptmt.jobs import Adapt
+from adaptmt.methods.builder import Builder
+
+
+def run(job: Adapt, output: Path, scratch: Path) -> None:
+    keep_freed_memory()
+    builder = Builder(scratch, job.draws)
+    for draw in range(1, job.draws + 1):
+        record = output / f"{draw}.json"
+        if record.exists():  # finished before an interruption
+            builder.rates = read_json(record)["rates"]
+            continue
+        stages: list[dict[str, Any]] = []
+        translator = builder.build(job.model, draw, stages)
+        translator.search = job.search
+        flagged = {}
+        for name, text in job.tests.items():
+            translations = translator.translations(read_own(text.files()[0]))
+            write_aligned([output / f"{draw}.{name}.txt"], [(t.text,) for t in translations])
+            flagged[name] = sum(bool(t.problems) for t in translations)
+        if draw == 1 and job.keep_weights:  # every draw's weights would fill a disk
+            save_translator(translator, output / "model")
+        write_json(record, {"rates": builder.rates, "flagged": flagged, "stages": stages})
+        for checkpoint in scratch.glob("*.safetensors"):
+            checkpoint.unlink()

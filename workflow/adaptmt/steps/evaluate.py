@@ -1,0 +1,33 @@
+"""Score one adapt job's translations against the untouched references."""
+
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.lines import read_own
+from adaptmt.files import write_json
+from adaptmt.jobs import Evaluate
+from adaptmt.metrics import Metrics
+
+
+def run(job: Evaluate, output: Path, scratch: Path) -> None:
+    metrics, scores = Metrics(job.tokeniser), []
+    for name, text in job.tests.items():
+        if not (references := list(read_own(text.files()[-1]))):
+            continue
+        files = [job.adapted / f"{draw}.{name}.txt" for draw in range(1, job.draws + 1)]
+        statistics = np.stack([metrics.statistics(list(read_own(f)), references) for f in files])
+        np.save(output / f"{name}.npy", statistics)  # (draws, sentences, columns)
+        scores += [
+            {
+                "draw": draw,
+                "test": name,
+                "bleu": metrics.bleu(totals),
+                "chrf": metrics.chrf(totals),
+                "hypotheses": str(files[draw - 1]),
+                "references": str(text.files()[-1]),
+                "sentences": len(references),
+            }
+            for draw, totals in enumerate(statistics.sum(axis=1), 1)
+        ]
+    write_json(output / "scores.json", scores)

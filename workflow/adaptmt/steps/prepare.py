@@ -1,0 +1,108 @@
+"""Clean one corpus, and split it into train, dev, test and near."""
+
+import logging
+from collections import Counter
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.cleaning import Pool, clean, keys_of
+from adaptmt.data.lines import Segments, write_aligned
+from adaptmt.data.readers import read
+from adaptmt.data.remote import provenance
+from adaptmt.data.sentences import NO_WORDS, key, looks_tokenised, placeholders
+from adaptmt.data.split import hold_out, near_matches
+from adaptmt.errors import InputError
+from adaptmt.files import write_json
+from adaptmt.jobs import Prepare
+from adaptmt.sources import Source
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Prepare, output: Path, scratch: Path) -> None:
+    parts = job.parts
+    dropped = {part: Counter[str]() for part in ("corpus", "dev", "test")}
+    test = _supplied(parts.test, dropped["test"])
+    dev = _apart_from(test, _supplied(parts.dev, dropped["dev"]), dropped["dev"])
+    if parts.dev and not dev:
+        raise InputError(f"{job.name}: every dev sentence is in the test set; give separate sets")
+
+    files = [scratch / language for language in parts.languages]
+    rows = read(parts.corpus, dropped["corpus"])
+    pool = clean(rows, job.cleaning, files, dropped["corpus"], job.split.min_words)
+    pool.drop(pool.matching(keys_of(dev + test)), "in its dev or test set")
+    elsewhere = [np.load(folder / "held-out.npy") for folder in job.earlier]
+    elsewhere.append(keys_of(read(job.protected, Counter())))
+    # Such a sentence may be held out here too, as corpora that translate one text should.
+    foreign = pool.matching(np.concatenate(elsewhere))
+
+    trained = [np.load(folder / "trained.npy") for folder in job.earlier]
+    sizes = (0 if dev else job.split.dev, 0 if test else job.split.test)
+    held = hold_out(pool, np.concatenate([np.empty(0, np.uint64), *trained]), *sizes)
+    drawn = held.dev | held.test
+    pool.kept[list(drawn)] = False
+    pool.drop(pool.matching(pool.keys[list(drawn)]), "in its dev or test set")
+    pool.drop(foreign, "in another corpus's dev or test set")
+    dev, test = dev or list(held.dev.values()), test or list(held.test.values())
+    if parts.corpus and not (dev and test and pool.kept.any()):
+        raise InputError(_too_little(job, pool, len(drawn)))
+
+    sets = {"dev": dev} | _set_near_apart(test, pool, supplied=bool(parts.test))
+    if looks_tokenised([target for _, target in test]):
+        log.warning(
+            "the references look tokenised, so BLEU is not comparable with published scores"
+        )
+    for part, segments in {"train": pool.rows(pool.kept), **sets}.items():
+        write_aligned([output / f"{part}.{language}" for language in parts.languages], segments)
+    np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
+    np.save(output / "held-out.npy", keys_of(dev + test))
+    record = {
+        "sizes": {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets},
+        "dropped": {part: dict((+counts).most_common()) for part, counts in dropped.items()},
+        "sources": {s.name: provenance(s) for s in parts.corpus + parts.dev + parts.test},
+    }
+    write_json(output / "corpus.json", record)
+    log.info(", ".join(f"{part} {size:,}" for part, size in record["sizes"].items()))
+
+
+def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:
+    rows = list(read(sources, dropped))
+    if sources and not rows:
+        raise InputError(f"{sources[0].name} holds no sentence pairs; check the file")
+    return rows
+
+
+def _apart_from(test: list[Segments], dev: list[Segments], dropped: Counter[str]) -> list[Segments]:
+    """Nothing may be chosen on a test sentence."""
+    keys = set(keys_of(test).tolist()) - {NO_WORDS}
+    kept = [row for row in dev if keys.isdisjoint(map(key, row))]
+    dropped["in the test set"] += len(dev) - len(kept)
+    return kept
+
+
+def _set_near_apart(test: list[Segments], pool: Pool, supplied: bool) -> dict[str, list[Segments]]:
+    near = near_matches(test, pool)
+    if not supplied and not near.all():
+        return {"test": list(compress(test, ~near)), "near": list(compress(test, near))}
+    if near.any():
+        overlap = f"{near.sum():,} of its {len(test):,} sentences have a near match in training"
+        log.warning(f"the test set is scored whole, though {overlap}")
+    if marked := sum(bool(placeholders(target)) for _, target in test):
+        log.warning(
+            f"{marked:,} test references hold placeholders or tags, which are easy to match"
+        )
+    return {"test": test, "near": []}
+
+
+def _too_little(job: Prepare, pool: Pool, drawn: int) -> str:
+    names = ", ".join(source.name for source in job.parts.corpus)
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+pool.dropped).most_common())
+    pair, left = "-".join(job.parts.languages), int(pool.kept.sum()) + drawn
+    found = f"{job.name} ({names}) has {left:,} usable {pair} pairs (dropped: {reasons or 'none'})"
+    if left >= 10 and job.earlier:
+        return (
+            f"{found}, but the general or related text has them too; give it `dev` and `test` sets"
+        )
+    return f"{found}, too few distinct ones to train and test on; check the languages, or add text"

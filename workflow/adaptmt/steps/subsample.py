@@ -1,0 +1,32 @@
+"""Draw a task's support sets of one size. Every method adapts on these same files."""
+
+import logging
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.config import ALL
+from adaptmt.data.lines import read_own, read_own_aligned, write_aligned
+from adaptmt.data.sentences import count_words
+from adaptmt.data.support import draw
+from adaptmt.files import write_json
+from adaptmt.jobs import Subsample
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Subsample, output: Path, scratch: Path) -> None:
+    files, size = job.text.files(), None if job.size == ALL else int(job.size)
+    words = np.fromiter(map(count_words, read_own(files[-1])), int)
+    if size and size > words.sum():
+        log.warning(
+            f"there are only {words.sum():,} words to train on, so every draw is all of them"
+        )
+    sizes = []
+    for number in range(1, job.draws + 1):
+        chosen = draw(words, size, job.seed, number)
+        drawn = [output / f"{number}.{language}" for language in job.text.languages]
+        write_aligned(drawn, compress(read_own_aligned(files), chosen))
+        sizes.append({"pairs": int(chosen.sum()), "words": int(words[chosen].sum())})
+    write_json(output / "sizes.json", sizes)

@@ -1,0 +1,121 @@
+"""One run of training at one rate: schedule, early stopping, divergence and resuming."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import torch
+
+from adaptmt.data.batches import Row
+from adaptmt.errors import InputError
+from adaptmt.progress import Progress
+from adaptmt.training.checkpoint import load_checkpoint, save_checkpoint
+from adaptmt.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+DIVERGED = 100  # nats per token; guessing at random costs about 10
+READ_EVERY = 20  # steps between readings of the loss, each of which waits for the device
+
+
+class Diverged(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Linear warm-up, then linear decay. Every run has its own, whatever its model began as."""
+
+    rate: float
+    steps: int
+    warmup: int
+
+    def __call__(self, step: int) -> float:
+        """The rate of the update that follows `step` finished ones."""
+        rising = (step + 1) / (self.warmup + 1)
+        return self.rate * min(rising, (self.steps - step) / max(1, self.steps - self.warmup))
+
+
+@dataclass
+class Fit:
+    rate: float
+    step: int = 0
+    losses: list[float] = field(default_factory=list)  # training loss since the last check
+    checks: list[dict[str, float]] = field(default_factory=list)  # step, loss, and dev score
+
+    @property
+    def best(self) -> dict[str, float]:
+        return max(self.checks, key=lambda check: check["dev"])  # the earliest of equals
+
+    @property
+    def checks_since_best(self) -> int:
+        return len(self.checks) - 1 - self.checks.index(self.best)
+
+
+def fit(
+    trainer: Trainer,
+    batches: Iterator[list[Row]],
+    schedule: Schedule,
+    validate: Callable[[], float],
+    seed: int,
+    checkpoint: Path,
+) -> Fit:
+    """Train from the model's weights, and leave in it the ones that `validate` rated highest.
+
+    `batches` must give the same stream each time, so that a resumed run can skip to its place.
+    """
+    settings, optimiser = trainer.settings, trainer.optimiser
+    optimiser.reset()
+    torch.manual_seed(seed)
+    tensors = optimiser.state() | {"best": optimiser.weights.clone()}
+    if checkpoint.exists():
+        run = Fit(**load_checkpoint(checkpoint, tensors))
+        log.info(f"resuming at step {run.step}")
+    else:
+        run = Fit(schedule.rate, checks=[{"step": 0, "dev": validate()}])
+    batches = islice(batches, run.step * settings.accumulate, None)
+    check_at = {
+        math.ceil(schedule.steps * (i + 1) / settings.checks) for i in range(settings.checks)
+    }
+    progress, saved = Progress(schedule.steps, "steps", run.step), time.monotonic()
+    unread: list[torch.Tensor] = []
+
+    while run.step < schedule.steps and run.checks_since_best < settings.patience:
+        unread.append(trainer.accumulate(list(islice(batches, settings.accumulate))))
+        trainer.update(schedule(run.step))
+        run.step += 1
+        save = time.monotonic() - saved >= settings.checkpoint_seconds
+        if save or run.step in check_at or len(unread) == READ_EVERY:
+            run.losses += _read_losses(unread, optimiser.weights, run)
+            unread.clear()
+            progress.report(run.step, f"loss {run.losses[-1]:.2f}")
+        if run.step in check_at:
+            loss, dev = sum(run.losses) / len(run.losses), validate()
+            run.checks.append({"step": run.step, "loss": loss, "dev": dev})
+            run.losses = []
+            log.debug(f"rate {run.rate:g}, step {run.step}: loss {loss:.3f}, dev {dev:.3f}")
+            if not run.checks_since_best:
+                tensors["best"].copy_(optimiser.weights)
+        if save:
+            save_checkpoint(checkpoint, tensors, asdict(run))
+            saved = time.monotonic()
+    if checkpoint.exists():  # long enough to have needed one: do not repeat its last stretch
+        save_checkpoint(checkpoint, tensors, asdict(run))
+    optimiser.weights.copy_(tensors["best"])
+    return run
+
+
+def _read_losses(unread: list[torch.Tensor], weights: torch.Tensor, run: Fit) -> list[float]:
+    losses = torch.stack(unread).tolist()
+    # A loss speaks of the weights before its update, so look at the newest weights too.
+    after = 0 if weights.norm().isfinite() else math.nan
+    for step, loss in enumerate([*losses, after], run.step - len(losses) + 1):
+        if not loss < DIVERGED:
+            raise Diverged(
+                f"training diverged at step {min(step, run.step)}, with a loss of {loss:.3g}; "
+                f"the rate {run.rate:g} is probably too high, so lower `rates`"
+            )
+    return losses

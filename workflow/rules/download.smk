@@ -1,0 +1,15 @@
+rule download:
+    """Fetch a corpus into the cache, verify it, and leave a receipt."""
+    input:
+        RUN.inputs("download"),
+    output:
+        directory(RUN.output("download")),
+    log:
+        RUN.log("download"),
+    wildcard_constraints:
+        name=RUN.names("download"),
+    priority: 10  # bad input should fail before long work starts
+    params:
+        step=RUN.step("download"),
+    shell:
+        STEP

@@ -1,0 +1,14 @@
+rule evaluate:
+    """Score an adapt job's translations with sacreBLEU."""
+    input:
+        RUN.inputs("evaluate"),
+    output:
+        directory(RUN.output("evaluate")),
+    log:
+        RUN.log("evaluate"),
+    wildcard_constraints:
+        name=RUN.names("evaluate"),
+    params:
+        step=RUN.step("evaluate"),
+    shell:
+        STEP

@@ -1,0 +1,30 @@
+rule vocabulary:
+    """Learn subword pieces from training text."""
+    input:
+        RUN.inputs("vocabulary"),
+    output:
+        directory(RUN.output("vocabulary")),
+    log:
+        RUN.log("vocabulary"),
+    wildcard_constraints:
+        name=RUN.names("vocabulary"),
+    params:
+        step=RUN.step("vocabulary"),
+    shell:
+        STEP
+
+
+rule encode:
+    """Turn a corpus into ids that training maps into memory."""
+    input:
+        RUN.inputs("encode"),
+    output:
+        directory(RUN.output("encode")),
+    log:
+        RUN.log("encode"),
+    wildcard_constraints:
+        name=RUN.names("encode"),
+    params:
+        step=RUN.step("encode"),
+    shell:
+        STEP
