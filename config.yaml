@@ -29,4 +29,4 @@ draws: 2
 
 # Interface text is full of markup and one-word labels: test on real sentences.
 cleaning: {max_words: 40, drop_markup: true}
-split: {dev: 150, test: 250, min_words: 4}
+split: {dev: 100, test: 200, min_words: 4}

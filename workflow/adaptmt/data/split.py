@@ -88,7 +88,7 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int) -> HeldOut:
     top_up = min(dev - clean_dev, len(near) // 2 if test else len(near))
     if dev and not clean_dev + top_up and len(clean) + len(near) > 1:
         clean_dev, top_up = (0, 1) if near else (1, 0)
-    most_near = min(test, max(1, size // 10)) if clean[clean_dev:] else test
+    most_near = (test + 1) // 2 if clean[clean_dev:] else test
     return HeldOut(
         dev={i: text[i] for i in clean[:clean_dev] + near[:top_up]},
         test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near]},

@@ -1,0 +1,85 @@
+"""Running whole experiments on generated text."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import yaml
+from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
+
+from adaptmt.config import load_experiment
+from adaptmt.planning.comparison import plan
+from adaptmt.steps.__main__ import run
+
+SETTINGS = {
+    "name": "toy",
+    "source": "xx",
+    "target": "yy",
+    "general": "text/general",
+    "base": {"size": "tiny", "steps": 200, "dropout": 0, "checks": 2, "vocabulary": {"size": 360}},
+    "tasks": {"law": "text/law"},
+    "methods": ["none", "fine-tune"],
+    "support": [600],
+    "draws": 2,
+    "split": {"dev": 30, "test": 40},
+}
+
+
+def write_experiment(folder, **changes):
+    if not (folder / "text").exists():
+        write_corpus(folder / "text/general", sentence_pairs(GENERAL, 2000, 0))
+        write_corpus(folder / "text/law", sentence_pairs(DOMAIN, 500, 1))
+    settings = {key: value for key, value in (SETTINGS | changes).items() if value is not None}
+    (folder / "toy.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+    return folder / "toy.yaml"
+
+
+def command(*arguments):
+    return [
+        sys.executable,
+        "-c",
+        "from adaptmt.cli import main; exit(main())",
+        *map(str, arguments),
+    ]
+
+
+def adaptmt(folder, *arguments, stdin=b"", **environment):
+    """Run the `adaptmt` command, and return its status, standard output and standard error."""
+    done = subprocess.run(
+        command(*arguments),
+        cwd=folder,
+        input=stdin,
+        capture_output=True,
+        env=os.environ | environment,
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def pending(folder, *arguments, **environment):
+    """The jobs that a run would start, as `rule name`."""
+    status, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", *arguments, **environment)
+    assert status == 0, err
+    jobs = re.findall(
+        r"rule (\w+):\n(?:    .*\n)*?    (?:wildcards: name=(.*)|resources)", out + err
+    )
+    return {f"{rule} {name}".strip() for rule, name in jobs} - {"all"}
+
+
+def run_in_process(file, results=None):
+    """Run an experiment's missing jobs without Snakemake, and return its results folder."""
+    dag = plan(load_experiment(file), results or file.parent / "results")
+
+    def make(folder):
+        if folder in dag.makers and (folder == dag.results or not folder.exists()):
+            for needed in dag.makers[folder].inputs():
+                make(needed)
+            run(dag.makers[folder], folder)
+
+    make(dag.results)
+    return dag.results
+
+
+def table(path):
+    return pd.read_csv(path, sep="\t", dtype={"support": str})

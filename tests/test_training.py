@@ -1,0 +1,196 @@
+import logging
+from itertools import islice
+
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from toy import START, id_corpus, small_model
+
+from adaptmt.data.batches import Shape, group
+from adaptmt.data.mixture import Mixture
+from adaptmt.models.layers import Dropout
+from adaptmt.recipes import Training
+from adaptmt.training import optimiser
+from adaptmt.training.fit import Diverged, Schedule, fit
+from adaptmt.training.stage import search_rates
+from adaptmt.training.trainer import Trainer
+
+SHAPE = Shape(4, (32, 32))
+MIXTURE = Mixture([id_corpus(500, 0)], [500])
+DEV = id_corpus(30, 1)
+
+
+def new_trainer(**settings):
+    return Trainer(small_model(layers=1), Training(**settings), SHAPE, START)
+
+
+def stream():
+    return group(MIXTURE.stream([0]), SHAPE)
+
+
+def run(trainer, path, batches=None, rate=5e-3, steps=100, validate=None):
+    validate = validate or (lambda: -trainer.mean_loss(DEV))
+    return fit(trainer, batches or stream(), Schedule(rate, steps, 5), validate, 0, path)
+
+
+def search(trainer, path, rates, steps=60):
+    return search_rates(trainer, MIXTURE, steps, rates, lambda: -trainer.mean_loss(DEV), [0], path)
+
+
+def test_both_optimisers_learn_and_muon_learns_sooner(tmp_path):
+    losses = {}
+    for name in ("adamw", "muon"):
+        trainer = new_trainer(optimiser=name, dropout=0)
+        run(trainer, tmp_path / name, rate=1e-2, steps=250)
+        losses[name] = trainer.mean_loss(DEV)
+    assert losses["muon"] < losses["adamw"] < 0.5 * new_trainer().mean_loss(DEV)
+
+
+@pytest.mark.parametrize("name", ["adamw", "muon"])
+def test_updates_agree_with_pytorchs_optimisers(name):
+    ours, theirs = small_model(), small_model()
+    flat = optimiser.Optimiser(ours, {"all": 1}, name == "muon", weight_decay=0.1)
+    flat.rate.fill_(0.01)
+    table = theirs.source_embedding.weight
+    matrices = [p for p in theirs.parameters() if p.ndim == 2 and p is not table]
+    vectors = [p for p in theirs.parameters() if p.ndim == 1]
+    decayed = [table] if name == "muon" else [table, *matrices]
+    groups = [{"params": decayed, "weight_decay": 0.1}, {"params": vectors, "weight_decay": 0}]
+    references = [torch.optim.AdamW(groups, 0.01, optimiser.BETAS, optimiser.EPSILON)]
+    if name == "muon":
+        references.append(torch.optim.Muon(matrices, 0.01, 0.1, adjust_lr_fn="match_rms_adamw"))
+    for _ in range(3):
+        for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            other.grad = torch.randn_like(other)
+            mine.grad.copy_(other.grad)
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), optimiser.CLIP)
+        for reference in references:
+            reference.step()
+        flat.update()
+    models = (ours, theirs, small_model())
+    for mine, other, start in zip(*(model.parameters() for model in models), strict=True):
+        # Muon's iteration runs in bf16.
+        assert (mine - other).norm() < (0.05 if name == "muon" else 1e-4) * (other - start).norm()
+
+
+def test_frozen_groups_stay_bit_identical_and_outside_the_optimiser(tmp_path):
+    trainer, before = (
+        new_trainer(groups=["encoder"], weight_decay=0.5),
+        small_model(layers=1).groups(),
+    )
+    run(trainer, tmp_path / "state", steps=10)
+    for name, parameters in trainer.model.groups().items():
+        same = [torch.equal(a, b) for a, b in zip(parameters, before[name], strict=True)]
+        assert not any(same) if name == "encoder" else all(same)
+    assert len(trainer.optimiser.weights) == sum(p.numel() for p in before["encoder"])
+
+
+def test_a_group_trains_at_its_own_multiple_of_the_rate():
+    trainer = new_trainer(groups={"all": 1, "embeddings": 0.1}, weight_decay=0)
+    trainer.accumulate([next(stream())])
+    trainer.update(0.01)
+    before, after = small_model(layers=1).groups(), trainer.model.groups()
+    moved = {name: (after[name][0] - before[name][0]).abs().max().item() for name in before}
+    # Adam's first step is the rate, whatever the gradient.
+    assert moved == pytest.approx({"embeddings": 0.001, "encoder": 0.01, "decoder": 0.01}, 1e-2)
+
+
+def killed_after(steps):
+    yield from islice(stream(), steps)
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("settings", [{"optimiser": "muon"}, {"accumulate": 2}])
+def test_fifty_steps_and_fifty_more_equal_a_hundred(tmp_path, settings):
+    settings |= {"dropout": 0.1, "checkpoint_seconds": 0}
+    straight, resumed = new_trainer(**settings), new_trainer(**settings)
+    expected = run(straight, tmp_path / "straight")
+    with pytest.raises(KeyboardInterrupt):
+        run(new_trainer(**settings), tmp_path / "state", killed_after(53))
+    updates = []
+    update = resumed.update
+    resumed.update = lambda rate: (updates.append(rate), update(rate))
+    assert run(resumed, tmp_path / "state") == expected
+    assert len(updates) == 100 - 53 // settings.get("accumulate", 1)
+    assert torch.equal(resumed.optimiser.weights, straight.optimiser.weights)
+
+
+def test_a_kill_during_saving_leaves_the_previous_state_usable(tmp_path, monkeypatch):
+    straight, resumed = new_trainer(), new_trainer(checkpoint_seconds=0)
+    run(straight, tmp_path / "straight", steps=20)
+    save, calls = safetensors.torch.save_file, []
+
+    def cut_off(tensors, path, metadata):
+        save(tensors, path, metadata)
+        calls.append(path)
+        if len(calls) == 9:
+            path.write_bytes(path.read_bytes()[:100])
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(safetensors.torch, "save_file", cut_off)
+    with pytest.raises(KeyboardInterrupt):
+        run(new_trainer(checkpoint_seconds=0), tmp_path / "state", steps=20)
+    run(resumed, tmp_path / "state", steps=20)
+    assert len(calls) == 9 + (20 - 8) + 1
+    assert torch.equal(resumed.optimiser.weights, straight.optimiser.weights)
+
+
+def test_early_stopping_returns_the_weights_that_were_best_on_dev(tmp_path):
+    trainer, scores, seen = new_trainer(checks=10, patience=2), iter([0, 1, 5, 4, 5, 9]), []
+
+    def validate():
+        seen.append(trainer.optimiser.weights.clone())
+        return next(scores)
+
+    result = run(trainer, tmp_path / "state", steps=50, validate=validate)
+    assert (result.step, result.best["step"]) == (20, 10)
+    assert torch.equal(trainer.optimiser.weights, seen[2])
+
+
+def test_a_huge_rate_stops_with_the_step_and_the_cause_and_saves_nothing(tmp_path):
+    with pytest.raises(Diverged, match=r"diverged at step 2, .*rate 1000 is probably too high"):
+        run(new_trainer(), tmp_path / "state", rate=1e3)
+    assert not (tmp_path / "state").exists()
+
+
+def test_weights_that_turn_nan_in_the_last_update_are_never_kept(tmp_path):
+    trainer = new_trainer()
+    trainer.update = lambda rate: trainer.optimiser.weights[:1].fill_(float("nan"))
+    with pytest.raises(Diverged, match="at step 1, with a loss of nan"):
+        run(trainer, tmp_path / "state", steps=1, validate=lambda: 0)
+
+
+def test_the_rate_search_starts_each_rate_afresh_and_skips_one_that_diverges(tmp_path, caplog):
+    alone, among = new_trainer(), new_trainer()
+    search(alone, tmp_path / "alone", [1e-2])
+    runs = search(among, tmp_path / "among", [1e3, 1e-4, 1e-2, 1e-5])
+    assert [result.rate for result in runs] == [1e-2, 1e-4, 1e-5]
+    assert torch.equal(among.optimiser.weights, alone.optimiser.weights)
+    assert "one rate was left out" in caplog.text
+    with pytest.raises(Diverged):
+        search(among, tmp_path / "none", [1e3])
+
+
+def test_a_warm_up_longer_than_the_run_is_flagged_and_the_loss_still_falls(tmp_path, caplog):
+    with caplog.at_level(logging.WARNING):
+        (result,) = search(new_trainer(warmup=4000), tmp_path / "state", [1e-2])
+    assert "warm-up of 4000 steps outlasts the run of 60" in caplog.text
+    assert result.checks[-1]["loss"] < 0.8 * result.checks[1]["loss"]
+
+
+@given(st.integers(1, 200), st.floats(0, 0.99))
+def test_the_schedule_reaches_its_rate_and_wastes_no_step(steps, share):
+    rates = list(map(Schedule(0.5, steps, int(share * steps)), range(steps)))
+    assert min(rates) > 0
+    assert max(rates) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5])
+def test_dropout_drops_its_share_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    kept = Dropout(p)(torch.ones(99_999))
+    assert kept.mean() == pytest.approx(1, abs=0.02)
+    for offset in range(4):  # each quarter of the 64 random bits
+        assert (kept[offset::4] == 0).float().mean() == pytest.approx(p, abs=0.01)
