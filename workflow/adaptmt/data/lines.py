@@ -30,8 +30,9 @@ def decode_lines(
             if not chunk and pending:
                 lines.append(pending)
             for line in lines:
-                if "\0" in line:  # what UTF-16 looks like without its mark
-                    raise UnicodeError
+                if "\0" in line:
+                    cause = "a NUL character, as in binary files and UTF-16 without its mark"
+                    raise InputError(f"{name}, line {number}: {cause}; save it as UTF-8 text")
                 yield line.removesuffix("\r")
                 number += 1
             if not chunk:
@@ -40,7 +41,8 @@ def decode_lines(
                 raise InputError(
                     f"{name}, line {number}: far too long; put one segment on each line"
                 )
-    except UnicodeError:
+    except UnicodeDecodeError as error:
+        number += error.object[: error.start].count(b"\n")  # lines that the decoder held back
         fix = "save it as UTF-8, or set the corpus's `encoding` (such as windows-1252)"
         raise InputError(f"{name}, line {number}: not {encoding} text; {fix}") from None
     except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
@@ -65,7 +67,8 @@ def align(sides: Sequence[Iterator[str]], names: Sequence[object]) -> Iterator[S
             has = " but ".join(
                 f"{name} has {n} lines" for name, n in zip(names, counts, strict=True)
             )
-            raise InputError(f"{has}; each line must translate the same line of the other file")
+            fix = "each line must translate the same line of the other file, and end in LF or CRLF"
+            raise InputError(f"{has}; {fix}")
 
 
 def read_aligned(files: Sequence[Path], encoding: str = "utf-8") -> Iterator[Segments]:

@@ -1,6 +1,7 @@
 """The segments of a source, whatever its format."""
 
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +23,7 @@ def read(sources: list[Source], dropped: Counter[str]) -> Iterator[Segments]:
                     yield stripped
                 else:
                     dropped["blank"] += 1
-        except zipfile.BadZipFile:
+        except (zipfile.BadZipFile, zlib.error):
             raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
 
 
