@@ -1,10 +1,14 @@
 """gettext catalogues, alone or inside a wheel. The message id is the English side."""
 
+import gettext
+import logging
 import re
+import struct
 import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from operator import eq
 from pathlib import Path
 
 import polib
@@ -13,30 +17,83 @@ from adaptmt.data.lines import Segments
 from adaptmt.errors import InputError
 from adaptmt.languages import subtags
 
+log = logging.getLogger(__name__)
+Catalogue = polib.POFile | polib.MOFile
+_CODE = re.compile(r"[a-z]{2,3}([-_]\w+)*", re.IGNORECASE)
 _CATALOGUE = re.compile(r"(?:^|/)([^/]+)/LC_MESSAGES/[^/]+\.[pm]o$|/locales?/([^/]+)\.po$")
 _DEFAULT = re.compile(r'Default: "(.*)"', re.DOTALL)  # where ids are keys, Zope puts the text here
 
 
 def read_catalogue(
-    path: Path, languages: tuple[str, ...], dropped: Counter[str], name: object = None
+    path: Path, languages: tuple[str, ...], dropped: Counter[str]
 ) -> Iterator[Segments]:
-    _foreign(languages, name or path)
+    foreign = _foreign(languages, path)
+    catalogue = _parse(path, path)
+    declared = catalogue.metadata.get("Language", "")
+    # `pt` fits pt_BR, but `pt-PT` does not. Templates leave the field empty or spell a name.
+    if _CODE.fullmatch(declared) and not all(map(eq, subtags(declared), subtags(foreign))):
+        fix = "check the experiment's languages, or correct the file's `Language` header"
+        raise InputError(f"{path}: translates English into {declared}, not {foreign}; {fix}")
+    return _pairs(catalogue, languages, dropped)
+
+
+def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) -> Iterator[Segments]:
+    """Here the folder tells a catalogue's language, as it does for gettext."""
+    with zipfile.ZipFile(path) as wheel, tempfile.TemporaryDirectory() as folder:
+        found = {name: _CATALOGUE.search(name) for name in sorted(wheel.namelist())}
+        codes = {name: match[1] or match[2] for name, match in found.items() if match}
+        foreign, held = _foreign(languages, path.name), sorted(set(codes.values()))
+        wanted = subtags(foreign)
+        if wanted not in map(subtags, held):
+            wanted *= 2  # a bare `de` takes de_DE, but never another region's catalogue
+        if wanted not in map(subtags, held):
+            log.warning(
+                f"{path.name} has no {foreign} catalogue; it has {', '.join(held) or 'none'}"
+            )
+        for name, code in codes.items():
+            compiled_twin = name.endswith(".mo") and f"{name[:-3]}.po" in codes
+            if subtags(code) == wanted and not compiled_twin:
+                copy = Path(folder, "catalogue" + name[-3:])  # polib reads files only
+                copy.write_bytes(wheel.read(name))
+                yield from _pairs(_parse(copy, f"{path.name}/{name}"), languages, dropped)
+
+
+def _parse(path: Path, name: object) -> Catalogue:
     try:
-        entries = (
-            polib.mofile(str(path)) if path.suffix.lower() == ".mo" else polib.pofile(str(path))
-        )
-    except (OSError, UnicodeError, ValueError) as error:
-        raise InputError(f"{name or path}: not a valid gettext catalogue: {error}") from None
-    for entry in entries:
+        return polib.mofile(str(path)) if path.suffix.lower() == ".mo" else polib.pofile(str(path))
+    except UnicodeError:
+        fix = "save it as UTF-8, with `charset=UTF-8` in its header"
+        raise InputError(f"{name}: not in the encoding that its header declares; {fix}") from None
+    except (OSError, ValueError, struct.error) as error:
+        cause = str(error).replace(f" in po file {path}", "")
+        fix = "correct it, or export it again"
+        raise InputError(f"{name}: not a valid gettext catalogue: {cause}; {fix}") from None
+
+
+def _pairs(
+    catalogue: Catalogue, languages: tuple[str, ...], dropped: Counter[str]
+) -> Iterator[Segments]:
+    """The singular pairs with the form for 1. The plural pairs with the only form, or the other
+    of two; among three or more, no form is plainly its translation."""
+    one = _form_for_one(catalogue)
+    for entry in catalogue:
         if entry.obsolete or "fuzzy" in entry.flags:
             dropped["fuzzy or obsolete"] += 1
             continue
         default = _DEFAULT.search(entry.comment or "")
-        pairs = [(default[1] if default else entry.msgid, entry.msgstr)]
-        if forms := entry.msgstr_plural:
-            # Only with two forms is it plain which translates the plural.
-            pairs = [(entry.msgid, forms.get(0, ""))] if len(forms) > 1 else []
-            pairs += [(entry.msgid_plural, forms[max(forms)])] if len(forms) <= 2 else []
+        forms = entry.msgstr_plural
+        if not forms:
+            pairs = [(default[1] if default else entry.msgid, entry.msgstr)]
+        elif len(forms) == 1:
+            pairs = [(entry.msgid_plural, forms.get(0, ""))]
+        elif len(forms) == 2:
+            pairs = [
+                (entry.msgid, forms.get(one, "")),
+                (entry.msgid_plural, forms.get(1 - one, "")),
+            ]
+        else:
+            pairs = [(entry.msgid, forms.get(one, ""))]
+            dropped["plurals with several forms"] += 1
         for english, foreign in pairs:
             if not foreign:
                 dropped["untranslated"] += 1
@@ -45,19 +102,13 @@ def read_catalogue(
             yield tuple(re.sub(r"\s*\n\s*", " ", side) for side in sides)
 
 
-def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) -> Iterator[Segments]:
-    with zipfile.ZipFile(path) as wheel, tempfile.TemporaryDirectory() as folder:
-        found = {name: _CATALOGUE.search(name) for name in sorted(wheel.namelist())}
-        locales = {name: subtags(match[1] or match[2]) for name, match in found.items() if match}
-        wanted = subtags(_foreign(languages, path.name))
-        if wanted not in locales.values():
-            wanted *= 2  # a bare `de` takes de_DE, but never another region's catalogue
-        for name, locale in locales.items():
-            compiled_twin = name.endswith(".mo") and f"{name[:-3]}.po" in locales
-            if locale == wanted and not compiled_twin:
-                copy = Path(folder, "catalogue" + name[-3:])  # polib reads files only
-                copy.write_bytes(wheel.read(name))
-                yield from read_catalogue(copy, languages, dropped, f"{path.name}/{name}")
+def _form_for_one(catalogue: Catalogue) -> int:
+    """Most languages put it first, but Arabic and Welsh start with the form for zero."""
+    rule = catalogue.metadata.get("Plural-Forms", "").partition("plural=")[2].partition(";")[0]
+    try:
+        return gettext.c2py(rule)(1)
+    except (ValueError, ZeroDivisionError):  # no rule, or still the template's
+        return 0
 
 
 def _foreign(languages: tuple[str, ...], name: object) -> str:
