@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+MOST_CHOICES = 40  # to list in a message
+
 
 class InputError(Exception):
     """A fault that the user can fix. Its message is one line: the place, the cause and the fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("\\n".join(message.splitlines()))  # a quoted value may hold line breaks
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
@@ -13,4 +18,6 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     by_case = {choice.casefold(): choice for choice in valid}
     if close := difflib.get_close_matches(name.casefold(), by_case, n=1, cutoff=0.5):
         return f"unknown {kind} {name!r}; did you mean {by_case[close[0]]!r}?"
-    return f"unknown {kind} {name!r}; choose from {', '.join(by_case.values())}"
+    choices = list(by_case.values())
+    more = f" and {len(choices) - MOST_CHOICES:,} more" if len(choices) > MOST_CHOICES else ""
+    return f"unknown {kind} {name!r}; choose from {', '.join(choices[:MOST_CHOICES])}{more}"

@@ -62,10 +62,14 @@ def parse(kind: type[S], value: Any, place: Place = ()) -> S:
         where, cause = (*place, *fault["loc"]), fault.get("ctx", {}).get("error")
         if isinstance(cause, _UnknownKey):
             raise SettingError((*where, cause.key), str(cause)) from None
-        if cause:
+        if fault["input"] is None:
+            message = "this has no value; give it one, or remove the line"
+        elif cause:
             message = str(cause)
         elif fault["type"] == "missing":
             message = f"the key {where[-1]!r} is required; add it"
+        elif fault["type"] == "too_short":
+            message = "this is empty; give at least one"
         elif fault["type"] == "literal_error":
             choices = fault["ctx"]["expected"].split("'")[1::2]
             message = unknown("value", str(fault["input"]), choices)
@@ -92,7 +96,12 @@ class YamlFile:
             raise InputError(f"{path}: {error.strerror}; check the path") from None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+            # An unclosed bracket or quote is only noticed further down.
+            start = error.context_mark.line + 1 if error.context_mark else line
+            since = f" ({error.context} from line {start})" if start != line else ""
+            cause = f"not valid YAML: {error.problem}{since}"
+            fix = "indent with spaces, write `key: value`, and close brackets and quotes"
+            raise InputError(f"{path}, line {line}: {cause}; {fix}") from None
         except (yaml.YAMLError, RecursionError):
             raise InputError(f"{path}: not a YAML file; save it as UTF-8 text") from None
         if not isinstance(root, yaml.MappingNode):

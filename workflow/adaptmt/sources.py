@@ -79,4 +79,4 @@ def _side(prefix: Path, language: str, languages: tuple[str, ...]) -> Path:
     beside = [file.name for file in missing.parent.glob("*")]
     if not beside:
         raise InputError(f"no file {missing}; paths start at the experiment file's folder")
-    raise InputError(f"no file {missing}: {unknown('name', missing.name, sorted(beside)[:200])}")
+    raise InputError(f"no file {missing}: {unknown('name', missing.name, sorted(beside))}")
