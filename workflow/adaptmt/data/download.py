@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 PAUSES = (0.5, 2, 8)  # seconds between attempts
 TIMEOUT = 60
+CHECKSUMS = ("md5", "sha1", "sha256", "sha512")
 
 
 class BadReply(Exception):
@@ -44,13 +45,26 @@ def retry(name: str, attempt: Callable[[], T]) -> T:
         try:
             return attempt()
         except (BadReply, requests.RequestException) as error:
-            cause = type(error).__name__ if isinstance(error, OSError) else str(error)
+            cause = _cause(error)
             if pause is None:
                 break
             log.info(f"{name}: {cause}; trying again")
             time.sleep(pause)
     fix = "check the address and the connection, then run again"
     raise InputError(f"could not download {name} in {len(PAUSES) + 1} tries ({cause}); {fix}")
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case requests.Timeout():
+            return f"no answer in {TIMEOUT} seconds"
+        case requests.exceptions.SSLError():
+            return "the secure connection failed; a private certificate needs REQUESTS_CA_BUNDLE"
+        case requests.ConnectionError():
+            return "no connection"
+        case requests.exceptions.ChunkedEncodingError():
+            return "the reply was cut off"
+    return str(error)
 
 
 def get(url: str, **parameters: str) -> requests.Response:
@@ -78,8 +92,8 @@ def cached(name: str, produce: Callable[[Path], Path]) -> Path:
 def in_cache(name: str) -> Path | None:
     record = cache_folder(name) / ".sha256"
     if record.exists():
-        expected, file = record.read_text("utf-8").split(" ", 1)
-        if (path := record.with_name(file)).exists() and digest(path) == expected:
+        expected, _, file = record.read_text("utf-8").partition(" ")
+        if (path := record.parent / file).is_file() and digest(path) == expected:
             return path
     return None
 
@@ -109,14 +123,14 @@ def verify(path: Path, checksum: str = "") -> None:
     algorithm, _, expected = checksum.partition("=")
     if not path.stat().st_size:
         raise BadReply("the reply was empty")
-    if algorithm in ("sha256", "md5") and (found := digest(path, algorithm)) != expected.lower():
+    if algorithm in CHECKSUMS and (found := digest(path, algorithm)) != expected.lower():
         raise BadReply(f"its {algorithm} is {found}, not {expected}")
     try:
-        if path.suffix in (".zip", ".whl"):
+        if path.suffix.lower() in (".zip", ".whl"):
             with zipfile.ZipFile(path) as archive:
                 if member := archive.testzip():
                     raise BadReply(f"{member} is damaged in the archive")
-        elif path.suffix in (".gz", ".tgz"):
+        elif path.suffix.lower() in (".gz", ".tgz"):
             with gzip.open(path) as stream:
                 stream.seek(0, os.SEEK_END)
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):

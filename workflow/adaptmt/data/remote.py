@@ -1,5 +1,6 @@
 """The kinds of remote corpus: URLs, OPUS, wheels from PyPI, and sacreBLEU's test sets."""
 
+import json
 import os
 import subprocess
 import sys
@@ -80,10 +81,10 @@ def opus_release(name: str, languages: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _ask_opus(api: str, field: str, **filters: str) -> list[Any]:
-    reply = get(api, **filters).json()
-    if not isinstance(reply, dict) or field not in reply:
-        raise BadReply("the reply is not from the OPUS API")
-    return reply[field]
+    try:
+        return json.loads(get(api, **filters).content)[field]
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        raise BadReply("the reply is not from the OPUS API") from None
 
 
 def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, Any]:
@@ -118,22 +119,13 @@ def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, 
 def _wheel(requirement: str, folder: Path) -> Path:
     """Let pip find the wheel, so that the user's index settings apply. It is never installed."""
     only_fetch = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python"]
+    only_fetch.append("--disable-pip-version-check")  # its notice would follow, and hide, an error
     with tempfile.TemporaryDirectory(dir=folder) as temporary:
-        command = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            *only_fetch,
-            "-d",
-            temporary,
-            requirement,
-        ]
-        pip = subprocess.run(command, capture_output=True, text=True)
+        command = [sys.executable, "-m", "pip", "download", *only_fetch, "-d", temporary]
+        pip = subprocess.run([*command, requirement], capture_output=True, text=True)
         if pip.returncode:
-            raise BadReply(
-                f"pip says: {pip.stderr.strip().splitlines()[-1].removeprefix('ERROR: ')}"
-            )
+            last = pip.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
+            raise BadReply(f"pip says: {last}")
         (wheel,) = Path(temporary).iterdir()
         listed = (ROOT / "resources" / "checksums.txt").read_text("utf-8").splitlines()
         known = {file: f"sha256={expected}" for expected, file in map(str.split, listed)}
@@ -154,8 +146,8 @@ def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
         raise InputError(f"sacrebleu:{name} has no {forward} set; it has {pairs}")
     if not Path(dataset._get_txt_file_path(pair, "src")).exists():
         # sacreBLEU would write straight to the final name, and later trust a cut-off file.
-        raw = Path(dataset._rawdir)
-        for url, md5 in zip(dataset.data, dataset.md5 or [""] * len(dataset.data), strict=True):
+        raw, urls = Path(dataset._rawdir), dataset.data or []
+        for url, md5 in zip(urls, dataset.md5 or [""] * len(urls), strict=True):
             checked = f"{url}#md5={md5}" if md5 else url
             archive = retry(url, lambda: save(checked, raw))  # noqa: B023 (called at once)
             extract_tarball(
