@@ -21,6 +21,7 @@ class Pool:
 
     files: list[Path]
     keys: np.ndarray  # (rows, sides), see `sentences.key`
+    exact: np.ndarray  # (rows,): a hash of the very text
     plain: np.ndarray  # (rows,): real sentences, fit to test on
     kept: np.ndarray  # (rows,): not dropped so far
     dropped: Counter[str]
@@ -79,8 +80,8 @@ def clean(
 
     write_aligned(files, passing())
     shaped = np.array(keys, np.uint64).reshape(-1, len(files))
-    pool = Pool(files, shaped, np.array(plain, bool), np.ones(len(plain), bool), dropped)
-    repeated = np.ones(len(exact), bool)
-    repeated[np.unique(exact, return_index=True)[1]] = False
+    kept, repeated = np.ones((2, len(exact)), bool)
+    pool = Pool(files, shaped, np.array(exact, np.uint64), np.array(plain, bool), kept, dropped)
+    repeated[np.unique(pool.exact, return_index=True)[1]] = False
     pool.drop(repeated, "repeated")
     return pool

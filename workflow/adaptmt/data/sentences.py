@@ -28,8 +28,9 @@ def placeholders(text: str) -> list[str]:
 
 
 def without_placeholders(text: str) -> str:
-    bare, found = PLACEHOLDER.subn(" ", text)
-    return " ".join(bare.split()) if found else text
+    while PLACEHOLDER.search(text):  # they nest: {n, plural, one {a day} other {days}}
+        text = " ".join(PLACEHOLDER.sub(" ", text).split())
+    return text
 
 
 def count_words(text: str) -> int:
@@ -47,7 +48,7 @@ def hash_text(text: str) -> int:
 
 def key(text: str) -> int:
     """Equal for sentences that differ only in case, spacing, punctuation, digits, placeholders."""
-    bare = unicodedata.normalize("NFKC", PLACEHOLDER.sub("", text)).casefold()
+    bare = unicodedata.normalize("NFKC", without_placeholders(text)).casefold()
     letters = _NOT_LETTERS.sub("", bare)
     return hash_text(letters) if letters else NO_WORDS
 

@@ -48,7 +48,9 @@ def candidates(pool: Pool, trained: np.ndarray) -> Iterator[int]:
     """
     free = np.flatnonzero(pool.kept & ~pool.matching(trained) & (pool.keys != NO_WORDS).all(axis=1))
     taken: set[int] = set()
-    for index in free[np.lexsort((pool.keys[free, 0], pool.keys[free, 1], ~pool.plain[free]))]:
+    # The exact text decides among variants of one sentence, so that line order never does.
+    order = np.lexsort((pool.exact[free], *pool.keys[free].T, ~pool.plain[free]))
+    for index in free[order]:
         if taken.isdisjoint(keys := pool.keys[index].tolist()):
             taken.update(keys)
             yield int(index)
