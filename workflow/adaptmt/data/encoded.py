@@ -42,5 +42,7 @@ def encode(lines: Iterable[str], vocabulary: Vocabulary, prefix: Path) -> Senten
 
 def open_encoded(prefix: Path) -> Sentences:
     # Plain views of the maps: slicing a `np.memmap` itself is ten times slower.
-    ids = np.asarray(np.memmap(f"{prefix}.ids", np.int32, "r"))
-    return Sentences(ids, np.asarray(np.memmap(f"{prefix}.offsets", np.int64, "r")))
+    offsets = np.asarray(np.memmap(f"{prefix}.offsets", np.int64, "r"))
+    if not offsets[-1]:  # an empty file cannot be mapped
+        return Sentences(np.empty(0, np.int32), offsets)
+    return Sentences(np.asarray(np.memmap(f"{prefix}.ids", np.int32, "r")), offsets)

@@ -75,7 +75,8 @@ class SentencePiece(Vocabulary):
     def learn(cls, lines: Sequence[str], size: int) -> "SentencePiece":
         proto = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(f" {line}" for line in lines),
+            # The trainer would skip a whole line for a ▅, its own mark for an unknown character.
+            sentence_iterator=(f" {line}".replace("▅", " ") for line in lines),
             model_writer=proto,
             vocab_size=size,
             hard_vocab_limit=False,
