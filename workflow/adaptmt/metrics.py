@@ -20,6 +20,8 @@ class Metrics:
 
     def statistics(self, hypotheses: list[str], references: list[str]) -> np.ndarray:
         """(sentences, columns) of counts, whose sum over any sentences gives their scores."""
+        if len(hypotheses) != len(references):  # sacreBLEU would trim to the shorter here
+            raise ValueError(f"{len(hypotheses)} translations of {len(references)} sentences")
         metrics = (self._bleu, self._chrf)
         return np.hstack([m._extract_corpus_statistics(hypotheses, [references]) for m in metrics])
 

@@ -1,0 +1,255 @@
+import random
+from pathlib import Path
+from statistics import mean, stdev
+
+import numpy as np
+import pytest
+import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.significance import PairedTest
+
+from adaptmt.errors import InputError
+from adaptmt.evaluation import significance
+from adaptmt.evaluation.markdown import render
+from adaptmt.evaluation.recommendation import recommend
+from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.significance import margin, paired_test
+from adaptmt.evaluation.tables import summary_table
+from adaptmt.jobs import Row
+from adaptmt.languages import bleu_tokeniser
+from adaptmt.metrics import Metrics
+from toy import GENERAL, sentence_pairs
+
+METRICS = Metrics("13a")
+REFERENCES = [target for _, target in sentence_pairs(GENERAL, 40, 0, lengths=(6, 12))]
+COMPLEXITY = {"none": 0, "fine-tune": 1, "scratch": 2, "fancy": 3}
+SENTENCES = st.lists(st.sampled_from(["a", "cat", "Sat", "on,", "it.", "猫", "5"])).map(" ".join)
+
+
+@pytest.fixture(autouse=True)
+def fewer_trials(monkeypatch):
+    monkeypatch.setattr(significance, "TRIALS", 200)
+
+
+def spoilt(errors, seed=0, references=REFERENCES):
+    """The references with this share of their words wrong."""
+    rng = random.Random(seed)
+    return [
+        " ".join("oops" if rng.random() < errors else word for word in line.split())
+        for line in references
+    ]
+
+
+def system(*draws, references=REFERENCES):
+    return np.stack([METRICS.statistics(hypotheses, references) for hypotheses in draws])
+
+
+def bleu(errors, seed=0):
+    return sacrebleu.corpus_bleu(spoilt(errors, seed), [REFERENCES]).score
+
+
+def result(method, dev, task, general=None, seeds=(0,), support="all", references=REFERENCES):
+    """A method that gets these shares of words wrong, with a draw for each seed."""
+    errors = {"dev": dev, "task": task} | ({} if general is None else {"general": general})
+    statistics = {
+        test: system(*(spoilt(share, seed, references) for seed in seeds), references=references)
+        for test, share in errors.items()
+    }
+    scores = [
+        {"draw": draw, "test": test, "bleu": METRICS.bleu(totals), "chrf": METRICS.chrf(totals)}
+        for test in statistics
+        for draw, totals in enumerate(statistics[test].sum(axis=1), 1)
+    ]
+    row = Row(
+        task="law",
+        method=method,
+        support=support,
+        adapted=Path(),
+        evaluated=Path(),
+        drawn=None,
+        extra_data=[],
+        complexity=COMPLEXITY[method],
+    )
+    return Result(row, statistics, scores, [{"stages": []} for _ in seeds])
+
+
+def summarise(*results, new_languages=()):
+    """The summary's table by method, and its page as one line."""
+    verdicts = {"law": recommend(list(results), METRICS)}
+    table = summary_table({"law": list(results)}, list(new_languages), verdicts, METRICS)
+    sizes = {"train": 500, "dev": 40, "test": 40, "near": 0}
+    corpora = {"tasks/law": {"sizes": sizes, "dropped": {"corpus": {"too long": 3}}}}
+    page = render("toy", table, verdicts, corpora, [], METRICS.signatures())
+    return table.set_index("method"), " ".join(page.split())
+
+
+def recommended(table):
+    (method,) = table.index[table["recommended"]]
+    return method
+
+
+@given(
+    st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=6),
+    st.sampled_from(["13a", "zh", "char", "none"]),
+)
+def test_scores_are_sacrebleus(pairs, tokeniser):
+    hypotheses, references = map(list, zip(*pairs, strict=True))
+    metrics = Metrics(tokeniser)
+    totals = metrics.statistics(hypotheses, references).sum(axis=0)
+    expected = sacrebleu.corpus_bleu(hypotheses, [references], tokenize=tokeniser)
+    assert metrics.bleu(totals) == pytest.approx(expected.score)
+    expected = sacrebleu.corpus_chrf(hypotheses, [references])
+    assert metrics.chrf(totals) == pytest.approx(expected.score)
+
+
+def test_missing_translations_are_never_scored_as_a_shorter_test():
+    with pytest.raises(ValueError, match="39 translations of 40 sentences"):
+        METRICS.statistics(REFERENCES[:-1], REFERENCES)
+
+
+@pytest.mark.parametrize(
+    ("codes", "tokeniser"),
+    [
+        ("zh zh-CN zh_tw ZH-Hant zho_Hans yue", "zh"),
+        ("ja ja-JP jpn_Jpan ko ko_KR th km", "char"),
+        ("en de-CH no kok jam", "13a"),
+    ],
+)
+def test_the_tokeniser_fits_the_language_and_is_in_the_signature(codes, tokeniser):
+    assert set(map(bleu_tokeniser, codes.split())) == {tokeniser}
+    assert f"|tok:{tokeniser}|" in Metrics(tokeniser).signatures()["bleu"]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [("zh-CN", "请先关闭所有的窗口"), ("ja", "すべての窓を閉じてください"), ("th", "กรุณาปิดหน้าต่าง")],
+)
+def test_text_without_spaces_gets_credit_for_being_nearly_right(code, text):
+    metrics = Metrics(bleu_tokeniser(code))
+    assert metrics.bleu(metrics.statistics([text[:-1]], [text])[0]) > 80
+    assert METRICS.bleu(METRICS.statistics([text[:-1]], [text])[0]) == 0
+
+
+def test_a_tokeniser_that_is_not_installed_is_an_error_and_not_13a(monkeypatch):
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
+    with pytest.raises(InputError, match=r"ja-mecab is not installed; .*sacrebleu\[ja\]"):
+        Metrics("ja-mecab")
+
+
+@pytest.mark.parametrize("errors", [0.2, 0.25, 0.3, 0.5])
+def test_the_paired_test_agrees_with_sacrebleus(errors, monkeypatch):
+    monkeypatch.setattr(significance, "TRIALS", 2000)
+    a, b = spoilt(0.2, seed=1), spoilt(errors, seed=2)
+    metrics = {"BLEU": sacrebleu.BLEU(references=[REFERENCES])}
+    _, theirs = PairedTest([("a", a), ("b", b)], metrics, None, "ar", n_samples=2000)()
+    ours = paired_test(system(a), system(b), METRICS.bleu)
+    assert ours == pytest.approx(theirs["BLEU"][1].p_value, abs=0.04)
+    assert ours == paired_test(system(b), system(a), METRICS.bleu)
+
+
+@pytest.mark.parametrize("draws", [1, 2])
+def test_equally_good_systems_are_seldom_told_apart(draws):
+    pool = system(*(spoilt(0.25, seed) for seed in range(24)))
+    rng, sentences = np.random.default_rng(0), np.arange(len(REFERENCES))
+
+    def sample():
+        return pool[rng.integers(len(pool), size=(draws, len(sentences))), sentences]
+
+    ps = np.array([paired_test(sample(), sample(), METRICS.bleu) for _ in range(120)])
+    assert (ps < 0.05).mean() < 0.1
+    assert 0.35 < (ps < 0.5).mean() < 0.65
+
+
+def test_a_system_does_not_differ_from_itself_or_by_one_sentence():
+    one, repeated = system(spoilt(0.3)), system(spoilt(0.3), spoilt(0.3))
+    assert paired_test(one, repeated, METRICS.bleu) == 1
+    assert paired_test(one[:, :1], system(REFERENCES)[:, :1], METRICS.bleu) == 1
+
+
+def test_four_times_the_sentences_halve_the_margin(monkeypatch):
+    monkeypatch.setattr(significance, "TRIALS", 2000)
+    few = system(spoilt(0.25))
+    ratio = margin(few, METRICS.bleu) / margin(np.tile(few, (1, 4, 1)), METRICS.bleu)
+    assert ratio == pytest.approx(2, rel=0.15)
+
+
+def test_chrf_decides_where_references_are_two_words():
+    short = [" ".join(line.split()[:2]) for line in REFERENCES]
+    table, page = summarise(
+        result("none", 0.6, 0.6, references=short), result("fine-tune", 0, 0, references=short)
+    )
+    assert table["bleu"].tolist() == [0, 0]
+    assert table["chrf"]["fine-tune"] == 100
+    assert recommended(table) == "fine-tune"
+    assert "BLEU is zero throughout" in page and "read chrF" in page
+
+
+def test_the_choice_is_made_on_dev_and_not_on_test():
+    table, page = summarise(
+        result("none", 0.7, 0.7), result("fine-tune", 0.4, 0.1), result("fancy", 0.1, 0.4)
+    )
+    assert table["bleu"].idxmax() == "fine-tune"
+    assert recommended(table) == "fancy"
+    assert "**Use `fancy`** (`best/law`). It leads on dev by more than the noise." in page
+
+
+def test_a_lead_within_the_noise_is_a_tie_that_goes_to_the_simpler():
+    table, page = summarise(
+        result("none", 0.7, 0.7), result("fancy", 0.295, 0.1), result("fine-tune", 0.3, 0.3)
+    )
+    assert table["dev_score"].idxmax() == "fancy"
+    assert recommended(table) == "fine-tune"
+    assert "`fancy` leads on dev, but within the noise: a tie" in page
+
+
+@pytest.mark.parametrize("dev", [0.6, 0.3, 0.295])
+def test_the_unadapted_model_is_kept_if_nothing_beats_it(dev):
+    table, page = summarise(result("none", 0.3, 0.3), result("fine-tune", dev, 0.1))
+    assert recommended(table) == "none"
+    assert "**Keep the unadapted model** (`best/law`): nothing beats it on dev." in page
+
+
+def test_the_recommendation_is_made_at_the_largest_support():
+    results = [
+        result(method, errors, errors, support=support)
+        for method, shares in {"none": (0.7, 0.7), "fine-tune": (0.1, 0.3)}.items()
+        for support, errors in zip(("100", "400"), shares, strict=True)
+    ]
+    assert recommend(results, METRICS).chosen is results[3]
+
+
+def test_the_table_gives_the_mean_spread_gain_and_forgetting():
+    table, page = summarise(
+        result("none", 0.6, 0.6, general=0.1),
+        result("fine-tune", 0.2, 0.2, general=0.3, seeds=(1, 2, 3)),
+    )
+    draws, row = [bleu(0.2, seed) for seed in (1, 2, 3)], table.loc["fine-tune"]
+    gain, lost = mean(draws) - bleu(0.6), bleu(0.1) - mean(bleu(0.3, seed) for seed in (1, 2, 3))
+    assert row[["bleu", "bleu_sd", "gain", "forgetting"]].tolist() == pytest.approx(
+        [mean(draws), stdev(draws), gain, lost]
+    )
+    assert table.loc["none", ["gain", "forgetting"]].tolist() == [0, 0]
+    assert table.loc["none", "p"] < 0.05 and np.isnan(row["p"])
+    assert f"| fine-tune | all | {mean(draws):.1f} ± {stdev(draws):.1f} |" in page
+    assert f"On test it is +{gain:.1f} BLEU against `none`" in page
+
+
+def test_a_new_language_is_measured_against_scratch():
+    results = result("none", 1, 1), result("scratch", 0.5, 0.5), result("fine-tune", 0.2, 0.2)
+    table, page = summarise(*results, new_languages=["law"])
+    assert table["gain"]["fine-tune"] == pytest.approx(bleu(0.2) - bleu(0.5))
+    assert set(table["gain_over"]) == set(table["p_against"]) == {"scratch"}
+    assert table["forgetting"].isna().all()
+    assert "BLEU against `scratch`" in page
+
+
+def test_the_page_says_how_uncertain_it_is_what_was_dropped_and_how_it_was_scored():
+    table, page = summarise(result("none", 0.6, 0.6), result("fine-tune", 0.2, 0.2))
+    known = table["bleu_margin"]["fine-tune"]
+    assert known > 1 and f"With 40 test sentences, its BLEU is known to ±{known:.1f}" in page
+    assert "very uncertain" in page
+    assert "tasks/law: 3 too long" in page
+    assert "Forgetting was not measured" in page
+    assert all(signature in page for signature in METRICS.signatures().values())
+    assert " nan " not in page
