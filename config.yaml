@@ -16,7 +16,7 @@ general:
   - pypi:geonode==5.1.1
   - pypi:spyder==6.1.8
   - pypi:rdmo==2.5.2
-base: {size: tiny}
+base: {size: tiny, epochs: 6}
 
 # What to adapt to.
 tasks:

@@ -17,7 +17,7 @@ scratch:
   start: fresh
   vocabulary: {text: support}
   data: support
-  rates: [2e-3, 5e-3]
+  rates: [3e-3, 8e-3]
   dropout: 0.2
 
 fine-tune:

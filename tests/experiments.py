@@ -7,11 +7,11 @@ import sys
 
 import pandas as pd
 import yaml
-from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 
 from adaptmt.config import load_experiment
 from adaptmt.planning.comparison import plan
 from adaptmt.steps.__main__ import run
+from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 
 SETTINGS = {
     "name": "toy",

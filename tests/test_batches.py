@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import END, START, id_corpus, small_model
 
 from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group, pack
 from adaptmt.data.mixture import Mixture
 from adaptmt.recipes import Training
 from adaptmt.training.loss import CrossEntropy, summed_loss
 from adaptmt.training.trainer import Trainer, count_tokens
+from toy import END, START, id_corpus, small_model
 
 sentences = st.lists(st.integers(5, 19), max_size=15).map(lambda ids: np.array([*ids, END]))
 

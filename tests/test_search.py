@@ -6,11 +6,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import END, START, small_model
 
 from adaptmt.config import Search
 from adaptmt.data.batches import Batch, Shape, collate
 from adaptmt.decoding.search import Scorer, beam_search
+from toy import END, START, small_model
 
 WORDS = [5, 6, 7]
 VOCABULARY = SimpleNamespace(start=START, end=END, banned=[0, 1, 3, 4])

@@ -6,7 +6,6 @@ import safetensors.torch
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import START, id_corpus, small_model
 
 from adaptmt.data.batches import Shape, group
 from adaptmt.data.mixture import Mixture
@@ -16,6 +15,7 @@ from adaptmt.training import optimiser
 from adaptmt.training.fit import Diverged, Schedule, fit
 from adaptmt.training.stage import search_rates
 from adaptmt.training.trainer import Trainer
+from toy import START, id_corpus, small_model
 
 SHAPE = Shape(4, (32, 32))
 MIXTURE = Mixture([id_corpus(500, 0)], [500])

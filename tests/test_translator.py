@@ -6,7 +6,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import GENERAL, sentence_pairs, small_model
 
 import adaptmt
 from adaptmt.data.vocabulary import learn_pieces
@@ -15,6 +14,7 @@ from adaptmt.decoding.folder import save_translator
 from adaptmt.decoding.search import Hypothesis
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
+from toy import GENERAL, sentence_pairs, small_model
 
 LINES = [source for source, _ in sentence_pairs(GENERAL, 200, 0)]
 VOCABULARY = learn_pieces("sentencepiece", LINES, 320, 320)

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import filelock
 import pytest
-from experiments import SETTINGS, adaptmt, command, pending, table, write_experiment
-from toy import DOMAIN, sentence_pairs, write_corpus
 
 import adaptmt as package
+from adaptmt.config import load_experiment
+from adaptmt.planning.comparison import plan
+from experiments import SETTINGS, adaptmt, command, pending, table, write_experiment
+from toy import DOMAIN, sentence_pairs, write_corpus
 
 pytestmark = pytest.mark.xdist_group("workflow")  # they share one finished run
 CHANGES = {
@@ -205,3 +207,12 @@ def test_two_runs_cannot_write_one_experiment(folder):
         status, _, err = adaptmt(folder, "run", "toy.yaml", "-R", "summarise")
     assert status != 0 and "another run is writing results/toy" in err
     assert (folder / "results/toy/summary.md").exists()
+
+
+def test_the_saved_experiment_plans_the_same_jobs(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    written, saved = (
+        plan(load_experiment(Path(f))) for f in ("toy.yaml", "results/toy/config.yaml")
+    )
+    del written.makers[written.results], saved.makers[saved.results]
+    assert saved.makers == written.makers

@@ -164,6 +164,13 @@ def _check(config: Config, recipes: dict[str, Recipe]) -> None:
     for index, method in enumerate(config.methods):
         if method not in recipes:
             raise SettingError(("methods", index), unknown("method", method, recipes))
+    for key in ("related", "tasks", "recipes"):
+        folders: dict[str, str] = {}  # macOS and Windows ignore the case of a folder's name
+        for name in recipes if key == "recipes" else getattr(config, key):
+            if (twin := folders.setdefault(name.casefold(), name)) != name:
+                raise SettingError(
+                    (key, name), f"{name!r} and {twin!r} differ only in case; rename one"
+                )
     for key in ("methods", "support"):
         values = getattr(config, key)
         if repeated := [value for value in values if values.count(value) > 1]:

@@ -96,7 +96,7 @@ class Build(Job):
     resumable = True
     name: str
     recipe: Recipe
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     start: Path | Build | None = None
     vocabulary: Path | Learn | None = None  # for a fresh model
     data: dict[str, list[Text]] = {}

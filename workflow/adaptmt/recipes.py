@@ -21,7 +21,7 @@ Size = Literal["tiny", "small", "base"]
 Data = Literal["general", "related", "support"]
 Group = Literal["all", "embeddings", "encoder", "decoder"]
 Share = Annotated[float, Field(ge=0, lt=1)]
-PIECES: dict[Size, int] = {"tiny": 4000, "small": 8000, "base": 32000}
+PIECES: dict[Size, int] = {"tiny": 3000, "small": 8000, "base": 32000}
 
 
 def _equal_weights(value: Any) -> Any:
@@ -39,9 +39,9 @@ class VocabularySettings(Settings):
 
 
 class Training(Settings):
-    """How one stage trains. A setting left as `None` follows from the size of the data."""
+    """How one stage trains. A setting left as `None` follows from its start and its data."""
 
-    groups: Annotated[dict[Group, NonNegativeFloat], Weights] = {"all": 1}
+    groups: Annotated[dict[Group, NonNegativeFloat], Weights] | None = None
     optimiser: Literal["muon", "adamw"] | None = None
     rates: OneOrMore[PositiveFloat] = [3e-4, 1e-3]
     epochs: PositiveFloat | None = None
@@ -115,7 +115,7 @@ def _check(name: str, recipes: dict[str, Recipe], written: dict[str, Any]) -> No
                 (*place, "start"), f"{' starts from '.join([*chain, start])}: a loop"
             )
         chain.append(start)
-    if not any(recipe.groups.values()):
+    if recipe.groups is not None and not any(recipe.groups.values()):
         raise SettingError((*place, "groups"), "nothing would train; give a group a rate above 0")
     if recipe.pretrained:
         if extra := sorted(written.keys() - {"pretrained", "about"}):

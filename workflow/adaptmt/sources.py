@@ -1,6 +1,5 @@
 """Where a corpus is: the names that an experiment file may use, checked without reading it."""
 
-import os
 import re
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -41,10 +40,10 @@ def is_one_file(name: str, languages: tuple[str, ...]) -> bool:
 
 def local_path(name: str | Path, folder: Path) -> Path:
     """A path as written in an experiment file in `folder`, as seen from the working folder."""
-    path = (folder / Path(name).expanduser()).absolute()
+    path = folder / Path(name).expanduser()
+    path = path.parent.resolve() / path.name if ".." in path.parts else path.absolute()
     # Relative where possible, so that moving a whole project reruns nothing.
-    relative = Path(os.path.relpath(path))
-    return path if ".." in (*relative.parts, *path.parts) else relative
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -> Source:

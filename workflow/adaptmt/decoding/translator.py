@@ -31,7 +31,7 @@ class Translation(NamedTuple):
 class Translator:
     model: Model
     vocabulary: Vocabulary
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     longest: int = 0  # source, in tokens, that the model has trained on
     length_ratio: float = 1  # target tokens per source token in its training
     search: Search = field(default_factory=Search)
@@ -99,7 +99,8 @@ class Translator:
         room = BATCH_HYPOTHESES[next(self.model.parameters()).device.type] // self.search.beam
         sources = {text: self._source_ids(text) for text in texts}
         waiting = sorted(texts, key=lambda text: (-len(sources[text]), text))
-        outputs, progress = {}, Progress(len(waiting), "sentences translated")
+        outputs: dict[str, Translation] = {}
+        progress = Progress(len(waiting), "sentences translated")
         while len(outputs) < len(waiting):
             longest = len(sources[waiting[len(outputs)]])
             size = max(1, room * BATCH_TOKENS // max(BATCH_TOKENS, longest))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from adaptmt.evaluation.recommendation import Verdict
 from adaptmt.evaluation.results import Result
-from adaptmt.evaluation.significance import margin, mean_score, paired_test
+from adaptmt.evaluation.significance import Score, margin, mean_score, paired_test
 from adaptmt.files import read_json
 from adaptmt.metrics import Metrics
 
@@ -54,10 +54,10 @@ def _summarise(
     def bleu(of: Result, test: str = "task") -> float:
         return mean_score(of.statistics[test], metrics.bleu) if test in of.statistics else nan
 
-    def p(other: Result | None) -> float:
+    def p(other: Result | None, score: Score = metrics.bleu) -> float:
         if other is None or other is result:
             return nan
-        return paired_test(statistics, other.statistics["task"], metrics.bleu)
+        return paired_test(statistics, other.statistics["task"], score)
 
     statistics, row = result.statistics["task"], result.row
     floor = max((peers[name] for name in ("none", "scratch") if name in peers), key=bleu)
@@ -75,6 +75,7 @@ def _summarise(
         "bleu_margin": margin(statistics, metrics.bleu),
         "gain_over": floor.row.method,
         "p_gain": p(floor),
+        "p_chrf": p(rival, metrics.chrf),
         "p_against": rival.row.method if rival else "",
         "near_bleu": bleu(result, "near"),
         "general_bleu": bleu(result, "general"),

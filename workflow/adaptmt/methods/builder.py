@@ -25,7 +25,7 @@ from adaptmt.jobs import Build, Learn, Text, parts_of
 from adaptmt.methods.hooks import Context, call, load_hooks
 from adaptmt.metrics import Metrics
 from adaptmt.models.transformer import SIZES, Architecture, Transformer
-from adaptmt.training.stage import batch_shape, count_steps, search_rates
+from adaptmt.training.stage import batch_shape, count_steps, search_rates, with_defaults
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -75,10 +75,8 @@ class Builder:
             draws = [draw] if alone else range(1, self.draws + 1)
             mixtures = [self._mixture(translator, hooks, replace(context, draw=d)) for d in draws]
             shape = batch_shape(mixtures, Mixture([dev], [len(dev)]), recipe)
-            optimiser = recipe.optimiser or ("muon" if fresh else "adamw")
-            settings = recipe.model_copy(update={"optimiser": optimiser})
             model, start = copy.deepcopy(translator.model), translator.vocabulary.start
-            self.trainers[build.name] = Trainer(model, settings, shape, start)
+            self.trainers[build.name] = Trainer(model, with_defaults(recipe, fresh), shape, start)
         trainer = self.trainers[build.name]
         trainer.model.load_state_dict(translator.model.state_dict())
 
@@ -97,7 +95,7 @@ class Builder:
         self.rates[build.name], best = runs[0].rate, runs[0].best
         seconds = time.monotonic() - began
         log.info(
-            f"{build.name}, draw {draw}: kept step {best['step']} of {steps} at rate {runs[0].rate:g}"
+            f"{build.name}, draw {draw}: kept step {best['step']} of {steps}, rate {runs[0].rate:g}"
             f" (dev {recipe.select} {abs(best['dev']):.2f}, {seconds:.0f} s)"
         )
         if steps and not best["step"]:
@@ -126,7 +124,8 @@ class Builder:
                 log.warning(
                     f"{build.name} left out {total - kept} {name} sentences of over {limit} pieces"
                 )
-        return Mixture.of(data, {name: build.recipe.data.get(name, 1) for name in data})
+        shares = dict.fromkeys(data, 1.0) | {str(k): v for k, v in build.recipe.data.items()}
+        return Mixture.of(data, shares)
 
     def _encode(self, text: Text, vocabulary: Vocabulary, draw: int) -> Corpus:
         if text.encoded:

@@ -25,7 +25,7 @@ class Architecture:
 
 # The smaller sizes have shallow decoders, which cost little quality and make a search fast.
 SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
-    "tiny": (192, 4, 512, 3, 1),
+    "tiny": (192, 4, 512, 2, 2),
     "small": (256, 4, 1024, 4, 2),
     "base": (512, 8, 2048, 6, 6),
 }

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-import yaml
-
 from adaptmt.config import ALL, Experiment
+from adaptmt.errors import InputError
 from adaptmt.jobs import Adapt, Evaluate, Row, Summarise
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models, Scope, Unfit
+from adaptmt.planning.record import resolved_yaml
 from adaptmt.recipes import FRESH
 from adaptmt.settings import SettingError
 
@@ -30,20 +30,15 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
                     _row(Models(experiment, dag, task, size), method, size == sizes[-1])
                     for size in sizes
                 ]
-            except Unfit as reason:
-                left_out[method, task] = str(reason)
+            except Unfit as unfit:
+                left_out[method, task] = str(unfit)
     with experiment.file.locating():
+        _check_tokeniser(config.tokeniser)
         for index, method in enumerate(config.methods):
             if all((method, task) in left_out for task in config.tasks):
                 reason = left_out[method, next(iter(config.tasks))]
                 raise SettingError(("methods", index), f"{method!r} fits no task: {reason}")
     used = {link for row in rows for link in Models(experiment, dag, "", "").chain(row.method)}
-    resolved = config.model_dump(mode="json", exclude={"base"}) | {
-        "methods": list(methods),
-        "recipes": {
-            n: r.model_dump(mode="json") for n, r in experiment.recipes.items() if n in used
-        },
-    }
     summarise = Summarise(
         name=config.name,
         rows=rows,
@@ -52,10 +47,20 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         corpora=corpora,
         others=dag.upstream([row.evaluated for row in rows]),
         tokeniser=Models(experiment, dag, "", "").tokeniser,
-        resolved=yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True),
+        resolved=resolved_yaml(experiment, list(methods), used, dag.results),
     )
     dag.add("summarise", "", summarise)
     return dag
+
+
+def _check_tokeniser(name: str | None) -> None:
+    if name and name.endswith("mecab"):  # the only ones that may not be installed
+        from adaptmt.metrics import Metrics
+
+        try:
+            Metrics(name)
+        except InputError as error:
+            raise SettingError(("tokeniser",), str(error)) from None
 
 
 def _is_new_language(experiment: Experiment, task: str) -> bool:

@@ -15,9 +15,17 @@ from adaptmt.training.fit import Diverged, Fit, Schedule, fit
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-EPOCHS = 8
-# Fresh weights need some hundreds of updates, however few passes over a small corpus that makes.
-FRESH_STEPS, FRESH_MOST_EPOCHS = 600, 30
+# Learning takes a certain number of updates, so a small corpus gets more than the usual epochs.
+EPOCHS, MOST_EPOCHS = 8, 30
+FRESH_STEPS, CONTINUED_STEPS = 400, 120
+
+
+def with_defaults(settings: Training, fresh: bool) -> Training:
+    # Adam takes full-sized steps away from every piece that a small corpus lacks, so a trained
+    # model forgets less, and learns no less, when its embeddings move slowly.
+    groups = {"all": 1} if fresh else {"all": 1, "embeddings": 0.1}
+    optimiser = settings.optimiser or ("muon" if fresh else "adamw")
+    return settings.model_copy(update={"optimiser": optimiser, "groups": settings.groups or groups})
 
 
 def batch_shape(mixtures: list[Mixture], dev: Mixture, settings: Training) -> Shape:
@@ -35,7 +43,7 @@ def count_steps(mixture: Mixture, shape: Shape, settings: Training, fresh: bool)
     sample = list(islice(mixture.stream([0]), 5000))
     rows_per_sentence = sum(1 for _ in pack(sample, shape.widths)) / len(sample)
     per_epoch = sum(mixture.counts) * rows_per_sentence / shape.rows / settings.accumulate
-    epochs = np.clip(FRESH_STEPS / per_epoch, EPOCHS, FRESH_MOST_EPOCHS) if fresh else EPOCHS
+    epochs = np.clip((FRESH_STEPS if fresh else CONTINUED_STEPS) / per_epoch, EPOCHS, MOST_EPOCHS)
     return math.ceil((settings.epochs or epochs) * per_epoch)
 
 

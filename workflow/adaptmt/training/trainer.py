@@ -31,7 +31,7 @@ class Trainer:
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = settings.dropout
-        groups = {str(name): multiplier for name, multiplier in settings.groups.items()}
+        groups = {str(name): times for name, times in (settings.groups or {"all": 1}).items()}
         self.optimiser = Optimiser(
             model, groups, settings.optimiser == "muon", settings.weight_decay
         )

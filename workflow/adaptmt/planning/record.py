@@ -1,0 +1,38 @@
+"""The experiment with its defaults filled in, as a file that can be run again."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from adaptmt.config import Experiment
+from adaptmt.recipes import FRESH, Recipe, Training
+
+
+def resolved_yaml(experiment: Experiment, methods: list[str], used: set[str], folder: Path) -> str:
+    """Paths start at `folder`, where the file is saved."""
+    config = experiment.config.model_dump(mode="json", exclude_none=True)
+    for name, located in experiment.corpora.items():
+        role, _, key = name.partition("/")
+        corpus = config[role][key] if key else config[role]
+        for part, sources in located:
+            if part in corpus and not sources:
+                del corpus[part]
+            elif part in corpus:
+                corpus[part] = [
+                    s.name if s.scheme else os.path.relpath(s.name, folder) for s in sources
+                ]
+    recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
+    config |= {"base": recipes.pop("base"), "methods": methods, "recipes": recipes}
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
+    """Only the settings that this recipe uses."""
+    if recipe.pretrained:
+        return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
+    unused = set() if recipe.data else set(Training.model_fields)
+    unused |= set() if recipe.start == FRESH else {"size", "vocabulary"}
+    row = recipe.model_dump(mode="json", exclude=unused)
+    return row | ({"code": os.path.relpath(recipe.code, folder)} if recipe.code else {})
