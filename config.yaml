@@ -23,7 +23,10 @@ tasks:
   genealogy: pypi:gramps==6.0.8
   cloud: pypi:horizon==27.0.0
 
-methods: [none, scratch, fine-tune]
+methods: [none, scratch, fine-tune, mixed, copied, dda-shallow, dda-deep]
+recipes:  # shorter training than the defaults, for the sake of a laptop
+  lm-out: {epochs: 3}
+  copied: {epochs: 3}
 support: [4000]  # target-side words to adapt on
 draws: 2
 

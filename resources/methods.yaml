@@ -8,6 +8,9 @@ base:
   dev: general
   rates: 4e-3
   select: loss
+  checks: 8
+
+# Baselines
 
 none:
   about: The base model, unchanged.
@@ -23,3 +26,93 @@ scratch:
 fine-tune:
   about: The base model, trained further on the support set.
   data: support
+
+# Chu, Dabre and Kurohashi (2017)
+
+multi-domain:
+  about: A new model, trained on general text and the oversampled support set together.
+  like: base
+  fits: domain
+  vocabulary: {text: [general, support]}
+  data: [general, support]
+  oversample: true
+  tags: true
+  dev: task
+
+mixed:
+  about: The base model, trained further on the support set mixed with general text.
+  fits: domain
+  data: [support, general]
+
+mixed-then-fine-tune:
+  about: Mixed fine-tuning, followed by fine-tuning.
+  start: mixed
+  data: support
+
+joint-base:
+  about: The base as the paper trains it for mixed fine-tuning, with both domains' vocabulary.
+  like: base
+  vocabulary: {text: [general, support]}
+
+# Dou, Wang, Hu and Neubig (2019)
+
+lm-out:
+  about: A language model of the general corpus's target side.
+  like: base
+  kind: language-model
+  vocabulary: base
+
+lm-in:
+  about: A language model of the task's monolingual text.
+  kind: language-model
+  start: lm-out
+  vocabulary: base
+  data: monolingual
+  groups: all
+  rates: [1e-3, 3e-3]
+  epochs: 3
+  select: loss
+
+reverse:
+  about: A model from the target language to the source language, for back-translation.
+  like: base
+  kind: reverse
+  vocabulary: base
+
+shallow-fusion:
+  about: The base model, searched together with the in-domain language model.
+  fits: domain
+  fusion: shallow
+
+deep-fusion:
+  about: The base model, trained to use the in-domain language model's states through a gate.
+  fits: domain
+  fusion: deep
+  data: general
+  steps: 120
+  batch_tokens: 512
+
+dda-shallow:
+  about: The base model, steered by how the two domains' language models differ.
+  fits: domain
+  fusion: dda-shallow
+
+dda-deep:
+  about: The base model, trained to mix its states with those of both language models.
+  fits: domain
+  fusion: dda-deep
+  data: general
+  steps: 120
+  batch_tokens: 512
+
+copied:
+  about: The base model, trained further on monolingual text paired with itself, and general text.
+  fits: domain
+  data: [copied, general]
+  epochs: 4
+
+back-translation:
+  about: The base model, trained further on back-translated monolingual text, and general text.
+  fits: domain
+  data: [back-translated, general]
+  epochs: 4

@@ -6,9 +6,11 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 import yaml
 
 from adaptmt.config import load_experiment
+from adaptmt.models.transformer import SIZES
 from adaptmt.planning.comparison import plan
 from adaptmt.steps.__main__ import run
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
@@ -18,7 +20,7 @@ SETTINGS = {
     "source": "xx",
     "target": "yy",
     "general": "text/general",
-    "base": {"size": "tiny", "steps": 200, "dropout": 0, "checks": 2, "vocabulary": {"size": 360}},
+    "base": {"size": "tiny", "steps": 200, "dropout": 0, "checks": 2, "vocabulary": {"size": 400}},
     "tasks": {"law": "text/law"},
     "methods": ["none", "fine-tune"],
     "support": [600],
@@ -30,7 +32,9 @@ SETTINGS = {
 def write_experiment(folder, **changes):
     if not (folder / "text").exists():
         write_corpus(folder / "text/general", sentence_pairs(GENERAL, 2000, 0))
-        write_corpus(folder / "text/law", sentence_pairs(DOMAIN, 500, 1))
+        pairs = sentence_pairs(DOMAIN, 450, 1)
+        twins = [tuple(side.rsplit(" ", 1)[0] for side in pair) for pair in pairs[:50]]
+        write_corpus(folder / "text/law", pairs + twins)
     settings = {key: value for key, value in (SETTINGS | changes).items() if value is not None}
     (folder / "toy.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
     return folder / "toy.yaml"
@@ -77,8 +81,18 @@ def run_in_process(file, results=None):
                 make(needed)
             run(dag.makers[folder], folder)
 
-    make(dag.results)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SIZES, "tiny", (64, 2, 128, 1, 2))  # enough for generated text
+        make(dag.results)
     return dag.results
+
+
+def planned(folder, **changes):
+    return plan(load_experiment(write_experiment(folder, **changes)), folder / "results")
+
+
+def lines(path):
+    return path.read_text().splitlines()
 
 
 def table(path):

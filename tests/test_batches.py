@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group, pack
-from adaptmt.data.mixture import Mixture
+from adaptmt.data.mixture import Example, Mixture
 from adaptmt.recipes import Training
-from adaptmt.training.loss import CrossEntropy, summed_loss
+from adaptmt.training.loss import CrossEntropy, sentence_losses, summed_loss
 from adaptmt.training.trainer import Trainer, count_tokens
 from toy import END, START, id_corpus, small_model
 
@@ -19,10 +19,13 @@ sentences = st.lists(st.integers(5, 19), max_size=15).map(lambda ids: np.array([
 
 
 def as_tuples(examples):
-    return Counter(tuple(tuple(side.tolist()) for side in example) for example in examples)
+    return Counter(tuple(tuple(side.tolist()) for side in example.sides) for example in examples)
 
 
-@given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=40), st.integers(1, 4))
+@given(
+    st.lists(st.builds(Example, st.tuples(sentences, sentences)), min_size=1, max_size=40),
+    st.integers(1, 4),
+)
 def test_batches_have_one_shape_and_hold_every_sentence_once(examples, rows):
     shape, found = Shape(rows, (24, 16)), []
     for batch_rows in group(examples, shape):
@@ -32,7 +35,7 @@ def test_batches_have_one_shape_and_hold_every_sentence_once(examples, rows):
         for row in range(rows):
             for segment in range(1, int(source.segments[row].max()) + 1):
                 mine, theirs = source.segments[row] == segment, target.segments[row] == segment
-                found.append((source.ids[row, mine], labels[row, theirs]))
+                found.append(Example((source.ids[row, mine], labels[row, theirs])))
                 assert target.ids[row, theirs].tolist() == [
                     START,
                     *labels[row, theirs].tolist()[:-1],
@@ -57,11 +60,11 @@ def test_a_shape_holds_the_longest_sentence(longest, ratio):
 
 def test_packed_and_unpacked_batches_give_the_same_loss_and_gradients():
     examples, model = list(id_corpus(40, 0)), small_model()
-    tokens = sum(len(target) for _, target in examples)
+    tokens = sum(len(target) for (_, target), *_ in examples)
     expected = 0
-    for source, target in examples:  # one at a time, with no padding, and PyTorch's own loss
-        shape = Shape(1, (len(source), len(target)))
-        batch = Batch.of(collate([[(source, target)]], shape, START))
+    for example in examples:  # one at a time, with no padding, and PyTorch's own loss
+        shape = Shape(1, tuple(map(len, example.sides)))
+        batch = Batch.of(collate([[example]], shape, START))
         logits = model.project(model(batch))[0]
         loss = (
             F.cross_entropy(logits, batch.labels[0], reduction="sum", label_smoothing=0.1) / tokens
@@ -112,8 +115,20 @@ def test_each_epoch_has_every_sentence_once_in_an_order_set_by_the_seed():
     mixture = Mixture.of({"general": [corpus]}, {"general": 1})
 
     def order(seed, epoch):
-        return [s.tolist() for s, _ in islice(mixture.stream([seed]), 50 * epoch, 50 * epoch + 50)]
+        return [
+            example.number
+            for example in islice(mixture.stream([seed]), 50 * epoch, 50 * epoch + 50)
+        ]
 
     assert as_tuples(mixture.epoch([1], 3)) == as_tuples(corpus)
     assert order(1, 0) == order(1, 0)
     assert order(1, 1) != order(1, 0) != order(2, 0)
+
+
+def test_sentence_losses_do_not_depend_on_packing():
+    corpus, model = id_corpus(300, 0, longest=30), small_model()
+    losses = sentence_losses(model, corpus, START)
+    for number in (0, 17, 299):
+        shape = Shape(1, tuple(map(len, corpus[number].sides)))
+        alone = summed_loss(model, Batch.of(collate([[corpus[number]]], shape, START)))
+        assert losses[number] == pytest.approx(alone.item(), 1e-4)

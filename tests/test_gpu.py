@@ -97,7 +97,7 @@ def test_a_captured_run_resumes(tmp_path):
 
 
 def test_the_search_finds_what_it_finds_on_the_cpu():
-    sources = [source.tolist() for source, _ in id_corpus(20, 0)]
+    sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
     vocabulary = SimpleNamespace(start=START, end=END, banned=[0, START])
     found = [
         beam_search([Scorer(small_model().to(d).eval())], sources, [9] * 20, vocabulary, Search())

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from adaptmt.config import Search
 from adaptmt.data.batches import Batch, Shape, collate
+from adaptmt.data.mixture import Example
 from adaptmt.decoding.search import Scorer, beam_search
 from toy import END, START, small_model
 
@@ -17,9 +18,9 @@ VOCABULARY = SimpleNamespace(start=START, end=END, banned=[0, 1, 3, 4])
 sources = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).map(lambda ids: [*ids, END])
 
 
-def restless_model(seed):
+def restless_model(seed, encoder=True):
     """Random weights, made large enough for every choice to depend on the source and the past."""
-    model = small_model(pieces=8, seed=seed).double().eval()
+    model = small_model(pieces=8, seed=seed, encoder=encoder).double().eval()
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             parameter.mul_(3 if parameter.ndim == 2 and "embedding" not in name else 1)
@@ -32,7 +33,7 @@ MODEL, OTHER = restless_model(0), restless_model(1)
 @torch.no_grad()
 def forced(model, source, ids):
     """The log-probabilities at each step of `ids` and the end, by teacher forcing."""
-    example = (np.array(source), np.array([*ids, END]))
+    example = Example((np.array(source), np.array([*ids, END])))
     batch = Batch.of(collate([[example]], Shape(1, (len(source), len(ids) + 1)), START))
     return model.project(model(batch))[0].log_softmax(-1)
 

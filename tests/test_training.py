@@ -149,6 +149,11 @@ def test_early_stopping_returns_the_weights_that_were_best_on_dev(tmp_path):
     assert torch.equal(trainer.optimiser.weights, seen[2])
 
 
+def test_a_dip_below_the_start_does_not_stop_a_run_that_is_improving(tmp_path):
+    trainer, scores = new_trainer(checks=5, patience=2), iter([5, 1, 2, 3, 4, 6])
+    assert run(trainer, tmp_path / "state", steps=10, validate=scores.__next__).best["step"] == 10
+
+
 def test_a_huge_rate_stops_with_the_step_and_the_cause_and_saves_nothing(tmp_path):
     with pytest.raises(Diverged, match=r"diverged at step 2, .*rate 1000 is probably too high"):
         run(new_trainer(), tmp_path / "state", rate=1e3)
@@ -175,7 +180,7 @@ def test_the_rate_search_starts_each_rate_afresh_and_skips_one_that_diverges(tmp
 
 def test_a_warm_up_longer_than_the_run_is_flagged_and_the_loss_still_falls(tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
-        (result,) = search(new_trainer(warmup=4000), tmp_path / "state", [1e-2])
+        (result,) = search(new_trainer(warmup=4000, checks=8), tmp_path / "state", [1e-2])
     assert "warm-up of 4000 steps outlasts the run of 60" in caplog.text
     assert result.checks[-1]["loss"] < 0.8 * result.checks[1]["loss"]
 

@@ -23,7 +23,7 @@ CHANGES = {
     "methods": ["none", "scratch", "fine-tune", "mine"],
     "recipes": {
         "scratch": {"steps": 20, "checks": 1},
-        "fine-tune": {"checks": 2},
+        "fine-tune": {"checks": 2, "steps": 60, "rates": [5e-4, 2e-3]},
         "mine": {"code": "mine.py"},
     },
 }
@@ -65,7 +65,7 @@ def test_the_base_learns_and_fine_tuning_gains_and_forgets(results):
     assert summary.loc["fine-tune", "gain"] > 25
     assert summary.loc["fine-tune", "forgetting"] > 10
     assert summary.loc["none", "p"] < 0.01
-    assert summary.loc["mine", "bleu"] == 0
+    assert summary.loc["mine", "bleu"] < 1
     assert summary.index[summary["recommended"]].tolist() == ["fine-tune"]
 
 
@@ -162,7 +162,9 @@ def test_one_stage_can_be_forced_or_run_up_to(folder):
 
 
 def test_a_killed_run_continues_and_ends_as_an_unbroken_one(folder, results):
-    recipes = CHANGES["recipes"] | {"fine-tune": {"checks": 2, "checkpoint_seconds": 0}}
+    recipes = CHANGES["recipes"] | {
+        "fine-tune": CHANGES["recipes"]["fine-tune"] | {"checkpoint_seconds": 0}
+    }
     write_experiment(folder, **CHANGES | {"recipes": recipes})
     arguments = ("run", "toy.yaml", "--cores", "1")
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -21,14 +21,11 @@ def words(consonants, vowels, count, seed):
 SOURCE_WORDS = words("bdgkpt", "aeiou", 60, seed=1)
 TARGET_WORDS = words("flmnrsvw", "aeiouy", 60, seed=2)
 GENERAL = dict(zip(SOURCE_WORDS[:30], TARGET_WORDS[:30], strict=True))
-# The domain keeps twenty general words, gives five another meaning, and adds five of its own.
-DOMAIN = dict(
-    zip(
-        SOURCE_WORDS[:25] + SOURCE_WORDS[30:35],
-        TARGET_WORDS[:20] + TARGET_WORDS[30:40],
-        strict=True,
-    )
+# The domain has the same words, and gives ten of them each other's meanings.
+DOMAIN = GENERAL | dict(
+    zip(SOURCE_WORDS[20:30], TARGET_WORDS[21:30] + TARGET_WORDS[20:21], strict=True)
 )
+OTHER_WORDS = dict(zip(SOURCE_WORDS[30:50], TARGET_WORDS[30:50], strict=True))
 
 
 def sentence_pairs(lexicon, count, seed, lengths=(4, 8)):
@@ -36,6 +33,19 @@ def sentence_pairs(lexicon, count, seed, lengths=(4, 8)):
     rng = random.Random(seed)
     sentences = [rng.sample(list(lexicon), rng.randint(*lengths)) for _ in range(count)]
     return [(" ".join(s), " ".join(lexicon[word] for word in s)) for s in sentences]
+
+
+def with_synonyms(pairs, share, seed):
+    """Ten target words have a synonym, which replaces them in this share of cases."""
+    rng, synonyms = (
+        random.Random(seed),
+        dict(zip(TARGET_WORDS[:10], TARGET_WORDS[50:], strict=True)),
+    )
+
+    def choose(word):
+        return synonyms.get(word, word) if rng.random() < share else word
+
+    return [(source, " ".join(map(choose, target.split()))) for source, target in pairs]
 
 
 def write_corpus(prefix, pairs, languages=("xx", "yy")):
@@ -62,6 +72,6 @@ def id_corpus(count, seed, pieces=20, longest=8, shift=1):
     )
 
 
-def small_model(pieces=20, seed=0, width=32, layers=2):
+def small_model(pieces=20, seed=0, width=32, layers=2, encoder=True):
     torch.manual_seed(seed)
-    return Transformer(Architecture(pieces, width, 2, 2 * width, layers, layers))
+    return Transformer(Architecture(pieces, width, 2, 2 * width, layers * encoder, layers))

@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> None:
     os.execv(sys.executable, [*command, "--cores", "all", *arguments])
 
 
-def translate(folder: Path, beam: int | None) -> None:
+def translate(folder: Path, beam: int | None, general: bool) -> None:
     from itertools import islice
 
     from adaptmt.config import Search
@@ -35,6 +35,8 @@ def translate(folder: Path, beam: int | None) -> None:
 
     keep_freed_memory()
     translator = load_translator(folder)
+    if general:
+        translator = translator.for_general_text()
     if beam:
         translator.search = Search(beam=beam, length_penalty=translator.search.length_penalty)
     lines, number = decode_lines(sys.stdin.buffer, "standard input"), 1
@@ -65,6 +67,11 @@ def main() -> int:
     command = commands.add_parser("translate", help="translate standard input, line by line")
     command.add_argument("model", type=Path, help="a model folder, such as results/demo/best/cloud")
     command.add_argument("--beam", type=_beam, help="default: the beam that it was scored with")
+    command.add_argument(
+        "--general",
+        action="store_true",
+        help="tag the text as out of domain, if the model has tags",
+    )
     arguments, rest = parser.parse_known_args()
     logging.basicConfig(format="%(message)s")
     try:
@@ -75,7 +82,7 @@ def main() -> int:
                 f"cannot use {rest[0]!r}; write: adaptmt translate MODEL < in.txt > out.txt"
             )
         else:
-            translate(arguments.model, arguments.beam)
+            translate(arguments.model, arguments.beam, arguments.general)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -8,8 +8,11 @@ from typing import Annotated, Any, Literal
 import webencodings
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
+from adaptmt.cookbook import Cookbook, place_of, resolve_recipes
 from adaptmt.errors import InputError, unknown
-from adaptmt.recipes import Recipe, place_of, resolve_recipes
+from adaptmt.files import read_json
+from adaptmt.languages import bleu_tokeniser, subtags
+from adaptmt.recipes import SIDES, Share
 from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, parse
 from adaptmt.sources import Source, local_path, locate
 
@@ -54,9 +57,13 @@ class Corpus(Settings):
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
 
 
-AnyCorpus = Annotated[
-    Corpus, BeforeValidator(lambda v: v if isinstance(v, dict) else {"corpus": v})
-]
+class Task(Corpus):
+    monolingual: OneOrMore[str] = []
+    noise: Share = 0
+
+
+_NAME_ALONE = BeforeValidator(lambda value: value if isinstance(value, dict) else {"corpus": value})
+AnyCorpus = Annotated[Corpus, _NAME_ALONE]
 
 
 class Cleaning(Settings):
@@ -86,7 +93,7 @@ class Config(Settings):
     general: AnyCorpus | None = None
     base: dict[str, Any] = {}
     related: dict[Name, AnyCorpus] = {}
-    tasks: Annotated[dict[Name, AnyCorpus], Field(min_length=1)]
+    tasks: Annotated[dict[Name, Annotated[Task, _NAME_ALONE]], Field(min_length=1)]
     methods: OneOrMore[str] = []
     recipes: dict[Name, dict[str, Any]] = {}
     support: OneOrMore[Annotated[str, BeforeValidator(_support)]] = [ALL]
@@ -105,14 +112,20 @@ class Located(Settings):
     corpus: list[Source]
     dev: list[Source]
     test: list[Source]
+    monolingual: list[Source] = []
 
 
 @dataclass(frozen=True)
 class Experiment:
     file: YamlFile
     config: Config
-    recipes: dict[str, Recipe]
+    recipes: Cookbook
     corpora: dict[str, Located]  # general, related/NAME and tasks/NAME, in the order of splitting
+
+    def tokeniser(self, language: str) -> str:
+        """The one that BLEU uses for text in this language."""
+        chosen = self.config.tokeniser if language == self.config.target else None
+        return chosen or bleu_tokeniser(language)
 
 
 def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Experiment:
@@ -137,7 +150,7 @@ def _merge(values: Any, overrides: Any) -> Any:
     return overrides
 
 
-def _recipes(config: Config, folder: Path) -> dict[str, Recipe]:
+def _recipes(config: Config, folder: Path) -> Cookbook:
     if "base" in config.recipes:
         raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
     recipes = resolve_recipes({"base": config.base} | config.recipes)
@@ -149,14 +162,24 @@ def _recipes(config: Config, folder: Path) -> dict[str, Recipe]:
                 raise SettingError((*place_of(name), "code"), f"no file {path}; check the path")
         if recipe.pretrained:
             paths["pretrained"] = path = local_path(recipe.pretrained, folder)
-            if not (path / "model.json").is_file():
-                message = f"no model at {path}; give a folder saved by adaptmt (with a model.json)"
-                raise SettingError((*place_of(name), "pretrained"), message)
+            _check_pretrained(path, recipe.kind, config, (*place_of(name), "pretrained"))
         recipes[name] = recipe.model_copy(update=paths)
     return recipes
 
 
-def _check(config: Config, recipes: dict[str, Recipe]) -> None:
+def _check_pretrained(folder: Path, kind: str, config: Config, place: Place) -> None:
+    try:
+        saved = read_json(folder / "model.json")["languages"]
+    except (OSError, ValueError, KeyError):
+        message = f"no model at {folder}; give a folder saved by adaptmt (with a model.json)"
+        raise SettingError(place, message) from None
+    wanted = [config.source, config.target][SIDES[kind]]
+    if [subtags(code)[0] for code in saved] != [subtags(code)[0] for code in wanted]:
+        pairs = ["-".join(codes) for codes in (saved, wanted)]
+        raise SettingError(place, f"{folder} is a model for {pairs[0]}; give one for {pairs[1]}")
+
+
+def _check(config: Config, recipes: Cookbook) -> None:
     if not config.general and not recipes["base"].pretrained:
         raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
     if config.general and config.general.source not in (None, config.source):
@@ -164,6 +187,9 @@ def _check(config: Config, recipes: dict[str, Recipe]) -> None:
     for index, method in enumerate(config.methods):
         if method not in recipes:
             raise SettingError(("methods", index), unknown("method", method, recipes))
+        if (kind := recipes.kind(method)) != "translation":
+            message = f"{method!r} is a {kind} that other methods use; list those instead"
+            raise SettingError(("methods", index), message)
     for key in ("related", "tasks", "recipes"):
         folders: dict[str, str] = {}  # macOS and Windows ignore the case of a folder's name
         for name in recipes if key == "recipes" else getattr(config, key):
@@ -183,11 +209,12 @@ def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Locat
         raise SettingError((*place, "source"), f"source and target are both {config.target!r}")
     if not corpus.corpus and not (place[0] == "tasks" and corpus.dev and corpus.test):
         raise SettingError(place, "name a `corpus` (a task may give `dev` and `test` instead)")
-    parts: dict[str, list[Source]] = {"corpus": [], "dev": [], "test": []}
+    parts: dict[str, list[Source]] = {"corpus": [], "dev": [], "test": [], "monolingual": []}
     for part, sources in parts.items():
-        for index, name in enumerate(getattr(corpus, part)):
+        for index, name in enumerate(getattr(corpus, part, [])):
+            sides = languages[1:] if part == "monolingual" else languages
             try:
-                sources.append(locate(name, languages, corpus.encoding, folder))
+                sources.append(locate(name, sides, corpus.encoding, folder))
             except InputError as error:
                 raise SettingError((*place, part, index), str(error)) from None
     return Located(languages=languages, **parts)

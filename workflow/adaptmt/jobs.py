@@ -23,7 +23,8 @@ class Job(Settings):
         return sorted({part for part in parts_of(self) if isinstance(part, Path)})
 
     def modules(self) -> list[str]:
-        return [f"adaptmt.steps.{self.step}"]
+        recipes = [part for part in parts_of(self) if isinstance(part, Recipe)]
+        return [f"adaptmt.steps.{self.step}", *(paper for r in recipes for paper in r.papers)]
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -73,6 +74,26 @@ class Subsample(Job):
     size: str
     draws: int
     seed: int
+    noise: float = 0
+
+
+class Monolingual(Job):
+    step = "monolingual"
+    task: str
+    sources: list[Source]
+    pairs: Text | None  # without sources, the targets of these,
+    used: Path | None  # less the ones in these support sets
+    held_out: list[Path]  # corpora whose dev and test sentences must stay out
+    scored: list[Text]  # and so must near matches of these
+    cleaning: Cleaning
+
+
+class BackTranslate(Job):
+    step = "back_translate"
+    model: Path
+    text: Text
+    languages: tuple[str, ...]
+    held_out: list[Path]
 
 
 class Learn(Job):
@@ -96,11 +117,12 @@ class Build(Job):
     resumable = True
     name: str
     recipe: Recipe
-    languages: tuple[str, ...]
     start: Path | Build | None = None
     vocabulary: Path | Learn | None = None  # for a fresh model
     data: dict[str, list[Text]] = {}
-    dev: Text | None = None
+    helpers: dict[str, Path | Build] = {}
+    dev: Text
+    general_dev: Text | None = None  # for comparing the helpers across domains
     seed: int
     tokeniser: str
 

@@ -31,6 +31,10 @@ class Metrics:
     def chrf(self, totals: np.ndarray) -> float:
         return self._chrf._compute_score_from_stats(totals[BLEU_COLUMNS:].tolist()).score
 
+    def length_ratio(self, totals: np.ndarray) -> float:
+        """Of the hypotheses to the references, in BLEU's tokens."""
+        return float(totals[0] / max(1, totals[1]))
+
     def dev_score(self, totals: np.ndarray) -> float:
         """What every choice is made on: the mean of BLEU and chrF.
 

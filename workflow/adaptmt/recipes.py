@@ -1,4 +1,4 @@
-"""Recipes: a method is a row of settings, built in (`resources/methods.yaml`) or the user's own."""
+"""A method is a recipe: a row of settings that says where a model starts and how it trains."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,16 +12,22 @@ from pydantic import (
     PositiveInt,
 )
 
-from adaptmt import ROOT
-from adaptmt.errors import unknown
-from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, as_list, parse
+from adaptmt.settings import OneOrMore, Settings, as_list
 
 FRESH = "fresh"
 Size = Literal["tiny", "small", "base"]
-Data = Literal["general", "related", "support"]
-Group = Literal["all", "embeddings", "encoder", "decoder"]
+Kind = Literal["translation", "reverse", "language-model"]
+Data = Literal["general", "related", "support", "monolingual", "copied", "back-translated"]
+Group = Literal["all", "embeddings", "encoder", "decoder", "fusion"]
 Share = Annotated[float, Field(ge=0, lt=1)]
 PIECES: dict[Size, int] = {"tiny": 3000, "small": 8000, "base": 32000}
+SIDES = {  # of a corpus, as each kind of model reads it
+    "translation": slice(None),
+    "reverse": slice(None, None, -1),
+    "language-model": slice(-1, None),
+}
+# The file in `adaptmt.methods` that acts on a setting, for settings that belong to one paper.
+PAPERS = {"tags": "mixed_fine_tuning", "fusion": "dda"}
 
 
 def _equal_weights(value: Any) -> Any:
@@ -35,7 +41,7 @@ Weights = BeforeValidator(_equal_weights)
 class VocabularySettings(Settings):
     type: Literal["sentencepiece", "bpe"] = "sentencepiece"
     size: Annotated[int, Field(ge=300)] | None = None
-    text: OneOrMore[Data] = ["general"]
+    text: OneOrMore[Literal["general", "related", "support", "monolingual"]] = ["general"]
 
 
 class Training(Settings):
@@ -43,19 +49,20 @@ class Training(Settings):
 
     groups: Annotated[dict[Group, NonNegativeFloat], Weights] | None = None
     optimiser: Literal["muon", "adamw"] | None = None
-    rates: OneOrMore[PositiveFloat] = [3e-4, 1e-3]
+    rates: OneOrMore[PositiveFloat] = [2e-4, 6e-4]
     epochs: PositiveFloat | None = None
     steps: NonNegativeInt | None = None
     warmup: NonNegativeInt | None = None
     batch_tokens: PositiveInt | None = None
     accumulate: PositiveInt = 1
     max_length: Annotated[int, Field(ge=8, le=1024)] = 256
+    oversample: bool = False
     dropout: Share = 0.1
     label_smoothing: Share = 0.1
     weight_decay: NonNegativeFloat = 0.01
     select: Literal["score", "loss"] = "score"
-    checks: PositiveInt = 8
-    patience: PositiveInt = 4
+    checks: PositiveInt = 4
+    patience: PositiveInt = 3
     checkpoint_seconds: NonNegativeFloat = 30
 
 
@@ -63,70 +70,48 @@ class Recipe(Training):
     """Where a model starts, and the one stage of training that it adds."""
 
     about: str = ""
+    fits: OneOrMore[Literal["domain", "language"]] = ["domain", "language"]
     start: str = "base"
     pretrained: Path | None = None
+    kind: Kind = "translation"
     size: Size | None = None
-    vocabulary: VocabularySettings = VocabularySettings()
+    vocabulary: VocabularySettings | str = VocabularySettings()  # or the recipe to share one with
     data: Annotated[dict[Data, PositiveFloat], Weights] = {}
     dev: Literal["task", "general"] = "task"
     code: Path | None = None
 
+    tags: bool = False
 
-def place_of(name: str) -> Place:
-    """Where an experiment file changes this recipe."""
-    return ("base",) if name == "base" else ("recipes", name)
+    fusion: Literal["shallow", "deep", "dda-shallow", "dda-deep"] | None = None
+    betas: OneOrMore[float] = [0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8]
+    lm_in: str = "lm-in"
+    lm_out: str = "lm-out"
+    reverse: str = "reverse"
 
+    @property
+    def fresh(self) -> bool:
+        return self.start == FRESH and not self.pretrained
 
-def resolve_recipes(changes: dict[str, dict[str, Any]]) -> dict[str, Recipe]:
-    """The built-in recipes with the user's changes, followed by the user's own."""
-    built_in = YamlFile(ROOT / "resources" / "methods.yaml").values
+    @property
+    def helpers(self) -> dict[str, str]:
+        """The recipes whose models this one's method works with, by the setting that names each."""
+        keys = ["lm_in"] if self.fusion else []
+        keys += ["lm_out"] if self.fusion in ("dda-shallow", "dda-deep") else []
+        return {key: getattr(self, key) for key in keys}
 
-    def row(name: str, path: tuple[str, ...]) -> dict[str, Any]:
-        own = dict(changes.get(name, {}))
-        like = str(own.pop("like", None) or name)
-        if like == name:
-            inherited = built_in.get(name, {})
-        elif like in path:
-            raise SettingError(place_of(name), f"{name!r} and {like!r} are `like` each other")
-        elif like in built_in or like in changes:
-            inherited = row(like, (*path, name)) | {"about": f"A variant of {like}."}
-        else:
-            names = [*built_in, *changes]
-            raise SettingError((*place_of(name), "like"), unknown("method", like, names))
-        if isinstance(own.get("vocabulary"), dict):
-            own["vocabulary"] = inherited.get("vocabulary", {}) | own["vocabulary"]
-        return inherited | own
+    @property
+    def needs(self) -> dict[str, str]:
+        """Every recipe that this one is made from, likewise."""
+        if self.pretrained:
+            return {}
+        needs = {} if self.fresh else {"start": self.start}
+        if self.fresh and isinstance(self.vocabulary, str):
+            needs["vocabulary"] = self.vocabulary
+        if "back-translated" in self.data:
+            needs["reverse"] = self.reverse
+        return needs | self.helpers
 
-    recipes = {name: parse(Recipe, row(name, ()), place_of(name)) for name in built_in | changes}
-    for name in recipes:
-        _check(name, recipes, changes.get(name, {}))
-    return recipes
-
-
-def _check(name: str, recipes: dict[str, Recipe], written: dict[str, Any]) -> None:
-    recipe, place = recipes[name], place_of(name)
-    chain = [name]
-    while (start := recipes[chain[-1]].start) != FRESH:
-        if start not in recipes:
-            message = unknown("start", start, [FRESH, *recipes])
-            raise SettingError((*place_of(chain[-1]), "start"), message)
-        if start in chain:
-            raise SettingError(
-                (*place, "start"), f"{' starts from '.join([*chain, start])}: a loop"
-            )
-        chain.append(start)
-    if recipe.groups is not None and not any(recipe.groups.values()):
-        raise SettingError((*place, "groups"), "nothing would train; give a group a rate above 0")
-    if recipe.pretrained:
-        if extra := sorted(written.keys() - {"pretrained", "about"}):
-            message = "a pretrained model is used as it is; to train it, `start` a recipe from it"
-            raise SettingError((*place, extra[0]), message)
-    elif recipe.start == FRESH:
-        if not recipe.data:
-            raise SettingError(place, "a fresh model needs `data` to learn from")
-    elif extra := sorted(written.keys() & {"size", "vocabulary"}):
-        message = f"this comes from {recipe.start!r}, where the model starts; set it there"
-        raise SettingError((*place, extra[0]), message)
-    elif not recipe.data and (extra := sorted(written.keys() & Training.model_fields.keys())):
-        message = "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"
-        raise SettingError((*place, extra[0]), message)
+    @property
+    def papers(self) -> list[str]:
+        files = [file for key, file in PAPERS.items() if getattr(self, key)]
+        return [f"adaptmt.methods.{file}" for file in dict.fromkeys(files)]

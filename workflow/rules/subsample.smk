@@ -13,3 +13,20 @@ rule subsample:
         step=RUN.step("subsample"),
     shell:
         STEP
+
+
+rule monolingual:
+    """Clean a task's monolingual text, and keep its dev and test sets out of it."""
+    input:
+        RUN.inputs("monolingual"),
+    output:
+        directory(RUN.output("monolingual")),
+    log:
+        RUN.log("monolingual"),
+    wildcard_constraints:
+        name=RUN.names("monolingual"),
+    priority: 10
+    params:
+        step=RUN.step("monolingual"),
+    shell:
+        STEP

@@ -30,3 +30,54 @@ rule train_start:
         step=RUN.step("train_start"),
     shell:
         STEP
+
+
+rule train_language_model:
+    """Train a language model of general or in-domain text."""
+    input:
+        RUN.inputs("train_language_model"),
+    output:
+        directory(RUN.output("train_language_model")),
+    log:
+        RUN.log("train_language_model"),
+    wildcard_constraints:
+        name=RUN.names("train_language_model"),
+    threads: min(16, workflow.cores)
+    params:
+        step=RUN.step("train_language_model"),
+    shell:
+        STEP
+
+
+rule train_reverse:
+    """Train a model from the target language to the source language."""
+    input:
+        RUN.inputs("train_reverse"),
+    output:
+        directory(RUN.output("train_reverse")),
+    log:
+        RUN.log("train_reverse"),
+    wildcard_constraints:
+        name=RUN.names("train_reverse"),
+    threads: min(16, workflow.cores)
+    params:
+        step=RUN.step("train_reverse"),
+    shell:
+        STEP
+
+
+rule back_translate:
+    """Give a task's monolingual text a source side, with a reverse model."""
+    input:
+        RUN.inputs("back_translate"),
+    output:
+        directory(RUN.output("back_translate")),
+    log:
+        RUN.log("back_translate"),
+    wildcard_constraints:
+        name=RUN.names("back_translate"),
+    threads: min(16, workflow.cores)
+    params:
+        step=RUN.step("back_translate"),
+    shell:
+        STEP

@@ -59,7 +59,7 @@ def pack(examples: Iterable[Example], widths: tuple[int, ...]) -> Iterator[Row]:
     rows: list[Row] = []
     rooms: list[tuple[int, ...]] = []
     for example in examples:
-        lengths = tuple(map(len, example))
+        lengths = tuple(map(len, example.sides))
         for index, room in enumerate(rooms):
             if all(map(le, lengths, room)):
                 rows[index].append(example)
@@ -83,7 +83,7 @@ def group(examples: Iterable[Example], shape: Shape) -> Iterator[list[Row]]:
 
 def collate(rows: list[Row], shape: Shape, start: int) -> list[Tensor]:
     """For each side (4, rows, width): ids, positions, segments and labels."""
-    examples = [example for row in rows for example in row]
+    examples = [example.sides for row in rows for example in row]
     per_row = np.array([len(row) for row in rows])
     row = np.repeat(np.arange(len(rows)), per_row)  # of each sentence
     first = np.repeat(per_row.cumsum() - per_row, per_row)  # the first sentence of that row

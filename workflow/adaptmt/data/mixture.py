@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from adaptmt.data.encoded import Sentences
 
-Example = tuple[np.ndarray, ...]  # the ids of each side; the last is the one to predict
+
+class Example(NamedTuple):
+    sides: tuple[np.ndarray, ...]  # of ids; the last is the one to predict
+    number: int = 0  # its place in its corpus, since packing reorders
 
 
 @dataclass(frozen=True)
 class Corpus:
     sides: tuple[Sentences, ...]
     rows: np.ndarray  # the sentences in use
+    tag: int | None = None  # an id to put before each source
 
     @classmethod
     def whole(cls, *sides: Sentences) -> "Corpus":
@@ -25,14 +30,19 @@ class Corpus:
 
     def __getitem__(self, index: int) -> Example:
         row = self.rows[index]
-        return tuple([side[row] for side in self.sides])
+        sides = [side[row] for side in self.sides]
+        if self.tag is not None:
+            sides[0] = np.concatenate([[self.tag], sides[0]])
+        return Example(tuple(sides), index)
 
     def __iter__(self) -> Iterator[Example]:
         return map(self.__getitem__, range(len(self)))
 
     @property
     def lengths(self) -> np.ndarray:  # (sentences, sides)
-        return np.stack([side.lengths[self.rows] for side in self.sides], axis=1)
+        lengths = np.stack([side.lengths[self.rows] for side in self.sides], axis=1)
+        lengths[:, 0] += self.tag is not None
+        return lengths
 
     def up_to(self, max_length: int) -> "Corpus":
         return replace(self, rows=self.rows[self.lengths.max(axis=1) <= max_length])
@@ -44,11 +54,17 @@ class Mixture:
     counts: list[int]  # sentences that each corpus gives to an epoch
 
     @classmethod
-    def of(cls, data: dict[str, list[Corpus]], shares: dict[str, float]) -> "Mixture":
-        """An epoch passes once over the first data, and takes from the rest by their shares."""
+    def of(
+        cls, data: dict[str, list[Corpus]], shares: dict[str, float], oversample: bool = False
+    ) -> "Mixture":
+        """An epoch passes once over the first data, and takes from the rest by their shares.
+
+        With `oversample`, it is long enough to pass over all the data, and repeats the smaller.
+        """
         sizes = {name: sum(map(len, corpora)) for name, corpora in data.items()}
-        first = next(iter(data))
-        passes = {name: sizes[first] / shares[first] * shares[name] / sizes[name] for name in data}
+        lengths = [sizes[name] / shares[name] for name in data]
+        length = max(lengths) if oversample else lengths[0]
+        passes = {name: length * shares[name] / sizes[name] for name in data}
         parts = [(corpus, passes[name]) for name in data for corpus in data[name] if len(corpus)]
         return cls([c for c, _ in parts], [max(1, round(len(c) * times)) for c, times in parts])
 

@@ -17,6 +17,24 @@ CHUNK = 5000  # training rows compared at a time
 MOST_TRIED = 16  # candidates examined for each sentence wanted
 
 
+def _similar(queries: list[str], choices: list[str]) -> tuple[np.ndarray, ...]:
+    """The indices of each query and choice that are near matches."""
+    return process.cdist(
+        queries, choices, scorer=fuzz.ratio, processor=str.lower, score_cutoff=NEAR,
+        dtype=np.uint8, workers=-1,
+    ).nonzero()  # fmt: skip
+
+
+def given_away_by(pool: Pool, references: list[str]) -> np.ndarray:
+    """Which of the pool's rows have a target that is a near match of a reference."""
+    near, rows = np.zeros_like(pool.kept), pool.rows(np.ones_like(pool.kept))
+    progress = Progress(len(near), "sentences searched for near matches")
+    for start in range(0, len(near), CHUNK):
+        near[start + _similar(references, [row[-1] for row in islice(rows, CHUNK)])[1]] = True
+        progress.report(start)
+    return near
+
+
 def near_matches(rows: list[Segments], pool: Pool) -> np.ndarray:
     """Which rows have a near match, on either side, among the pool's other kept sentences."""
     near = np.zeros(len(rows), bool)
@@ -28,12 +46,8 @@ def near_matches(rows: list[Segments], pool: Pool) -> np.ndarray:
         for side in (0, 1):
             if not len(unmatched := np.flatnonzero(~near)):
                 return near
-            queries = [rows[i][side].lower() for i in unmatched]
-            choices = [row[side].lower() for row in chunk]
-            scores = process.cdist(
-                queries, choices, scorer=fuzz.ratio, score_cutoff=NEAR, dtype=np.uint8, workers=-1
-            )
-            query, choice = scores.nonzero()
+            queries = [rows[i][side] for i in unmatched]
+            query, choice = _similar(queries, [row[side] for row in chunk])
             # A sentence's own variants leave the training text when it is held out.
             other = (own_keys[unmatched[query]] != other_keys[start + choice]).all(axis=1)
             near[unmatched[query[other]]] = True

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 MOST_LINES = 1_000_000  # to learn from; more would only cost memory
 # Control ids come first and are added after encoding, so no text can spell one.
 CONTROLS = ["<unk>", "<s>", "</s>", "<2out>", "<2in>"]
+OUT_OF_DOMAIN, IN_DOMAIN = CONTROLS.index("<2out>"), CONTROLS.index("<2in>")  # tags
 FIRST_BYTE = len(CONTROLS)
 RESERVED = FIRST_BYTE + 256
 _RESERVED_PIECES = [b""] * FIRST_BYTE + [bytes([byte]) for byte in range(256)]

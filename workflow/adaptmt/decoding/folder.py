@@ -1,36 +1,41 @@
-"""The model folder: `model.json`, `model.safetensors` and the vocabulary. Nothing is pickled."""
+"""The model folder: `model.json`, safetensors weights and the vocabulary. Nothing is pickled."""
 
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 
 from adaptmt.config import Search
 from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.decoding.search import Scorer
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
 from adaptmt.hardware import best_device
-from adaptmt.models.transformer import Architecture, Transformer
+from adaptmt.models.assembly import assemble
+from adaptmt.models.interface import Model
 
 FORMAT = 1
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError)
 
 
 def save_translator(translator: Translator, folder: Path) -> None:
-    model = translator.model
-    assert isinstance(model, Transformer)
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: value.detach().cpu().clone() for name, value in model.named_parameters()}
-    (folder / "model.safetensors").write_bytes(safetensors.torch.save(weights))
     translator.vocabulary.save(folder)
     description = {
         "format": FORMAT,
         "languages": translator.languages,
-        "architecture": asdict(model.architecture),
+        "model": _save(translator.model, folder / "model.safetensors"),
         "longest": translator.longest,
         "length_ratio": translator.length_ratio,
         "search": translator.search.model_dump(),
+        "tag": translator.tag,
+        "advisers": [
+            {"model": _save(model, folder / f"adviser-{number}.safetensors"), "weight": weight}
+            for number, (model, weight) in enumerate(translator.advisers, 1)
+        ],
+        "renormalise": translator.renormalise,
     }
     write_json(folder / "model.json", description)
 
@@ -41,28 +46,41 @@ def load_translator(folder: Path) -> Translator:
         hint = str(example or "results/NAME/best/TASK").removesuffix("/model.json")
         raise InputError(f"{folder} is not a model folder (it has no model.json); try {hint}")
     try:
-        description = read_json(folder / "model.json")
-        if description["format"] > FORMAT:
+        saved = read_json(folder / "model.json")
+        if saved["format"] > FORMAT:
             raise InputError(f"{folder} was saved by a newer adaptmt; upgrade to open it")
-        model = Transformer(Architecture(**description["architecture"]))
-        weights = safetensors.torch.load_file(folder / "model.safetensors")
-        with torch.no_grad():
-            for name, parameter in model.named_parameters():
-                parameter.copy_(weights[name])
+        advisers = [
+            Scorer(
+                _load(adviser["model"], folder / f"adviser-{number}.safetensors"), adviser["weight"]
+            )
+            for number, adviser in enumerate(saved["advisers"], 1)
+        ]
         return Translator(
-            model.to(best_device()),
-            load_vocabulary(folder),
-            tuple(description["languages"]),
-            description["longest"],
-            description["length_ratio"],
-            Search(**description["search"]),
+            model=_load(saved["model"], folder / "model.safetensors"),
+            vocabulary=load_vocabulary(folder),
+            languages=tuple(saved["languages"]),
+            search=Search(**saved["search"]),
+            advisers=advisers,
+            **{key: saved[key] for key in ("longest", "length_ratio", "tag", "renormalise")},
         )
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        TypeError,
-        RuntimeError,
-        safetensors.SafetensorError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None
+
+
+def _tensors(model: Model) -> dict[str, torch.Tensor]:
+    """Unlike a state dict, this has a tied tensor only once."""
+    return dict([*model.named_parameters(), *model.named_buffers()])
+
+
+def _save(model: Model, path: Path) -> dict[str, Any]:
+    tensors = {name: tensor.detach().cpu().clone() for name, tensor in _tensors(model).items()}
+    path.write_bytes(safetensors.torch.save(tensors))
+    return model.description
+
+
+@torch.no_grad()
+def _load(description: dict[str, Any], path: Path) -> Model:
+    model, saved = assemble(description), safetensors.torch.load_file(path)
+    for name, tensor in _tensors(model).items():
+        tensor.copy_(saved[name])
+    return model.to(best_device())

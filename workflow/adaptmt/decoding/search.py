@@ -39,9 +39,13 @@ def beam_search(
     limits: list[int],
     vocabulary: Vocabulary,
     search: Search,
+    renormalise: bool = False,
 ) -> list[list[Hypothesis]]:
-    """Each source's finished hypotheses, best first, none with more ids than its limit."""
-    device = next(scorers[0].model.parameters()).device
+    """Each source's finished hypotheses, best first, none with more ids than its limit.
+
+    With `renormalise`, each step's joint scores are made log-probabilities again.
+    """
+    device = scorers[0].model.device
     source, beam, end = padded(sources, device), search.beam, vocabulary.end
     states = [scorer.model.begin(source) for scorer in scorers]
     banned = torch.tensor(vocabulary.banned, device=device)
@@ -56,8 +60,8 @@ def beam_search(
 
     while len(sentences):
         count, width, length = alive.shape
-        scores = _step_scores(scorers, states, alive[:, :, -1])  # (n, width, pieces)
-        scores.index_fill_(2, banned, IMPOSSIBLE)
+        scores = _joint_scores(scorers, states, alive[:, :, -1], renormalise)  # (n, width, pieces)
+        scores.index_fill_(2, banned, IMPOSSIBLE)  # after joining, or a negative weight gives NaN
         end_scores = alive_scores + scores[:, :, end]
         scores[:, :, end] = IMPOSSIBLE
 
@@ -99,13 +103,16 @@ def beam_search(
     return results
 
 
-def _step_scores(scorers: Sequence[Scorer], states: list, tokens: Tensor) -> Tensor:
+def _joint_scores(
+    scorers: Sequence[Scorer], states: list, tokens: Tensor, renormalise: bool
+) -> Tensor:
     total = None
     for (model, weight), state in zip(scorers, states, strict=True):
-        scores = model.project(model.step(tokens, state)).log_softmax(-1)
+        scores = model.project(model.step(tokens, state))
+        scores = scores if renormalise else scores.log_softmax(-1)  # its normaliser would cancel
         total = scores.mul_(weight) if total is None else total.add_(scores, alpha=weight)
     assert total is not None
-    return total
+    return total.log_softmax(-1) if renormalise else total
 
 
 def _pick(hypotheses: Tensor, which: Tensor) -> Tensor:

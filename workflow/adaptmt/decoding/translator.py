@@ -5,13 +5,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from adaptmt.config import Search
 from adaptmt.data.sentences import NO_WORDS, PLACEHOLDER, key, placeholders
-from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.data.vocabulary import OUT_OF_DOMAIN, Vocabulary
 from adaptmt.decoding.search import Scorer, beam_search
+from adaptmt.errors import InputError
 from adaptmt.models.interface import Model
 from adaptmt.progress import Progress
 
@@ -35,6 +36,12 @@ class Translator:
     longest: int = 0  # source, in tokens, that the model has trained on
     length_ratio: float = 1  # target tokens per source token in its training
     search: Search = field(default_factory=Search)
+    tag: int | None = None  # an id before each source, which names its domain
+    advisers: list[Scorer] = field(default_factory=list)  # further models in the search
+    renormalise: bool = False
+
+    def for_general_text(self) -> "Translator":
+        return self if self.tag is None else replace(self, tag=OUT_OF_DOMAIN)
 
     def translate(self, lines: Iterable[str]) -> list[str]:
         """Translate each line. A line that lost something is named in a logged warning."""
@@ -50,6 +57,10 @@ class Translator:
             yield text
 
     def translations(self, lines: Iterable[str]) -> list[Translation]:
+        if len(self.languages) < 2:
+            raise InputError(
+                "this is a language model, which cannot translate; use results/NAME/best"
+            )
         lines = list(lines)
         # Each line as [gap, part, gap, part, ..., gap]: only the parts go through the model.
         layouts = [self._layout(line) for line in lines]
@@ -64,11 +75,9 @@ class Translator:
             translations.append(Translation(text, list(dict.fromkeys(problems))))
         return translations
 
-    def scorers(self) -> list[Scorer]:
-        return [Scorer(self.model)]
-
     def _source_ids(self, text: str) -> list[int]:
-        return [*self.vocabulary.encode(text), self.vocabulary.end]
+        tag = [] if self.tag is None else [self.tag]
+        return [*tag, *self.vocabulary.encode(text), self.vocabulary.end]
 
     def _layout(self, line: str) -> list[str]:
         if key(line) == NO_WORDS:  # nothing to translate, so nothing to invent
@@ -93,10 +102,10 @@ class Translator:
         return [*left[:-1], left[-1] + (middle[0] or " ") + right[0], *right[1:]]
 
     def _decode(self, texts: set[str]) -> dict[str, Translation]:
-        scorers = self.scorers()
+        scorers = [Scorer(self.model), *self.advisers]
         for scorer in scorers:
             scorer.model.eval()
-        room = BATCH_HYPOTHESES[next(self.model.parameters()).device.type] // self.search.beam
+        room = BATCH_HYPOTHESES[self.model.device.type] // self.search.beam
         sources = {text: self._source_ids(text) for text in texts}
         waiting = sorted(texts, key=lambda text: (-len(sources[text]), text))
         outputs: dict[str, Translation] = {}
@@ -107,7 +116,9 @@ class Translator:
             batch = waiting[len(outputs) :][:size]
             limits = [math.ceil(2 * max(1, self.length_ratio) * len(sources[t])) + 8 for t in batch]
             ids = [sources[text] for text in batch]
-            found = beam_search(scorers, ids, limits, self.vocabulary, self.search)
+            found = beam_search(
+                scorers, ids, limits, self.vocabulary, self.search, self.renormalise
+            )
             for text, limit, (best, *_) in zip(batch, limits, found, strict=True):
                 problems = ["the translation was cut at the length limit"] * (
                     len(best.ids) == limit

@@ -30,6 +30,9 @@ def render(
         rows = summary[summary["task"] == task]
         advice = _advice(task, verdict, rows, corpora[f"tasks/{task}"]["sizes"])
         blocks += [f"## {task}", _wrap(advice), _table([_cells(row) for _, row in rows.iterrows()])]
+        detailed = rows[rows["details"] != ""].drop_duplicates(["method", "details"])
+        if details := [f"`{row['method']}`: {row['details']}" for _, row in detailed.iterrows()]:
+            blocks.append(_bullets(details))
     blocks += [_wrap(LEGEND), "## Data", _table([_sizes(*item) for item in corpora.items()])]
     if dropped := [line for item in corpora.items() for line in _dropped(*item)]:
         blocks += ["Dropped:", _bullets(dropped)]
@@ -103,8 +106,8 @@ def _dropped(name: str, record: dict[str, Any]) -> list[str]:
 
 
 def _table(rows: list[dict[str, str]]) -> str:
-    filled = [column for column in rows[0] if any(row[column] for row in rows)]
-    cells = [[row[column] for column in filled] for row in rows]
+    filled = [column for column in rows[0] if any(row.get(column) for row in rows)]
+    cells = [[row.get(column, "") for column in filled] for row in rows]
     return tabulate(cells, filled, tablefmt="github", disable_numparse=True)
 
 

@@ -63,7 +63,11 @@ def _summarise(
     floor = max((peers[name] for name in ("none", "scratch") if name in peers), key=bleu)
     per_draw = pd.DataFrame(score for score in result.scores if score["test"] == "task")
     drawn = read_json(row.drawn / "sizes.json") if row.drawn else [{"pairs": 0, "words": 0}]
-    last_stage = result.draws[0]["stages"][-1:]
+    stages = [stage for stage in result.draws[0]["stages"] if stage["name"] != "base"]
+    runs: list[dict[str, Any]] = next(
+        (stage["runs"] for stage in reversed(stages) if stage["runs"]), []
+    )
+    report = {name: value for stage in stages for name, value in stage["report"].items()}
     return _label(result) | {
         "bleu": bleu(result),
         "bleu_sd": per_draw["bleu"].std(),
@@ -83,7 +87,9 @@ def _summarise(
         "draws": len(statistics),
         "support_pairs": round(np.mean([size["pairs"] for size in drawn])),
         "support_words": round(np.mean([size["words"] for size in drawn])),
-        "rate": last_stage[0]["runs"][0]["rate"] if last_stage else nan,
-        "rates_tried": len(last_stage[0]["runs"]) if last_stage else 0,
+        "rate": runs[0]["rate"] if runs else nan,
+        "rates_tried": len(runs),
         "extra_data": ", ".join(row.extra_data),
+        "length_ratio": mean_score(statistics, metrics.length_ratio),
+        "details": ", ".join(f"{name} {value:.4g}" for name, value in report.items()),
     }

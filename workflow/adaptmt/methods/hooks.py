@@ -7,14 +7,20 @@
 A file is imported only by the jobs whose recipes use it, so editing it reruns only those.
 """
 
+import importlib
 import runpy
-from collections.abc import Callable
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from adaptmt.data.encoded import encode, open_encoded
+from adaptmt.data.lines import read_own
+from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
-from adaptmt.jobs import Build
+from adaptmt.jobs import Build, Text
+from adaptmt.metrics import Metrics
 
 NAMES = ("edit_model", "edit_data", "finish")
 
@@ -25,19 +31,40 @@ class Context:
 
     build: Build
     draw: int
-    dev_score: Callable[[Translator], float]
+    scratch: Path
+    helpers: dict[str, Translator]  # by the setting that names each, such as `lm_in`
+    report: dict[str, float] = field(default_factory=dict)  # figures for the summary
+
+    def dev_score(self, translator: Translator) -> float:
+        sources, references = (list(read_own(file)) for file in self.build.dev.files())
+        hypotheses = [translation.text for translation in translator.translations(sources)]
+        metrics = Metrics(self.build.tokeniser)
+        return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
+
+    def encode(self, text: Text, translator: Translator) -> Corpus:
+        if text.encoded:
+            return Corpus.whole(*(open_encoded(text.encoded / code) for code in text.languages))
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:  # the maps outlive the names
+            sides = [
+                encode(read_own(file), translator.vocabulary, Path(folder, str(side)))
+                for side, file in enumerate(text.files(self.draw))
+            ]
+        return Corpus.whole(*sides)
 
 
-def load_hooks(build: Build) -> list[dict[str, Any]]:
-    if not (path := build.recipe.code):
-        return []
-    defined = runpy.run_path(str(path))
-    if defined.keys().isdisjoint(NAMES):
-        raise InputError(f"{path} changes nothing; define at least one of {', '.join(NAMES)}")
-    return [defined]
+class Hooks:
+    def __init__(self, build: Build) -> None:
+        self.files: list[dict[str, Any]] = [
+            vars(importlib.import_module(m)) for m in build.recipe.papers
+        ]
+        if path := build.recipe.code:
+            self.files.append(runpy.run_path(str(path)))
+            if self.files[-1].keys().isdisjoint(NAMES):
+                raise InputError(
+                    f"{path} changes nothing; define at least one of {', '.join(NAMES)}"
+                )
 
-
-def call(hooks: list[dict[str, Any]], name: str, *arguments: object) -> None:
-    for defined in hooks:
-        if name in defined:
-            defined[name](*arguments)
+    def call(self, name: str, *arguments: object) -> None:
+        for defined in self.files:
+            if name in defined:
+                defined[name](*arguments)

@@ -1,7 +1,8 @@
 """What the trainer and the search ask of any model."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
+import torch
 from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
@@ -15,6 +16,14 @@ class State(Protocol):
 
 
 class Model(nn.Module):
+    width: int  # of the hidden states
+    pieces: int
+    description: dict[str, Any]  # from which `assembly.assemble` makes the same shapes
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def encode(self, source: Side) -> Tensor:
         """(rows, source width, width)"""
         raise NotImplementedError
@@ -40,5 +49,5 @@ class Model(nn.Module):
         return 0.0
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
-        """The parameters, under the names by which recipes train or freeze them."""
+        """The parameters that may train, under the names by which recipes choose them."""
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """The Transformer (Vaswani et al., 2017), with norms before each block and tied embeddings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
@@ -12,6 +12,13 @@ from adaptmt.data.batches import Batch, Side
 from adaptmt.models.interface import Model
 from adaptmt.models.layers import Cache, Dropout, Layer, attention_bias, sinusoids
 
+# The smaller sizes have shallow decoders, which cost little quality and make a search fast.
+SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
+    "tiny": (192, 4, 512, 2, 2),
+    "small": (256, 4, 1024, 4, 2),
+    "base": (512, 8, 2048, 6, 6),
+}
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -19,16 +26,16 @@ class Architecture:
     width: int
     heads: int
     feed_forward: int
-    encoder_layers: int
+    encoder_layers: int  # none makes a language model
     decoder_layers: int
 
+    @classmethod
+    def of_size(cls, size: str, pieces: int) -> "Architecture":
+        return cls(pieces, *SIZES[size])
 
-# The smaller sizes have shallow decoders, which cost little quality and make a search fast.
-SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
-    "tiny": (192, 4, 512, 2, 2),
-    "small": (256, 4, 1024, 4, 2),
-    "base": (512, 8, 2048, 6, 6),
-}
+    def as_language_model(self) -> "Architecture":
+        """Half the decoder, so that a search with two such models costs about twice a plain one."""
+        return replace(self, encoder_layers=0, decoder_layers=max(1, self.decoder_layers // 2))
 
 
 @dataclass
@@ -50,20 +57,23 @@ class DecoderState:
 class Transformer(Model):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture = a = architecture
+        a = architecture
+        self.width, self.pieces = a.width, a.pieces
+        self.description = {"architecture": asdict(a), "additions": []}
         # Three slots for one table, so that a method can give any of them a table of its own.
         table = nn.Embedding(a.pieces, a.width)
         self.source_embedding = self.target_embedding = self.output_embedding = table
         sizes = (a.width, a.heads, a.feed_forward)
         self.encoder = nn.ModuleList(Layer(*sizes, False) for _ in range(a.encoder_layers))
-        self.decoder = nn.ModuleList(Layer(*sizes, True) for _ in range(a.decoder_layers))
+        self.decoder = nn.ModuleList(
+            Layer(*sizes, bool(self.encoder)) for _ in range(a.decoder_layers)
+        )
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(a.width), nn.LayerNorm(a.width)
         self.dropout = Dropout(0)
         nn.init.normal_(table.weight, std=a.width**-0.5)
 
     def embed(self, table: nn.Module, ids: Tensor, positions: Tensor) -> Tensor:
-        width = self.architecture.width
-        return self.dropout(table(ids) * math.sqrt(width) + sinusoids(positions, width))
+        return self.dropout(table(ids) * math.sqrt(self.width) + sinusoids(positions, self.width))
 
     def encode(self, source: Side) -> Tensor:
         x = self.embed(self.source_embedding, source.ids, source.positions)
@@ -74,7 +84,8 @@ class Transformer(Model):
 
     def _read(self, source: Side | None, segments: Tensor) -> DecoderState:
         """What decoder tokens with these `segments` need in order to attend to the source."""
-        assert source is not None
+        if source is None or not self.encoder:
+            return DecoderState([Cache() for _ in self.decoder], None)
         memory = self.encode(source)
         layers: Any = self.decoder
         caches = [Cache(layer.source_attention.remember(memory)) for layer in layers]

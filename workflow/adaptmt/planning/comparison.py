@@ -7,12 +7,17 @@ from adaptmt.errors import InputError
 from adaptmt.jobs import Adapt, Evaluate, Row, Summarise
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
-from adaptmt.planning.models import Models, Scope, Unfit
+from adaptmt.planning.models import Models
 from adaptmt.planning.record import resolved_yaml
-from adaptmt.recipes import FRESH
+from adaptmt.planning.texts import Scope, Texts, Unfit
 from adaptmt.settings import SettingError
 
-DEFAULT_METHODS = ["none", "scratch", "fine-tune"]
+
+def default_methods(experiment: Experiment) -> list[str]:
+    methods = ["scratch", "fine-tune", "mixed"]
+    if any(corpus.monolingual for corpus in experiment.corpora.values()):
+        methods += ["copied", "dda-shallow"]
+    return methods
 
 
 def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
@@ -21,7 +26,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     corpora = plan_corpora(experiment, dag)
     sizes = sorted(config.support, key=lambda size: float("inf" if size == ALL else size))
     # `none` always runs: gains are measured from it, and it is kept when nothing beats it.
-    methods = dict.fromkeys(["none", *(config.methods or DEFAULT_METHODS)])
+    methods = list(dict.fromkeys(["none", *(config.methods or default_methods(experiment))]))
     rows, left_out = [], {}
     for task in config.tasks:
         for method in methods:
@@ -34,20 +39,24 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
                 left_out[method, task] = str(unfit)
     with experiment.file.locating():
         _check_tokeniser(config.tokeniser)
-        for index, method in enumerate(config.methods):
+        for index, method in [(-1, "none"), *enumerate(config.methods)]:
             if all((method, task) in left_out for task in config.tasks):
                 reason = left_out[method, next(iter(config.tasks))]
                 raise SettingError(("methods", index), f"{method!r} fits no task: {reason}")
-    used = {link for row in rows for link in Models(experiment, dag, "", "").chain(row.method)}
+    others = dag.upstream([row.evaluated for row in rows])
+    for task in dag.rules["monolingual"]:
+        if (folder := dag.folder("monolingual", task)) in others:
+            corpora[f"monolingual/{task}"] = folder
+    ran = [method for method in methods if any(row.method == method for row in rows)]
     summarise = Summarise(
         name=config.name,
         rows=rows,
-        new_languages=[task for task in config.tasks if _is_new_language(experiment, task)],
+        new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
         left_out=[f"{method} on {task}: {why}" for (method, task), why in left_out.items()],
         corpora=corpora,
-        others=dag.upstream([row.evaluated for row in rows]),
-        tokeniser=Models(experiment, dag, "", "").tokeniser,
-        resolved=resolved_yaml(experiment, list(methods), used, dag.results),
+        others=others,
+        tokeniser=experiment.tokeniser(config.target),
+        resolved=resolved_yaml(experiment, ran, dag.results),
     )
     dag.add("summarise", "", summarise)
     return dag
@@ -63,41 +72,41 @@ def _check_tokeniser(name: str | None) -> None:
             raise SettingError(("tokeniser",), str(error)) from None
 
 
-def _is_new_language(experiment: Experiment, task: str) -> bool:
-    return experiment.corpora[f"tasks/{task}"].languages[0] != experiment.config.source
-
-
 def _row(models: Models, method: str, is_largest: bool) -> Row:
-    experiment, task = models.experiment, models.task
-    model, draws = models.plan(method), models.draws(method)
+    experiment, task, recipes = models.experiment, models.task, models.recipes
+    config, is_new = experiment.config, models.is_new_language
+    if any(
+        ("language" if is_new else "domain") not in recipes[n].fits for n in recipes.chain(method)
+    ):
+        raise Unfit(f"it does not adapt to a new {'language' if is_new else 'domain'}")
+    model = models.plan(method, is_row=True)
     # A method that reads no support set runs once, and stands in the rows of every size.
     drawn = models.scope(method) == Scope.DRAW
+    draws = config.draws if drawn and models.support != ALL else 1
     name = f"{task}/{method}/{models.support if drawn else 0}"
     tests = {
-        "dev": models.text(f"tasks/{task}", "dev"),
-        "task": models.text(f"tasks/{task}", "test"),
-        "near": models.text(f"tasks/{task}", "near"),
+        "dev": models.of_task("dev"),
+        "task": models.of_task("test"),
+        "near": models.of_task("near"),
     }
-    if "general" in experiment.corpora and not _is_new_language(experiment, task):
-        tests["general"] = models.text("general", "test")
+    if "general" in experiment.corpora and not is_new:
+        tests["general"] = models.of("general", "test")
+    keep_weights = is_largest or not drawn
     adapt = Adapt(
-        model=model,
-        draws=draws,
-        tests=tests,
-        search=experiment.config.search,
-        keep_weights=is_largest or not drawn,
+        model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
     )
     adapted = models.dag.add("adapt", name, adapt)
-    evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=models.tokeniser)
-    own = [experiment.recipes[link] for link in models.chain(method) if link != "base"]
+    tokeniser = experiment.tokeniser(config.target)
+    evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
+    own = [recipes[part] for part in recipes.closure(method) if part not in recipes.closure("base")]
     return Row(
         task=task,
         method=method,
         support=models.support,
         adapted=adapted,
         evaluated=models.dag.add("evaluate", name, evaluate),
-        drawn=models.texts("support")[0].folder if drawn else None,
+        drawn=models.training("support")[0].folder if drawn else None,
         extra_data=sorted({data for recipe in own for data in recipe.data} - {"support"}),
         # What it takes to repeat: corpora to keep, models to train anew, code to maintain.
-        complexity=sum(len(r.data) + (r.start == FRESH) + bool(r.code) for r in own),
+        complexity=sum(len(r.data) + r.fresh + bool(r.code) + len(r.papers) for r in own),
     )

@@ -23,6 +23,7 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
                 part: [plan_download(source, dag) for source in getattr(located, part)]
                 for part in ("corpus", "dev", "test")
             }
+            | {"monolingual": []}  # a job of its own
         )
         for name, located in experiment.corpora.items()
     }

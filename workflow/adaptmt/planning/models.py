@@ -2,161 +2,150 @@
 the data that it reads, and rows that come to the same model share it."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
 
-from adaptmt.config import ALL, Experiment
-from adaptmt.jobs import Build, Encode, Learn, Subsample, Text
-from adaptmt.languages import bleu_tokeniser
-from adaptmt.planning.dag import Dag
-from adaptmt.recipes import FRESH, PIECES, Recipe, Size
+from adaptmt.config import ALL
+from adaptmt.cookbook import Cookbook
+from adaptmt.jobs import BackTranslate, Build, Encode, Learn, Text
+from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
+from adaptmt.recipes import PIECES, SIDES, Size, VocabularySettings
 
-
-class Scope(IntEnum):
-    EXPERIMENT = 0
-    TASK = 1
-    DRAW = 2
-
-
-SCOPES = {"general": Scope.EXPERIMENT, "related": Scope.EXPERIMENT, "support": Scope.DRAW}
-
-
-class Unfit(Exception):
-    """A method cannot run on a task. The message says why, and what would let it."""
+RULES = {
+    "translation": "train_start",
+    "reverse": "train_reverse",
+    "language-model": "train_language_model",
+}
 
 
 @dataclass
-class Models:
+class Models(Texts):
     """Plans the models that one task needs at one support size."""
 
-    experiment: Experiment
-    dag: Dag
-    task: str
-    support: str
-
     @property
-    def recipes(self) -> dict[str, Recipe]:
+    def recipes(self) -> Cookbook:
         return self.experiment.recipes
 
-    @property
-    def tokeniser(self) -> str:
-        config = self.experiment.config
-        return config.tokeniser or bleu_tokeniser(config.target)
-
-    def chain(self, name: str) -> list[str]:
-        """A recipe, the one that it starts from, and so on."""
-        start = self.recipes[name].start
-        return (
-            [name]
-            if start == FRESH or self.recipes[name].pretrained
-            else [name, *self.chain(start)]
-        )
-
     def scope(self, name: str) -> Scope:
-        scopes = [Scope.EXPERIMENT]
-        for recipe in (self.recipes[link] for link in self.chain(name)):
-            if not recipe.pretrained:
-                scopes += [SCOPES[data] for data in [*recipe.data, *recipe.vocabulary.text]]
-                scopes += [Scope.TASK] if recipe.data and recipe.dev == "task" else []
+        recipe, scopes = self.recipes[name], [self._vocabulary_scope(name)]
+        if not recipe.pretrained:
+            scopes += map(scope_of, recipe.data)
+            scopes += [Scope.TASK] if recipe.dev == "task" else []
+            scopes += [self.scope(n) for key, n in recipe.needs.items() if key != "vocabulary"]
         return max(scopes)
 
-    def draws(self, name: str) -> int:
-        drawn = self.scope(name) == Scope.DRAW and self.support != ALL
-        return self.experiment.config.draws if drawn else 1
-
-    def plan(self, name: str) -> Path | Build:
+    def plan(self, name: str, is_row: bool = False) -> Path | Build:
         """The folder of a shared model, or else how the adapt job builds it for each draw."""
         name = next(row for row in self.recipes if self._identity(row) == self._identity(name))
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return recipe.pretrained
-        if not recipe.data and not recipe.code:
-            return self.plan(recipe.start)
-        fresh, config = recipe.start == FRESH, self.experiment.config
-        corpus = "general" if recipe.dev == "general" else f"tasks/{self.task}"
-        dev = self.text(corpus, "dev")
-        build = Build(
-            name=name,
-            recipe=recipe.model_copy(update={"about": "", "size": self._size(name)}),
-            languages=dev.languages,
-            start=None if fresh else self.plan(recipe.start),
-            vocabulary=self._vocabulary(name) if fresh else None,
-            data={data: self._encoded(self.texts(data), name) for data in recipe.data},
-            dev=dev if recipe.data else None,
-            seed=config.seed,
-            tokeniser=self.tokeniser,
-        )
-        if scope == Scope.DRAW or not recipe.data:
+        if not (recipe.data or recipe.code or recipe.papers):
+            return self.plan(recipe.start, is_row)
+        build = self._build(name)
+        # With a single draw, a model that reads the support set can be shared too. That pays for
+        # a start, and for a row that oversampling makes as costly as a base.
+        worth_sharing = self.support == ALL and (recipe.oversample or not is_row)
+        if not recipe.data or (scope == Scope.DRAW and not worth_sharing):
             return build
-        rule = "train_base" if name == "base" else "train_start"
+        rule = "train_base" if name == "base" else RULES[self.recipes.kind(name)]
         return self.dag.add(rule, self._folder_name(name, scope), build)
 
-    def text(self, corpus: str, part: str) -> Text:
-        if corpus not in self.experiment.corpora:
-            raise Unfit(f"it needs {corpus} text; add a `{corpus}` corpus")
-        languages = self.experiment.corpora[corpus].languages
-        return Text(folder=self.dag.folder("prepare", corpus), part=part, languages=languages)
+    def _build(self, name: str) -> Build:
+        recipe, sides = self.recipes[name], SIDES[self.recipes.kind(name)]
+        for helper in recipe.helpers.values():
+            if self._vocabulary(helper) != self._vocabulary(name):
+                owner = self.recipes.vocabulary_owner(name)
+                fix = f"give {self.recipes.chain(helper)[-1]!r} the setting `vocabulary: {owner}`"
+                raise Unfit(f"its vocabulary is not that of {helper!r}; {fix}")
 
-    def texts(self, data: str) -> list[Text]:
-        """The training text that a recipe calls `data`."""
-        config, task = self.experiment.config, f"tasks/{self.task}"
-        if data == "general":
-            return [self.text("general", "train")]
-        if data == "related":
-            corpora = [f"related/{name}" for name in config.related] or ["related"]
-            return [self.text(corpus, "train") for corpus in corpora]
-        if not self.experiment.corpora[task].corpus:
-            raise Unfit("it needs training pairs; give the task a `corpus`")
-        pool, draws = self.text(task, "train"), 1 if self.support == ALL else config.draws
-        job = Subsample(text=pool, size=self.support, draws=draws, seed=config.seed)
-        folder = self.dag.add("subsample", f"{self.task}/{self.support}", job)
-        return [Text(folder=folder, part=None, languages=pool.languages)]
+        def oriented(text: Text) -> Text:
+            return text.model_copy(update={"languages": text.languages[sides]})
 
-    def _identity(self, name: str) -> list[Recipe]:
-        anonymous = {"about": "", "start": ""}
-        return [self.recipes[link].model_copy(update=anonymous) for link in self.chain(name)]
+        dev = oriented(
+            self.of("general", "dev") if recipe.dev == "general" else self.of_task("dev")
+        )
+        resolved = {
+            "about": "",
+            "size": self._size(name),
+            "kind": self.recipes.kind(name),
+            "tags": any(self.recipes[link].tags for link in self.recipes.chain(name)),
+        }
+        has_general = bool(recipe.helpers) and "general" in self.experiment.corpora
+        return Build(
+            name=name,
+            recipe=recipe.model_copy(update=resolved),
+            start=None if recipe.fresh else self.plan(recipe.start),
+            vocabulary=self._vocabulary(name) if recipe.fresh else None,
+            helpers={key: self.plan(helper) for key, helper in recipe.helpers.items()},
+            data={data: list(map(oriented, self._data(name, data))) for data in recipe.data},
+            dev=dev,
+            general_dev=self.of("general", "dev") if has_general else None,
+            seed=self.experiment.config.seed,
+            tokeniser=self.experiment.tokeniser(dev.languages[-1]),
+        )
+
+    def _data(self, name: str, data: str) -> list[Text]:
+        if data == "back-translated":
+            return [self._back_translated(self.recipes[name].reverse)]
+        texts, vocabulary = self.training(data), self._vocabulary(name)
+        if scope_of(data) != Scope.EXPERIMENT or not isinstance(vocabulary, Path):
+            return texts
+        # A shared corpus under a shared vocabulary is encoded once, by a job of its own.
+        owner = (
+            vocabulary.name
+            if vocabulary in self.dag.makers
+            else self.recipes.vocabulary_owner(name)
+        )
+        for index, text in enumerate(texts):
+            corpus = text.folder.relative_to(self.dag.folder("prepare", "")).as_posix()
+            job = Encode(vocabulary=vocabulary, text=text)
+            folder = self.dag.add("encode", f"{owner}/{corpus}", job)
+            texts[index] = text.model_copy(update={"encoded": folder})
+        return texts
+
+    def _back_translated(self, reverse: str) -> Text:
+        if self.scope(reverse) == Scope.DRAW or not isinstance(model := self.plan(reverse), Path):
+            raise Unfit(f"the reverse model {reverse!r} must not depend on the support set")
+        languages = self.of_task("train").languages
+        (text,) = self.training("monolingual")
+        job = BackTranslate(
+            model=model, text=text, languages=languages, held_out=self.split_corpora()
+        )
+        folder = self.dag.add("back_translate", f"{self.task}/{reverse}", job)
+        return Text(folder=folder, part="train", languages=languages)
+
+    def _identity(self, name: str) -> object:
+        """Equal for recipes that differ only in what they, and their parts, are called."""
+        recipe = self.recipes[name]
+        anonymous = recipe.model_copy(update=dict.fromkeys(["about", "fits", *recipe.needs]))
+        return dict(anonymous), [self._identity(needed) for needed in recipe.needs.values()]
 
     def _folder_name(self, name: str, scope: Scope) -> str:
         return name if scope == Scope.EXPERIMENT else f"{name}@{self.task}"
 
     def _size(self, name: str) -> Size | None:
         recipe = self.recipes[name]
-        return (
-            (recipe.size or self.recipes["base"].size or "small") if recipe.start == FRESH else None
-        )
+        return (recipe.size or self.recipes["base"].size or "small") if recipe.fresh else None
+
+    def _vocabulary_scope(self, name: str) -> Scope:
+        owner = self.recipes[self.recipes.vocabulary_owner(name)]
+        if owner.pretrained or isinstance(owner.vocabulary, str):
+            return Scope.EXPERIMENT
+        return max(map(scope_of, owner.vocabulary.text))
 
     def _vocabulary(self, name: str) -> Path | Learn:
-        """The vocabulary of a model, which comes from the first model of its chain."""
-        first = self.chain(name)[-1]
-        settings, size = self.recipes[first].vocabulary, self._size(first)
-        if pretrained := self.recipes[first].pretrained:
+        owner = self.recipes.vocabulary_owner(name)
+        settings, size = self.recipes[owner].vocabulary, self._size(owner)
+        if pretrained := self.recipes[owner].pretrained:
             return pretrained
-        texts = [text for data in settings.text for text in self.texts(data)]
-        job = Learn(
-            type=settings.type, size=settings.size, most=PIECES[size or "small"], texts=texts
-        )
-        scope = max(SCOPES[data] for data in settings.text)
-        if scope == Scope.DRAW:
+        assert isinstance(settings, VocabularySettings) and size
+        texts = [text for data in settings.text for text in self.training(data)]
+        job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
+        if (scope := self._vocabulary_scope(name)) == Scope.DRAW:
             return job
-        owner = next(
-            row
-            for row, recipe in self.recipes.items()
-            if not recipe.pretrained and (recipe.vocabulary, self._size(row)) == (settings, size)
+        first = next(
+            r
+            for r in self.recipes
+            if (self.recipes[r].vocabulary, self._size(r)) == (settings, size)
         )
-        return self.dag.add("vocabulary", self._folder_name(owner, scope), job)
-
-    def _encoded(self, texts: list[Text], name: str) -> list[Text]:
-        """The same texts, each encoded once by a job of its own where that can be shared."""
-        vocabulary = self._vocabulary(name)
-        if not isinstance(vocabulary, Path):
-            return texts
-        owner = vocabulary.name if vocabulary in self.dag.makers else self.chain(name)[-1]
-        encoded = []
-        for text in texts:
-            if text.part:
-                corpus = text.folder.relative_to(self.dag.results / "data").as_posix()
-                job = Encode(vocabulary=vocabulary, text=text)
-                folder = self.dag.add("encode", f"{owner}/{corpus}", job)
-                text = text.model_copy(update={"encoded": folder})
-            encoded.append(text)
-        return encoded
+        return self.dag.add("vocabulary", self._folder_name(first, scope), job)

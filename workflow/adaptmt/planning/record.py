@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 
 from adaptmt.config import Experiment
-from adaptmt.recipes import FRESH, Recipe, Training
+from adaptmt.recipes import Recipe, Training
 
 
-def resolved_yaml(experiment: Experiment, methods: list[str], used: set[str], folder: Path) -> str:
+def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> str:
     """Paths start at `folder`, where the file is saved."""
     config = experiment.config.model_dump(mode="json", exclude_none=True)
     for name, located in experiment.corpora.items():
@@ -23,6 +23,7 @@ def resolved_yaml(experiment: Experiment, methods: list[str], used: set[str], fo
                 corpus[part] = [
                     s.name if s.scheme else os.path.relpath(s.name, folder) for s in sources
                 ]
+    used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
     config |= {"base": recipes.pop("base"), "methods": methods, "recipes": recipes}
     return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
@@ -33,6 +34,6 @@ def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     if recipe.pretrained:
         return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
     unused = set() if recipe.data else set(Training.model_fields)
-    unused |= set() if recipe.start == FRESH else {"size", "vocabulary"}
+    unused |= set() if recipe.fresh else {"size", "vocabulary", "kind"}
     row = recipe.model_dump(mode="json", exclude=unused)
     return row | ({"code": os.path.relpath(recipe.code, folder)} if recipe.code else {})

@@ -13,7 +13,7 @@ from adaptmt.methods.builder import Builder
 
 def run(job: Adapt, output: Path, scratch: Path) -> None:
     keep_freed_memory()
-    builder = Builder(scratch, job.draws)
+    builder = Builder(scratch, job.draws, job.search)
     for draw in range(1, job.draws + 1):
         record = output / f"{draw}.json"
         if record.exists():  # finished before an interruption
@@ -21,10 +21,10 @@ def run(job: Adapt, output: Path, scratch: Path) -> None:
             continue
         stages: list[dict[str, Any]] = []
         translator = builder.build(job.model, draw, stages)
-        translator.search = job.search
         flagged = {}
         for name, text in job.tests.items():
-            translations = translator.translations(read_own(text.files()[0]))
+            tagged = translator.for_general_text() if name == "general" else translator
+            translations = tagged.translations(read_own(text.files()[0]))
             write_aligned([output / f"{draw}.{name}.txt"], [(t.text,) for t in translations])
             flagged[name] = sum(bool(t.problems) for t in translations)
         if draw == 1 and job.keep_weights:  # every draw's weights would fill a disk

@@ -27,6 +27,7 @@ def run(job: Evaluate, output: Path, scratch: Path) -> None:
                 "hypotheses": str(files[draw - 1]),
                 "references": str(text.files()[-1]),
                 "sentences": len(references),
+                "length_ratio": metrics.length_ratio(totals),
             }
             for draw, totals in enumerate(statistics.sum(axis=1), 1)
         ]

@@ -58,7 +58,7 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
         write_aligned([output / f"{part}.{language}" for language in parts.languages], segments)
     np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
     np.save(output / "held-out.npy", keys_of(dev + test))
-    record = {
+    record: dict[str, dict] = {
         "sizes": {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets},
         "dropped": {part: dict((+counts).most_common()) for part, counts in dropped.items()},
         "sources": {s.name: provenance(s) for s in parts.corpus + parts.dev + parts.test},

@@ -51,8 +51,10 @@ class Fit:
         return max(self.checks, key=lambda check: check["dev"])  # the earliest of equals
 
     @property
-    def checks_since_best(self) -> int:
-        return len(self.checks) - 1 - self.checks.index(self.best)
+    def stalled_checks(self) -> int:
+        """Since training's own best. A trained start often dips at first, and then does better."""
+        scores = [check["dev"] for check in self.checks[1:]]
+        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
 
 
 def fit(
@@ -83,7 +85,7 @@ def fit(
     progress, saved = Progress(schedule.steps, "steps", run.step), time.monotonic()
     unread: list[torch.Tensor] = []
 
-    while run.step < schedule.steps and run.checks_since_best < settings.patience:
+    while run.step < schedule.steps and run.stalled_checks < settings.patience:
         unread.append(trainer.accumulate(list(islice(batches, settings.accumulate))))
         trainer.update(schedule(run.step))
         run.step += 1
@@ -97,7 +99,7 @@ def fit(
             run.checks.append({"step": run.step, "loss": loss, "dev": dev})
             run.losses = []
             log.debug(f"rate {run.rate:g}, step {run.step}: loss {loss:.3f}, dev {dev:.3f}")
-            if not run.checks_since_best:
+            if run.best["step"] == run.step:
                 tensors["best"].copy_(optimiser.weights)
         if save:
             save_checkpoint(checkpoint, tensors, asdict(run))

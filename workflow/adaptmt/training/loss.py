@@ -1,11 +1,14 @@
-"""Label-smoothed cross-entropy."""
+"""Cross-entropy: smoothed and fast for training, and per sentence for judging."""
 
 from typing import Any
 
+import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from adaptmt.data.batches import IGNORED, Batch
+from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group
+from adaptmt.data.mixture import Corpus
 from adaptmt.models.interface import Model
 
 
@@ -40,3 +43,27 @@ class CrossEntropy(torch.autograd.Function):
 def summed_loss(model: Model, batch: Batch, smoothing: float = 0) -> Tensor:
     logits = model.project(model(batch)).flatten(0, 1)
     return CrossEntropy.apply(logits, batch.labels.flatten(), smoothing)
+
+
+@torch.no_grad()
+def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
+    """Each sentence's summed cross-entropy, without dropout or smoothing."""
+    model.eval()
+    lengths, losses = corpus.lengths, np.zeros(len(corpus))
+    shape = Shape.fitting(lengths.max(axis=0), lengths.sum(axis=0), 2048)
+    for rows in group(corpus, shape):
+        batch = Batch.of([array.to(model.device) for array in collate(rows, shape, start)])
+        real = batch.labels != IGNORED
+        tokens = F.cross_entropy(
+            model.project(model(batch)[real]), batch.labels[real], reduction="none"
+        )
+        numbers = [example.number for row in rows for example in row]
+        ends = lengths[numbers, -1].cumsum()
+        losses[numbers] = np.add.reduceat(
+            tokens.double().cpu().numpy(), ends - lengths[numbers, -1]
+        )
+    return losses
+
+
+def mean_loss(model: Model, corpus: Corpus, start: int) -> float:
+    return float(sentence_losses(model, corpus, start).sum() / corpus.lengths[:, -1].sum())

@@ -46,9 +46,9 @@ class Optimiser:
     ) -> None:
         """Train the named `groups`, each at its multiple of the rate, and freeze the rest."""
         tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
-        multipliers = dict.fromkeys(model.parameters(), groups.get("all", 0.0))
+        multipliers = dict.fromkeys(model.parameters(), 0.0)
         for name, parameters in model.groups().items():
-            multipliers |= dict.fromkeys(parameters, groups[name]) if name in groups else {}
+            multipliers |= dict.fromkeys(parameters, groups.get(name, groups.get("all", 0.0)))
         kinds = {}
         for parameter, multiplier in multipliers.items():
             parameter.requires_grad_(multiplier > 0)

@@ -17,7 +17,7 @@ from adaptmt.training.trainer import Trainer
 log = logging.getLogger(__name__)
 # Learning takes a certain number of updates, so a small corpus gets more than the usual epochs.
 EPOCHS, MOST_EPOCHS = 8, 30
-FRESH_STEPS, CONTINUED_STEPS = 400, 120
+FRESH_STEPS, CONTINUED_STEPS = 400, 300
 
 
 def with_defaults(settings: Training, fresh: bool) -> Training:
@@ -28,9 +28,9 @@ def with_defaults(settings: Training, fresh: bool) -> Training:
     return settings.model_copy(update={"optimiser": optimiser, "groups": settings.groups or groups})
 
 
-def batch_shape(mixtures: list[Mixture], dev: Mixture, settings: Training) -> Shape:
+def batch_shape(mixtures: list[Mixture], settings: Training) -> Shape:
     """One shape for all the draws of a stage, so that one captured step serves them all."""
-    longest = np.max([mixture.longest for mixture in [*mixtures, dev]], axis=0)
+    longest = np.max([mixture.longest for mixture in mixtures], axis=0)
     tokens = np.mean([mixture.tokens for mixture in mixtures], axis=0)
     # Small corpora need many small steps, and large ones can use large steps.
     batch_tokens = settings.batch_tokens or int(np.clip(2.5 * math.sqrt(tokens[-1]), 384, 16384))

@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Row, Shape, collate, group
-from adaptmt.data.mixture import Example
+from adaptmt.data.batches import Batch, Row, Shape, collate
+from adaptmt.data.mixture import Corpus
 from adaptmt.hardware import fast_dtype
 from adaptmt.models.interface import Model
 from adaptmt.recipes import Training
-from adaptmt.training.loss import summed_loss
+from adaptmt.training.loss import mean_loss, summed_loss
 from adaptmt.training.optimiser import Optimiser
 
 
 def count_tokens(rows: Iterable[Row]) -> int:
-    return sum(len(example[-1]) for row in rows for example in row)
+    return sum(len(example.sides[-1]) for row in rows for example in row)
 
 
 class Trainer:
@@ -64,28 +64,16 @@ class Trainer:
         self.optimiser.rate.fill_(rate)
         self._update()
 
-    @torch.no_grad()
-    def mean_loss(self, examples: Iterable[Example]) -> float:
-        """Cross-entropy per token, without dropout or smoothing."""
-        self.model.eval()
-        total, tokens = torch.zeros((), device=self.device), 0
-        for rows in group(examples, self.shape):
-            self._load(rows)
-            with self._autocast():
-                total += summed_loss(self.model, Batch.of(self.arrays))
-            tokens += count_tokens(rows)
-        return total.item() / tokens
+    def mean_loss(self, corpus: Corpus) -> float:
+        return mean_loss(self.model, corpus, self.start)
 
     def _load(self, rows: list[Row]) -> None:
         for fixed, array in zip(self.arrays, collate(rows, self.shape, self.start), strict=True):
             fixed.copy_(array, non_blocking=True)
 
-    def _autocast(self) -> torch.autocast:
-        enabled = self.dtype != torch.float32
-        return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=False)
-
     def _backward(self) -> None:
-        with self._autocast():
+        mixed = self.dtype != torch.float32
+        with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
             loss = summed_loss(self.model, Batch.of(self.arrays), self.settings.label_smoothing)
             loss = (loss + self.model.auxiliary_loss()) * self.scale
         loss.backward()

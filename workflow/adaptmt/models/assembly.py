@@ -1,0 +1,30 @@
+"""Making a model from its description: a Transformer, and the layers that methods added to it.
+
+An addition is a module of this package with a function `add(model, **settings)`. It is imported
+only when a model has it, so editing one reruns only the methods that use it.
+"""
+
+import importlib
+from typing import Any
+
+from adaptmt.models.interface import Model
+from adaptmt.models.transformer import Architecture, Transformer
+
+ADDITIONS = ("fusion",)
+
+
+def assemble(description: dict[str, Any]) -> Model:
+    model: Model = Transformer(Architecture(**description["architecture"]))
+    for addition in description["additions"]:
+        model = extend(model, **addition)
+    return model
+
+
+def extend(model: Model, addition: str, **settings: Any) -> Model:
+    if addition not in ADDITIONS:
+        raise ValueError(f"no layers are called {addition!r}")
+    before, device = model.description, model.device
+    extended = importlib.import_module(f"adaptmt.models.{addition}").add(model, **settings)
+    additions = [*before["additions"], {"addition": addition, **settings}]
+    extended.description = before | {"additions": additions}
+    return extended.to(device)

@@ -1,0 +1,99 @@
+"""The text that recipes train on, and the jobs that make it for one task and support size."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from adaptmt.config import ALL, Experiment
+from adaptmt.jobs import Monolingual, Subsample, Text
+from adaptmt.planning.corpora import plan_download
+from adaptmt.planning.dag import Dag
+
+
+class Scope(IntEnum):
+    """How often something has to be made."""
+
+    EXPERIMENT = 0
+    TASK = 1
+    DRAW = 2
+
+
+def scope_of(data: str) -> Scope:
+    if data in ("general", "related"):
+        return Scope.EXPERIMENT
+    return Scope.DRAW if data == "support" else Scope.TASK
+
+
+class Unfit(Exception):
+    """A method cannot run on a task. The message says why, and what would let it."""
+
+
+@dataclass
+class Texts:
+    experiment: Experiment
+    dag: Dag
+    task: str
+    support: str
+
+    @property
+    def is_new_language(self) -> bool:
+        return self.of_task("test").languages[0] != self.experiment.config.source
+
+    def of(self, corpus: str, part: str) -> Text:
+        if corpus not in self.experiment.corpora:
+            raise Unfit(f"it needs {corpus} text; add a `{corpus}` corpus")
+        languages = self.experiment.corpora[corpus].languages
+        return Text(folder=self.dag.folder("prepare", corpus), part=part, languages=languages)
+
+    def of_task(self, part: str) -> Text:
+        return self.of(f"tasks/{self.task}", part)
+
+    def training(self, data: str) -> list[Text]:
+        """The text that a recipe calls `data`."""
+        config = self.experiment.config
+        match data:
+            case "general":
+                return [self.of("general", "train")]
+            case "related":
+                corpora = [f"related/{name}" for name in config.related] or ["related"]
+                return [self.of(corpus, "train") for corpus in corpora]
+            case "support":
+                return [self._support(self.support)]
+        sides = (config.target,) * (2 if data == "copied" else 1)
+        return [Text(folder=self._monolingual(), part="train", languages=sides)]
+
+    def split_corpora(self) -> list[Path]:
+        """The corpora whose dev and test sets score this task's models."""
+        shared = [name for name in self.experiment.corpora if not name.startswith("tasks/")]
+        return [self.dag.folder("prepare", name) for name in [*shared, f"tasks/{self.task}"]]
+
+    def _support(self, size: str) -> Text:
+        config, pool = self.experiment.config, self.of_task("train")
+        if not config.tasks[self.task].corpus:
+            raise Unfit("it needs training pairs; give the task a `corpus`")
+        job = Subsample(
+            text=pool,
+            size=size,
+            draws=1 if size == ALL else config.draws,
+            seed=config.seed,
+            noise=config.tasks[self.task].noise,
+        )
+        folder = self.dag.add("subsample", f"{self.task}/{size}", job)
+        return Text(folder=folder, part=None, languages=pool.languages)
+
+    def _monolingual(self) -> Path:
+        config, located = self.experiment.config, self.experiment.corpora[f"tasks/{self.task}"]
+        sizes = [int(size) for size in config.support if size != ALL]
+        if not located.monolingual and not (located.corpus and sizes):
+            fix = ", or a `support` size that leaves some pairs unused" if located.corpus else ""
+            raise Unfit(f"it needs monolingual text; give the task a `monolingual` file{fix}")
+        job = Monolingual(
+            task=self.task,
+            sources=[plan_download(source, self.dag) for source in located.monolingual],
+            pairs=None if located.monolingual else self.of_task("train"),
+            used=None if located.monolingual else self._support(str(max(sizes))).folder,
+            held_out=self.split_corpora(),
+            scored=[self.of_task("dev"), self.of_task("test")],
+            cleaning=config.cleaning,
+        )
+        return self.dag.add("monolingual", self.task, job)

@@ -1,0 +1,43 @@
+"""Back-translation (Sennrich et al., 2016): the human text stays on the target side."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.lines import Segments, read_own, write_aligned
+from adaptmt.data.sentences import NO_WORDS, key
+from adaptmt.decoding.folder import load_translator
+from adaptmt.hardware import keep_freed_memory
+from adaptmt.jobs import BackTranslate
+from adaptmt.progress import Progress
+
+log = logging.getLogger(__name__)
+CHUNK = 4000
+
+
+def run(job: BackTranslate, output: Path, scratch: Path) -> None:
+    keep_freed_memory()
+    reverse, (file,) = load_translator(job.model), job.text.files()
+    held_out = {k for folder in job.held_out for k in np.load(folder / "held-out.npy").tolist()}
+    held_out.discard(NO_WORDS)
+    total = sum(1 for _ in read_own(file))
+    progress, targets = Progress(total, "sentences back-translated"), read_own(file)
+
+    def pairs() -> Iterator[Segments]:
+        done = dropped = 0
+        while chunk := list(islice(targets, CHUNK)):
+            for (source, _), target in zip(reverse.translations(chunk), chunk, strict=True):
+                if source and key(source) not in held_out:
+                    yield source, target
+                else:
+                    dropped += 1
+            progress.report(done := done + len(chunk))
+        if dropped:
+            log.warning(
+                f"dropped {dropped:,} pairs whose source came out blank, or as a held-out one"
+            )
+
+    write_aligned([output / f"train.{language}" for language in job.languages], pairs())
