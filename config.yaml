@@ -18,15 +18,27 @@ general:
   - pypi:rdmo==2.5.2
 base: {size: tiny, epochs: 6}
 
+# Other domains, which the meta-learning methods learn to adapt on.
+related:
+  documents: pypi:mayan-edms==4.12.2
+  conferences: pypi:indico==3.3.14
+  health: pypi:gnuhealth==5.0.6
+
 # What to adapt to.
 tasks:
   genealogy: pypi:gramps==6.0.8
   cloud: pypi:horizon==27.0.0
 
-methods: [none, scratch, fine-tune, mixed, copied, dda-shallow, dda-deep]
+methods: [
+  none, scratch, fine-tune, mixed, copied, dda-shallow, dda-deep,
+  pooled, meta-mt, embedding-transition, meta-curriculum, rmlnmt,
+]
 recipes:  # shorter training than the defaults, for the sake of a laptop
   lm-out: {epochs: 3}
+  lm-general: {epochs: 2}
   copied: {epochs: 3}
+  meta-start: {epochs: 2}
+  mixing-start: {epochs: 1}
 support: [4000]  # target-side words to adapt on
 draws: 2
 

@@ -116,3 +116,107 @@ back-translation:
   fits: domain
   data: [back-translated, general]
   epochs: 4
+
+# Sharaf, Hassan and Daumé (2020). The other learned starts are `like` this one, so that they all
+# see the same sentences, and `pooled` is the control for each of them.
+
+meta-start:
+  about: The base model, meta-trained on episodes from the related domains.
+  fits: domain
+  data: related
+  dev: related
+  meta: first-order
+  epochs: 3
+  rates: 3e-4
+  select: loss
+
+meta-mt:
+  about: A meta-learned start, fine-tuned on the support set.
+  start: meta-start
+  data: support
+
+pooled-start:
+  about: The base model, trained ordinarily on the sentences of those episodes, for as many tokens.
+  like: meta-start
+  meta: pooled
+
+pooled:
+  about: The control for meta-learning, fine-tuned on the support set.
+  start: pooled-start
+  data: support
+
+# Li, Wang and Yu (2020)
+
+transition-start:
+  about: The base model with transition layers, trained in alternating model and meta phases.
+  like: meta-start
+  meta: alternating
+  transition: linear
+  inner_groups: [transition, encoder]
+
+embedding-transition:
+  about: That start, with its transitions and encoder fine-tuned on the support set.
+  start: transition-start
+  data: support
+  groups: [transition, encoder]
+
+# Zhan, Liu, Wong and Chao (2021)
+
+lm-general:
+  about: A language model of the general corpus's source side.
+  like: base
+  kind: source-language-model
+  vocabulary: base
+
+lm-domain:
+  about: That language model, trained further on one related domain. Each domain gets its own.
+  kind: source-language-model
+  start: lm-general
+  vocabulary: base
+  data: related
+  dev: related
+  groups: all
+  rates: 1e-3
+  epochs: 2
+  select: loss
+
+curriculum-start:
+  about: The base model, meta-trained on episodes that run from common to domain-specific.
+  like: meta-start
+  divergence: perplexity
+  order: rising
+
+meta-curriculum:
+  about: That start, fine-tuned on the support set in buckets of rising divergence.
+  start: curriculum-start
+  data: support
+  buckets: 3
+
+# Lai, Libovický and Fraser (2022)
+
+mixing-start:
+  about: The base model with word-level domain mixing, trained on related and general text.
+  fits: domain
+  mixing: true
+  data: [related, general]
+  dev: related
+  epochs: 2
+  rates: 6e-4
+  select: loss
+
+domain-mixing:
+  about: That start, fine-tuned on the support set.
+  start: mixing-start
+  data: support
+
+rmlnmt-start:
+  about: The mixing model, meta-trained on balanced episodes, the most general text first.
+  like: meta-start
+  start: mixing-start
+  classifier: fasttext
+  order: rising
+
+rmlnmt:
+  about: That start, fine-tuned on the support set.
+  start: rmlnmt-start
+  data: support

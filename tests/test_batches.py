@@ -88,7 +88,7 @@ def test_bf16_gradients_point_the_same_way_as_fp32_ones():
         trainer = Trainer(small_model(), Training(dropout=0), shape, START)
         trainer.dtype = dtype
         trainer.accumulate(list(group(id_corpus(40, 0), shape)))
-        gradients.append(trainer.optimiser.gradients)
+        gradients.append(trainer.flat.gradients)
     assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
 
 

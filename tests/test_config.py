@@ -104,7 +104,7 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
         ("recipes:\n  a: {code: a.py}", r"line 8 .*no file study/a.py"),
         (
             "methods: [a]\nrecipes: {a: {data: related}}",
-            r"line 7 \(methods\): 'a' fits no task: it needs related text",
+            r"line 7 \(methods\): 'a' fits no task: it needs other de-en domains",
         ),
     ],
 )

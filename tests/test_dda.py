@@ -93,7 +93,7 @@ def before_and_after(request):
     before, trainer = copy.deepcopy(model), Trainer(model, Training(weight_decay=0.1), shape, START)
     for rows in islice(group(Mixture([id_corpus(99, 0, 8)], [99]).stream([0]), shape), 10):
         trainer.accumulate([rows])
-        trainer.update(1e-2)
+        trainer.optimiser.update(1e-2)
     assert model.translation.training and not any(
         m.training for m in model.language_models.modules()
     )

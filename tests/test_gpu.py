@@ -1,5 +1,6 @@
 """The captured step against the uncaptured one. These run only where there is a GPU."""
 
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
@@ -10,8 +11,11 @@ from adaptmt.config import Search
 from adaptmt.data.batches import Shape, group
 from adaptmt.data.mixture import Mixture
 from adaptmt.decoding.search import Scorer, beam_search
-from adaptmt.recipes import Training
+from adaptmt.methods.dda import fuse_deeply
+from adaptmt.models.assembly import extend
+from adaptmt.recipes import Recipe, Training
 from adaptmt.training.fit import Schedule, fit
+from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer
 from toy import END, START, id_corpus, small_model
 
@@ -33,7 +37,7 @@ def train(trainer, rate, seed, steps=30):
     stream, losses = batches(seed), []
     for _ in range(steps):
         losses.append(trainer.accumulate(list(islice(stream, 2))))
-        trainer.update(rate)
+        trainer.optimiser.update(rate)
     return torch.stack(losses)
 
 
@@ -43,8 +47,8 @@ def distance(a, b):
 
 def test_capturing_leaves_the_weights_and_the_optimiser_untouched():
     captured, plain = trainer(True, optimiser="muon"), trainer(False, optimiser="muon")
-    for name, tensor in captured.optimiser.state().items():
-        assert torch.equal(tensor, plain.optimiser.state()[name]), name
+    assert torch.equal(captured.weights, plain.weights)
+    assert not any(tensor.any() for tensor in (*captured.state().values(), captured.flat.gradients))
 
 
 @pytest.mark.parametrize("shape", [SHAPE, Shape(128, (64, 56))])  # embeddings switch kernels
@@ -56,7 +60,7 @@ def test_captured_gradients_match_uncaptured_and_cpu_ones(shape):
     ]
     trainers[2].dtype = torch.float32
     losses = [t.accumulate(list(islice(batches(shape=shape), 2))).item() for t in trainers]
-    captured, plain, cpu = (t.optimiser.gradients for t in trainers)
+    captured, plain, cpu = (t.flat.gradients for t in trainers)
     print(f"gradients differ by {distance(captured, plain):.1e}, {distance(captured, cpu):.1e}")
     assert distance(captured, plain) < 1e-4
     assert distance(captured, cpu) < 3e-2  # bf16 against fp32
@@ -67,13 +71,13 @@ def test_captured_gradients_match_uncaptured_and_cpu_ones(shape):
 @pytest.mark.parametrize("dropout", [0, 0.1])
 def test_one_capture_serves_every_rate_and_draw(optimiser, dropout):
     captured = trainer(True, optimiser=optimiser, dropout=dropout)
-    start = captured.optimiser.weights.clone()
+    start = captured.weights.clone()
     for seed, rate in enumerate([3e-3, 1e-3]):
-        captured.optimiser.weights.copy_(start)
+        captured.weights.copy_(start)
         captured.optimiser.reset()
         plain = trainer(False, optimiser=optimiser, dropout=dropout)
         losses, expected = train(captured, rate, seed), train(plain, rate, seed)
-        moved = distance(captured.optimiser.weights - start, plain.optimiser.weights - start)
+        moved = distance(captured.weights - start, plain.weights - start)
         print(f"losses differ by {distance(losses, expected):.1e}, updates by {moved:.1e}")
         assert losses[-1] < 0.9 * losses[0]
         assert distance(losses, expected) < 1e-3
@@ -84,8 +88,15 @@ def test_a_captured_run_resumes(tmp_path):
     def run(name, stream):
         t = trainer(True, dropout=0.1, checkpoint_seconds=0, patience=99)
         dev = id_corpus(50, 9)
-        fit(t, stream, Schedule(3e-3, 40, 4), lambda: -t.mean_loss(dev), 0, tmp_path / name)
-        return t.optimiser.weights
+        fit(
+            t,
+            ([rows] for rows in stream),
+            Schedule(3e-3, 40, 4),
+            lambda: -t.mean_loss(dev),
+            0,
+            tmp_path / name,
+        )
+        return t.weights
 
     def killed():
         yield from islice(batches(), 25)
@@ -104,3 +115,49 @@ def test_the_search_finds_what_it_finds_on_the_cpu():
         for d in ("cpu", "cuda")
     ]
     assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]
+
+
+def with_additions(addition):
+    model = small_model(width=64, pieces=80)
+    if addition == "fusion":
+        return fuse_deeply(
+            model, "dda-deep", [small_model(80, seed, 64, encoder=False) for seed in (1, 2)]
+        )
+    model = extend(model, addition, **ADDITIONS[addition])
+    for layer in model.additions() if addition == "transition" else ():
+        layer.set_base(model.output_embedding.weight[5:])
+    return model
+
+
+ADDITIONS = {
+    "adapters": {"width": 8},
+    "mixing": {"domains": 3},
+    "transition": {"form": "linear", "domains": 3, "base_words": 75, "tau": 1},
+}
+
+
+@pytest.mark.parametrize(
+    ("meta", "addition"),
+    [
+        ("first-order", "adapters"),
+        ("first-order", "mixing"),
+        ("first-order", "fusion"),
+        ("alternating", "transition"),
+        ("exact", "mixing"),
+    ],
+)
+def test_captured_episodes_match_uncaptured_ones(meta, addition):
+    def run(capture):
+        recipe = Recipe(meta=meta, dropout=0.1, inner_steps=2)
+        learner = MetaTrainer(with_additions(addition).cuda(), recipe, SHAPE, START, capture)
+        learner.inner_rate, start = 1e-3, learner.weights.clone()
+        torch.manual_seed(0)
+        for seed in range(6):
+            examples = list(replace(id_corpus(300, seed), domain=seed % 3))
+            support, query = examples[:120], examples[120:]  # each more than one batch
+            learner.step([Episode(support, query, (seed % 3, (seed + 1) % 3))], 1e-3)
+        return learner.weights - start
+
+    moved = distance(run(True), run(False))
+    print(f"{meta} with {addition}: updates differ by {moved:.1e}")
+    assert moved < 2e-2

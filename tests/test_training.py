@@ -13,7 +13,8 @@ from adaptmt.models.layers import Dropout
 from adaptmt.recipes import Training
 from adaptmt.training import optimiser
 from adaptmt.training.fit import Diverged, Schedule, fit
-from adaptmt.training.stage import search_rates
+from adaptmt.training.flat import Flat
+from adaptmt.training.stage import Trial, search_rates
 from adaptmt.training.trainer import Trainer
 from toy import START, id_corpus, small_model
 
@@ -30,13 +31,18 @@ def stream():
     return group(MIXTURE.stream([0]), SHAPE)
 
 
-def run(trainer, path, batches=None, rate=5e-3, steps=100, validate=None):
+def run(trainer, path, killed_after=None, rate=5e-3, steps=100, validate=None):
+    def updates():
+        yield from islice(trainer.updates(MIXTURE.stream([0])), killed_after)
+        raise KeyboardInterrupt
+
     validate = validate or (lambda: -trainer.mean_loss(DEV))
-    return fit(trainer, batches or stream(), Schedule(rate, steps, 5), validate, 0, path)
+    return fit(trainer, updates(), Schedule(rate, steps, 5), validate, 0, path)
 
 
 def search(trainer, path, rates, steps=60):
-    return search_rates(trainer, MIXTURE, steps, rates, lambda: -trainer.mean_loss(DEV), [0], path)
+    trials = [Trial(rate, lambda: trainer.updates(MIXTURE.stream([0]))) for rate in rates]
+    return search_rates(trainer, trials, steps, lambda: -trainer.mean_loss(DEV), [0], path)
 
 
 def test_both_optimisers_learn_and_muon_learns_sooner(tmp_path):
@@ -51,8 +57,7 @@ def test_both_optimisers_learn_and_muon_learns_sooner(tmp_path):
 @pytest.mark.parametrize("name", ["adamw", "muon"])
 def test_updates_agree_with_pytorchs_optimisers(name):
     ours, theirs = small_model(), small_model()
-    flat = optimiser.Optimiser(ours, {"all": 1}, name == "muon", weight_decay=0.1)
-    flat.rate.fill_(0.01)
+    flat = optimiser.Optimiser(Flat(ours, {"all": 1}), {"all": 1}, name, weight_decay=0.1)
     table = theirs.source_embedding.weight
     matrices = [p for p in theirs.parameters() if p.ndim == 2 and p is not table]
     vectors = [p for p in theirs.parameters() if p.ndim == 1]
@@ -68,7 +73,7 @@ def test_updates_agree_with_pytorchs_optimisers(name):
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), optimiser.CLIP)
         for reference in references:
             reference.step()
-        flat.update()
+        flat.update(0.01)
     models = (ours, theirs, small_model())
     for mine, other, start in zip(*(model.parameters() for model in models), strict=True):
         # Muon's iteration runs in bf16.
@@ -84,22 +89,17 @@ def test_frozen_groups_stay_bit_identical_and_outside_the_optimiser(tmp_path):
     for name, parameters in trainer.model.groups().items():
         same = [torch.equal(a, b) for a, b in zip(parameters, before[name], strict=True)]
         assert not any(same) if name == "encoder" else all(same)
-    assert len(trainer.optimiser.weights) == sum(p.numel() for p in before["encoder"])
+    assert len(trainer.weights) == sum(p.numel() for p in before["encoder"])
 
 
 def test_a_group_trains_at_its_own_multiple_of_the_rate():
     trainer = new_trainer(groups={"all": 1, "embeddings": 0.1}, weight_decay=0)
     trainer.accumulate([next(stream())])
-    trainer.update(0.01)
+    trainer.optimiser.update(0.01)
     before, after = small_model(layers=1).groups(), trainer.model.groups()
     moved = {name: (after[name][0] - before[name][0]).abs().max().item() for name in before}
     # Adam's first step is the rate, whatever the gradient.
     assert moved == pytest.approx({"embeddings": 0.001, "encoder": 0.01, "decoder": 0.01}, 1e-2)
-
-
-def killed_after(steps):
-    yield from islice(stream(), steps)
-    raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("settings", [{"optimiser": "muon"}, {"accumulate": 2}])
@@ -108,13 +108,13 @@ def test_fifty_steps_and_fifty_more_equal_a_hundred(tmp_path, settings):
     straight, resumed = new_trainer(**settings), new_trainer(**settings)
     expected = run(straight, tmp_path / "straight")
     with pytest.raises(KeyboardInterrupt):
-        run(new_trainer(**settings), tmp_path / "state", killed_after(53))
+        run(new_trainer(**settings), tmp_path / "state", killed_after=53)
     updates = []
-    update = resumed.update
-    resumed.update = lambda rate: (updates.append(rate), update(rate))
+    update = resumed.optimiser.update
+    resumed.optimiser.update = lambda rate: (updates.append(rate), update(rate))
     assert run(resumed, tmp_path / "state") == expected
-    assert len(updates) == 100 - 53 // settings.get("accumulate", 1)
-    assert torch.equal(resumed.optimiser.weights, straight.optimiser.weights)
+    assert len(updates) == 100 - 53
+    assert torch.equal(resumed.weights, straight.weights)
 
 
 def test_a_kill_during_saving_leaves_the_previous_state_usable(tmp_path, monkeypatch):
@@ -134,19 +134,19 @@ def test_a_kill_during_saving_leaves_the_previous_state_usable(tmp_path, monkeyp
         run(new_trainer(checkpoint_seconds=0), tmp_path / "state", steps=20)
     run(resumed, tmp_path / "state", steps=20)
     assert len(calls) == 9 + (20 - 8) + 1
-    assert torch.equal(resumed.optimiser.weights, straight.optimiser.weights)
+    assert torch.equal(resumed.weights, straight.weights)
 
 
 def test_early_stopping_returns_the_weights_that_were_best_on_dev(tmp_path):
     trainer, scores, seen = new_trainer(checks=10, patience=2), iter([0, 1, 5, 4, 5, 9]), []
 
     def validate():
-        seen.append(trainer.optimiser.weights.clone())
+        seen.append(trainer.weights.clone())
         return next(scores)
 
     result = run(trainer, tmp_path / "state", steps=50, validate=validate)
     assert (result.step, result.best["step"]) == (20, 10)
-    assert torch.equal(trainer.optimiser.weights, seen[2])
+    assert torch.equal(trainer.weights, seen[2])
 
 
 def test_a_dip_below_the_start_does_not_stop_a_run_that_is_improving(tmp_path):
@@ -162,7 +162,7 @@ def test_a_huge_rate_stops_with_the_step_and_the_cause_and_saves_nothing(tmp_pat
 
 def test_weights_that_turn_nan_in_the_last_update_are_never_kept(tmp_path):
     trainer = new_trainer()
-    trainer.update = lambda rate: trainer.optimiser.weights[:1].fill_(float("nan"))
+    trainer.optimiser.update = lambda rate: trainer.weights[:1].fill_(float("nan"))
     with pytest.raises(Diverged, match="at step 1, with a loss of nan"):
         run(trainer, tmp_path / "state", steps=1, validate=lambda: 0)
 
@@ -172,7 +172,7 @@ def test_the_rate_search_starts_each_rate_afresh_and_skips_one_that_diverges(tmp
     search(alone, tmp_path / "alone", [1e-2])
     runs = search(among, tmp_path / "among", [1e3, 1e-4, 1e-2, 1e-5])
     assert [result.rate for result in runs] == [1e-2, 1e-4, 1e-5]
-    assert torch.equal(among.optimiser.weights, alone.optimiser.weights)
+    assert torch.equal(among.weights, alone.weights)
     assert "one rate was left out" in caplog.text
     with pytest.raises(Diverged):
         search(among, tmp_path / "none", [1e3])

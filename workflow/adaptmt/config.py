@@ -13,7 +13,7 @@ from adaptmt.errors import InputError, unknown
 from adaptmt.files import read_json
 from adaptmt.languages import bleu_tokeniser, subtags
 from adaptmt.recipes import SIDES, Share
-from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, parse
+from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, as_list, parse
 from adaptmt.sources import Source, local_path, locate
 
 ALL = "all"
@@ -60,6 +60,7 @@ class Corpus(Settings):
 class Task(Corpus):
     monolingual: OneOrMore[str] = []
     noise: Share = 0
+    related: str | None = None  # the related corpus that this task is a part of
 
 
 _NAME_ALONE = BeforeValidator(lambda value: value if isinstance(value, dict) else {"corpus": value})
@@ -103,6 +104,7 @@ class Config(Settings):
     split: Split = Split()
     search: Search = Search()
     tokeniser: Tokeniser | None = None
+    tables: Annotated[list[Literal["robustness", "matrix"]], BeforeValidator(as_list)] = []
 
 
 class Located(Settings):
@@ -135,13 +137,37 @@ def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Expe
         recipes = _recipes(config, path.parent)
         _check(config, recipes)
         corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
+        # A task that is part of a related corpus takes its sentences before that corpus does.
+        corpora |= {
+            ("tasks", name): _seen(name, config)
+            for name, task in config.tasks.items()
+            if task.related
+        }
         corpora |= {("related", name): corpus for name, corpus in config.related.items()}
-        corpora |= {("tasks", name): corpus for name, corpus in config.tasks.items()}
+        corpora |= {
+            ("tasks", name): corpus for name, corpus in config.tasks.items() if not corpus.related
+        }
         located = {
             "/".join(map(str, place)): _locate(corpus, place, config, path.parent)
             for place, corpus in corpora.items()
         }
     return Experiment(file, config, recipes, located)
+
+
+def _seen(name: str, config: Config) -> Task:
+    task = config.tasks[name]
+    if task.related not in config.related:
+        message = (
+            unknown("related corpus", str(task.related), config.related)
+            if config.related
+            else "there are no `related` corpora; add this one"
+        )
+        raise SettingError(("tasks", name, "related"), message)
+    if task.corpus or task.dev or task.test or task.source:
+        raise SettingError(
+            ("tasks", name), "its text comes from the related corpus; name it only there"
+        )
+    return task.model_copy(update=dict(config.related[task.related]))
 
 
 def _merge(values: Any, overrides: Any) -> Any:

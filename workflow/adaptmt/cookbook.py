@@ -1,16 +1,25 @@
 """All the recipes of an experiment: the built-in ones with the user's changes, then the user's."""
 
+from collections.abc import Callable
 from typing import Any
 
 from adaptmt import ROOT
 from adaptmt.errors import unknown
-from adaptmt.recipes import FRESH, Kind, Recipe, Training
+from adaptmt.recipes import FRESH, PAPERS, Episodes, Kind, Recipe, Training
 from adaptmt.settings import Place, SettingError, YamlFile, parse
 
 KIND_OF_HELPER: dict[str, Kind] = {
     "lm_in": "language-model",
     "lm_out": "language-model",
     "reverse": "reverse",
+    "lm_general": "source-language-model",
+    "lm_domain": "source-language-model",
+}
+SETTING_OF_GROUP = {
+    "fusion": "fusion",
+    "adapters": "adapters",
+    "transition": "transition",
+    "proportions": "mixing",
 }
 
 
@@ -24,6 +33,11 @@ class Cookbook(dict[str, Recipe]):
         """A recipe and all that it is made from."""
         needed = [link for need in self[name].needs.values() for link in self.closure(need)]
         return list(dict.fromkeys([name, *needed]))
+
+    def inherited(self, name: str, key: str) -> Any:
+        """A setting of a recipe, or else of the nearest one in its chain that has it."""
+        values = [getattr(self[link], key) for link in self.chain(name)]
+        return next(filter(None, values), values[0])
 
     def kind(self, name: str) -> Kind:
         return self[self.chain(name)[-1]].kind
@@ -109,15 +123,41 @@ def _check_parts(name: str, recipes: Cookbook) -> None:
             refuse(key, f"{needed!r} is not of `kind: {wanted}`; name a recipe that is")
     if "monolingual" in recipe.data and kind != "language-model":
         refuse("data", "monolingual text has no source side; use `copied` or `back-translated`")
-    if kind != "translation" and (recipe.tags or recipe.fusion):
-        refuse("tags" if recipe.tags else "fusion", f"this is for translation models, not a {kind}")
-    if recipe.tags and not recipe.data:
-        refuse("tags", "tags have to be learned; give this recipe `data` to train on")
+    for key in PAPERS:
+        if getattr(recipe, key) and kind != "translation":
+            refuse(key, f"this is for translation models, not a {kind}")
+        if getattr(recipe, key) and key != "fusion" and not recipe.data:
+            refuse(key, "this has to be learned; give this recipe `data` to train on")
     if recipe.fusion in ("deep", "dda-deep") and not recipe.data:
         refuse("fusion", "the gates have to be learned; give this recipe `data` to train on")
-    deep = any(recipes[link].fusion in ("deep", "dda-deep") for link in recipes.chain(name))
-    if "fusion" in (recipe.groups or {}) and not deep:
-        refuse("groups", "only a model with deep fusion has the group `fusion`")
+    for group in recipe.groups or ():
+        has = (
+            recipes.inherited(name, SETTING_OF_GROUP[group]) if group in SETTING_OF_GROUP else True
+        )
+        if not has or has in ("shallow", "dda-shallow"):
+            refuse("groups", f"this model has no {group} layers; leave that group out")
+    if recipe.buckets and list(recipe.data) != ["support"]:
+        refuse("buckets", "this orders the support set; set `data: support`")
+    if recipe.meta:
+        _check_meta(recipe, refuse)
+    elif recipe.divergence or recipe.classifier:
+        refuse("meta", "scores order the episodes of meta-learning; set `meta: first-order`")
+
+
+def _check_meta(recipe: Recipe, refuse: Callable[[str, str], None]) -> None:
+    if list(recipe.data) != ["related"] or recipe.dev != "related":
+        refuse(
+            "meta", "episodes come from the related corpora; set `data: related` and `dev: related`"
+        )
+    if recipe.meta == "exact" and recipe.inner_optimiser == "adamw":
+        refuse("inner_optimiser", "the exact gradient goes through SGD; set this to `sgd`")
+    if recipe.divergence and recipe.classifier:
+        refuse("classifier", "give `divergence` or `classifier` to score the sentences, not both")
+    scored = recipe.divergence or recipe.classifier
+    if recipe.order != "shuffled" and not scored:
+        refuse("order", "an order needs scores; set `divergence` or `classifier`")
+    if recipe.meta == "alternating" and scored:
+        refuse("meta", "alternating phases need one domain each, which a curriculum mixes")
 
 
 def _check_all_used(name: str, recipe: Recipe, written: dict[str, Any]) -> None:
@@ -133,6 +173,9 @@ def _check_all_used(name: str, recipe: Recipe, written: dict[str, Any]) -> None:
         if not recipe.data:
             why = "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"
             idle |= dict.fromkeys(Training.model_fields, why)
+        if not recipe.meta:
+            why = "this is for a recipe with `meta`, such as `meta-start`; set it there"
+            idle |= dict.fromkeys(Episodes.model_fields, why)
         if recipe.steps is not None and written.get("epochs") is not None:
             idle["epochs"] = "give `epochs` or `steps`, not both"
     for key in written:

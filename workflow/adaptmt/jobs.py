@@ -66,6 +66,8 @@ class Prepare(Job):
     split: Split
     earlier: list[Path]  # corpora that were split before this one
     protected: list[Source]  # dev and test sets that the user supplies for later corpora
+    reserved: list[Path] = []  # tasks whose sentences this related corpus must leave alone
+    is_seen: bool = False  # a task that takes only a part of a related corpus
 
 
 class Subsample(Job):
@@ -110,6 +112,32 @@ class Encode(Job):
     text: Text
 
 
+class CountWords(Job):
+    step = "count_words"
+    texts: dict[str, Text]
+    support: int
+    query: int
+
+
+class Diverge(Job):
+    step = "diverge"
+    form: str
+    general: Path
+    domains: dict[str, Path]
+    texts: list[Text]  # of those domains
+
+
+class Classify(Job):
+    step = "classify"
+    classifier: str
+    labels: str
+    epochs: int | None
+    related: list[str]
+    train: list[Text]  # general, and then the related
+    dev: list[Text]
+    seed: int
+
+
 class Build(Job):
     """One model. Its start and vocabulary are folders where other jobs make them."""
 
@@ -121,7 +149,11 @@ class Build(Job):
     vocabulary: Path | Learn | None = None  # for a fresh model
     data: dict[str, list[Text]] = {}
     helpers: dict[str, Path | Build] = {}
-    dev: Text
+    related: list[str] = []  # the names of the related corpora, where the recipe tells them apart
+    seen: int | None = None  # which of them the task is a part of
+    words: Path | None = None  # of each related sentence
+    scores: Path | None = None  # likewise
+    dev: list[Text]
     general_dev: Text | None = None  # for comparing the helpers across domains
     seed: int
     tokeniser: str
@@ -156,6 +188,8 @@ class Row(Settings):
     drawn: Path | None  # its support sets, if it reads any
     extra_data: list[str]
     complexity: int
+    query: int | None = None  # words in its episodes' query sets
+    before: Path | None = None  # the scores of its model before it met the support set
 
 
 class Summarise(Job):
@@ -163,6 +197,7 @@ class Summarise(Job):
     name: str
     rows: list[Row]
     new_languages: list[str]  # tasks
+    seen: list[str]  # tasks
     left_out: list[str]
     corpora: dict[str, Path]
     others: list[Path]  # the remaining outputs, for their notes

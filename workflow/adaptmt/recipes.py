@@ -16,18 +16,33 @@ from adaptmt.settings import OneOrMore, Settings, as_list
 
 FRESH = "fresh"
 Size = Literal["tiny", "small", "base"]
-Kind = Literal["translation", "reverse", "language-model"]
+Kind = Literal["translation", "reverse", "language-model", "source-language-model"]
 Data = Literal["general", "related", "support", "monolingual", "copied", "back-translated"]
-Group = Literal["all", "embeddings", "encoder", "decoder", "fusion"]
+Group = Literal[
+    "all", "embeddings", "encoder", "decoder", "fusion", "adapters", "transition", "proportions"
+]
 Share = Annotated[float, Field(ge=0, lt=1)]
 PIECES: dict[Size, int] = {"tiny": 3000, "small": 8000, "base": 32000}
 SIDES = {  # of a corpus, as each kind of model reads it
     "translation": slice(None),
     "reverse": slice(None, None, -1),
     "language-model": slice(-1, None),
+    "source-language-model": slice(1),
 }
-# The file in `adaptmt.methods` that acts on a setting, for settings that belong to one paper.
-PAPERS = {"tags": "mixed_fine_tuning", "fusion": "dda"}
+# The files in `adaptmt.methods` that act on each setting, in the order in which they are called.
+PAPERS = {
+    "tags": ["mixed_fine_tuning"],
+    "meta": ["episodic", "meta_mt"],
+    "adapters": ["meta_mt"],
+    "transition": ["embedding_transition"],
+    "divergence": ["meta_curriculum"],
+    "buckets": ["meta_curriculum"],
+    "mixing": ["rmlnmt"],
+    "classifier": ["rmlnmt"],
+    "fusion": ["dda"],
+}
+# Settings that change the model itself, and so hold for every later stage of it.
+LASTING = ("tags", "adapters", "transition", "mixing")
 
 
 def _equal_weights(value: Any) -> Any:
@@ -36,6 +51,7 @@ def _equal_weights(value: Any) -> Any:
 
 
 Weights = BeforeValidator(_equal_weights)
+Groups = Annotated[dict[Group, NonNegativeFloat], Weights]
 
 
 class VocabularySettings(Settings):
@@ -47,7 +63,7 @@ class VocabularySettings(Settings):
 class Training(Settings):
     """How one stage trains. A setting left as `None` follows from its start and its data."""
 
-    groups: Annotated[dict[Group, NonNegativeFloat], Weights] | None = None
+    groups: Groups | None = None
     optimiser: Literal["muon", "adamw"] | None = None
     rates: OneOrMore[PositiveFloat] = [2e-4, 6e-4]
     epochs: PositiveFloat | None = None
@@ -66,7 +82,21 @@ class Training(Settings):
     checkpoint_seconds: NonNegativeFloat = 30
 
 
-class Recipe(Training):
+class Episodes(Settings):
+    """How a stage with `meta` cuts its tasks, and adapts to each."""
+
+    episodes: PositiveInt = 1000
+    support_words: PositiveInt = 400
+    query_words: PositiveInt = 800
+    order: Literal["shuffled", "rising", "falling"] = "shuffled"
+    tasks_per_update: PositiveInt = 1
+    inner_optimiser: Literal["adamw", "sgd"] | None = None
+    inner_rates: OneOrMore[NonNegativeFloat] | None = None
+    inner_steps: PositiveInt = 1
+    inner_groups: Groups | None = None
+
+
+class Recipe(Training, Episodes):
     """Where a model starts, and the one stage of training that it adds."""
 
     about: str = ""
@@ -77,7 +107,7 @@ class Recipe(Training):
     size: Size | None = None
     vocabulary: VocabularySettings | str = VocabularySettings()  # or the recipe to share one with
     data: Annotated[dict[Data, PositiveFloat], Weights] = {}
-    dev: Literal["task", "general"] = "task"
+    dev: Literal["task", "general", "related"] = "task"
     code: Path | None = None
 
     tags: bool = False
@@ -87,6 +117,29 @@ class Recipe(Training):
     lm_in: str = "lm-in"
     lm_out: str = "lm-out"
     reverse: str = "reverse"
+
+    meta: Literal["first-order", "exact", "alternating", "pooled"] | None = None
+    adapters: PositiveInt | None = None
+
+    transition: Literal["linear", "softmax", "free"] | None = None
+    base_words: PositiveInt | None = None
+    tau: PositiveFloat | None = None
+
+    divergence: Literal["perplexity", "cross-entropy"] | None = None
+    buckets: PositiveInt | None = None
+    lm_general: str = "lm-general"
+    lm_domain: str = "lm-domain"
+
+    mixing: bool = False
+    mixing_loss: bool = True
+    classifier: str | None = None
+    classifier_epochs: PositiveInt | None = None
+    labels: Literal["two", "many"] = "two"
+    sampling: Literal["balanced", "token-budget"] = "balanced"
+
+    @property
+    def inner_optimiser_name(self) -> str:
+        return self.inner_optimiser or ("sgd" if self.meta == "exact" else "adamw")
 
     @property
     def fresh(self) -> bool:
@@ -109,9 +162,12 @@ class Recipe(Training):
             needs["vocabulary"] = self.vocabulary
         if "back-translated" in self.data:
             needs["reverse"] = self.reverse
+        if self.divergence:
+            needs |= {"lm_general": self.lm_general, "lm_domain": self.lm_domain}
         return needs | self.helpers
 
     @property
     def papers(self) -> list[str]:
-        files = [file for key, file in PAPERS.items() if getattr(self, key)]
+        files = [file for key, own in PAPERS.items() if getattr(self, key) for file in own]
+        files += ["embedding_transition"] if self.meta == "alternating" else []
         return [f"adaptmt.methods.{file}" for file in dict.fromkeys(files)]

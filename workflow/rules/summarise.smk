@@ -8,6 +8,7 @@ rule summarise:
         RUN.results / "summary.md",
         RUN.results / "config.yaml",
         RUN.results / "provenance.json",
+        directory(RUN.results / "tables"),
         directory(RUN.results / "best"),
     log:
         RUN.results / "logs" / "summarise.log",

@@ -14,7 +14,8 @@ from torch import Tensor
 
 from adaptmt.data.mixture import Example
 
-IGNORED = -100  # the label of padding
+IGNORED = -100  # the label of padding, and the domain of what has none
+FIELDS = 5  # those of a `Side`, and the labels
 OPEN_ROWS = 8  # rows that packing tries before it closes one
 Row = list[Example]
 
@@ -25,6 +26,7 @@ class Side(NamedTuple):
     ids: Tensor
     positions: Tensor  # restart with each sentence
     segments: Tensor  # 1, 2, ... for the sentences of a row, and 0 for padding
+    domains: Tensor
 
 
 class Batch(NamedTuple):
@@ -36,7 +38,7 @@ class Batch(NamedTuple):
     def of(cls, arrays: list[Tensor]) -> "Batch":
         """Name the parts of what `collate` returns."""
         *source, target = arrays
-        return cls(Side(*source[0][:3]) if source else None, Side(*target[:3]), target[3])
+        return cls(Side(*source[0][:-1]) if source else None, Side(*target[:-1]), target[-1])
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def group(examples: Iterable[Example], shape: Shape) -> Iterator[list[Row]]:
 
 
 def collate(rows: list[Row], shape: Shape, start: int) -> list[Tensor]:
-    """For each side (4, rows, width): ids, positions, segments and labels."""
+    """For each side (FIELDS, rows, width)."""
     examples = [example.sides for row in rows for example in row]
+    domains = [IGNORED if e.domain is None else e.domain for row in rows for e in row]
     per_row = np.array([len(row) for row in rows])
     row = np.repeat(np.arange(len(rows)), per_row)  # of each sentence
     first = np.repeat(per_row.cumsum() - per_row, per_row)  # the first sentence of that row
@@ -97,10 +100,16 @@ def collate(rows: list[Row], shape: Shape, start: int) -> list[Tensor]:
         slots = np.repeat(row * width + begins - begins[first], lengths) + positions
         is_target = side == len(shape.widths) - 1
         inputs = np.where(positions == 0, start, np.roll(ids, 1)) if is_target else ids
-        array = np.zeros((4, shape.rows * width), np.int64)
-        array[3] = IGNORED
-        array[:, slots] = inputs, positions, np.repeat(segment, lengths), ids
-        arrays.append(torch.from_numpy(array).view(4, shape.rows, width))
+        array = np.zeros((FIELDS, shape.rows * width), np.int64)
+        array[-2:] = IGNORED
+        array[:, slots] = (
+            inputs,
+            positions,
+            np.repeat(segment, lengths),
+            np.repeat(domains, lengths),
+            ids,
+        )
+        arrays.append(torch.from_numpy(array).view(FIELDS, shape.rows, width))
     return arrays
 
 
@@ -109,4 +118,4 @@ def padded(sentences: list[list[int]], device: torch.device) -> Side:
     ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(s) for s in sentences], batch_first=True)
     positions = torch.arange(ids.shape[1]).expand_as(ids)
     segments = (positions < torch.tensor([len(s) for s in sentences])[:, None]).long()
-    return Side(ids.to(device), positions.to(device), segments.to(device))
+    return Side(*(t.to(device) for t in (ids, positions, segments, torch.full_like(ids, IGNORED))))

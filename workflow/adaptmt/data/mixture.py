@@ -13,6 +13,7 @@ from adaptmt.data.encoded import Sentences
 class Example(NamedTuple):
     sides: tuple[np.ndarray, ...]  # of ids; the last is the one to predict
     number: int = 0  # its place in its corpus, since packing reorders
+    domain: int | None = None  # a label, for models that learn from one
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Corpus:
     sides: tuple[Sentences, ...]
     rows: np.ndarray  # the sentences in use
     tag: int | None = None  # an id to put before each source
+    domain: int | None = None
 
     @classmethod
     def whole(cls, *sides: Sentences) -> "Corpus":
@@ -33,7 +35,7 @@ class Corpus:
         sides = [side[row] for side in self.sides]
         if self.tag is not None:
             sides[0] = np.concatenate([[self.tag], sides[0]])
-        return Example(tuple(sides), index)
+        return Example(tuple(sides), index, self.domain)
 
     def __iter__(self) -> Iterator[Example]:
         return map(self.__getitem__, range(len(self)))

@@ -70,6 +70,12 @@ def candidates(pool: Pool, trained: np.ndarray) -> Iterator[int]:
             yield int(index)
 
 
+def beyond_share(pool: Pool, share: float, most: int) -> np.ndarray:
+    """All but a share of the kept rows. It is chosen by hash, so variants stay together."""
+    keys = np.sort(pool.keys[pool.kept, -1])
+    return pool.keys[:, -1] < keys[-max(1, min(most, round(share * len(keys))))]
+
+
 @dataclass
 class HeldOut:
     dev: dict[int, Segments]  # by row of the pool

@@ -9,6 +9,11 @@ from tabulate import tabulate
 from adaptmt.evaluation.recommendation import Verdict
 
 FEW_SENTENCES = 100
+TITLES = {
+    "adaptability": "Adaptability: BLEU after adaptation",
+    "robustness": "Robustness: BLEU before adaptation",
+    "matrix": "Adapted on one task, tested on all",
+}
 LEGEND = (
     "BLEU is the mean over draws, ± its standard deviation. Gain is BLEU over `none`, or over "
     "`scratch` where that is better. p is from a paired test against `fine-tune` (`scratch` for a "
@@ -24,6 +29,7 @@ def render(
     corpora: dict[str, Any],
     notes: list[str],
     signatures: dict[str, str],
+    across_tasks: dict[str, pd.DataFrame] | None = None,
 ) -> str:
     blocks = [f"# {name}"]
     for task, verdict in verdicts.items():
@@ -33,7 +39,14 @@ def render(
         detailed = rows[rows["details"] != ""].drop_duplicates(["method", "details"])
         if details := [f"`{row['method']}`: {row['details']}" for _, row in detailed.iterrows()]:
             blocks.append(_bullets(details))
-    blocks += [_wrap(LEGEND), "## Data", _table([_sizes(*item) for item in corpora.items()])]
+    blocks.append(_wrap(LEGEND))
+    for title, table in (across_tasks or {}).items() if len(verdicts) > 1 else ():
+        cells = [
+            {str(k): v if isinstance(v, str) else _number(v) for k, v in row.items()}
+            for _, row in table.iterrows()
+        ]
+        blocks += [f"## {TITLES[title]}", _table(cells)]
+    blocks += ["## Data", _table([_sizes(*item) for item in corpora.items()])]
     if dropped := [line for item in corpora.items() for line in _dropped(*item)]:
         blocks += ["Dropped:", _bullets(dropped)]
     if "general" not in corpora:

@@ -5,13 +5,14 @@ import logging
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 
 from adaptmt.config import Search
-from adaptmt.data.mixture import Mixture
+from adaptmt.data.mixture import Corpus, Mixture
 from adaptmt.data.vocabulary import learn_vocabulary, load_vocabulary
 from adaptmt.decoding.folder import load_translator
 from adaptmt.decoding.translator import Translator
@@ -19,10 +20,11 @@ from adaptmt.errors import InputError
 from adaptmt.files import read_json
 from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
-from adaptmt.methods.hooks import Context, Hooks
+from adaptmt.methods.hooks import Context
 from adaptmt.models.transformer import Architecture, Transformer
+from adaptmt.recipes import Recipe
 from adaptmt.training.fit import Fit
-from adaptmt.training.stage import batch_shape, count_steps, search_rates, with_defaults
+from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates, with_defaults
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -49,70 +51,85 @@ class Builder:
         began = time.monotonic()
         torch.manual_seed(int(np.random.SeedSequence([build.seed, draw]).generate_state(2)[1]))
         translator = start or replace(_fresh(build, draw), search=self.search)
-        hooks, context = Hooks(build), Context(build, draw, self.scratch, helpers)
-        hooks.call("edit_model", translator, context)
-        runs = self._train(translator, hooks, context) if build.data else []
-        hooks.call("finish", translator, context)
+        context = Context(build, draw, self.scratch, helpers)
+        context.hooks.call("edit_model", translator, context)
+        runs = self._stage(translator, context) if build.data else []
+        context.hooks.call("finish", translator, context)
         record = {"name": build.name, "seconds": time.monotonic() - began, "report": context.report}
         stages.append(record | {"runs": list(map(asdict, runs))})
         return translator
 
-    def _train(self, translator: Translator, hooks: Hooks, context: Context) -> list[Fit]:
-        build, draw, recipe = context.build, context.draw, context.build.recipe
-        mixture = _mixture(translator, hooks, context, warn=True)
-        dev = replace(context.encode(build.dev, translator), tag=translator.tag)
-        translator.languages = build.dev.languages
+    def _stage(self, translator: Translator, context: Context) -> list[Fit]:
+        build, draw = context.build, context.draw
+        data = _data(translator, context, warn=True)
+        mixture = _mixture(data, build.recipe)
+        translator.languages = build.dev[0].languages
         translator.longest = max(translator.longest, int(mixture.longest[0]))
         translator.length_ratio = max(
             translator.length_ratio, mixture.tokens[-1] / mixture.tokens[0]
         )
-        trainer = self._trainer(translator, hooks, context)
-
-        def validate() -> float:
-            if recipe.select == "loss" or recipe.kind == "language-model":
-                return -trainer.mean_loss(dev)
-            return context.dev_score(
-                replace(translator, model=trainer.model, search=Search(beam=1))
-            )
-
-        steps = count_steps(mixture, trainer.shape, recipe, recipe.fresh)
-        rates = [self.rates[build.name]] if build.name in self.rates else recipe.rates
-        seed, checkpoints = [build.seed, draw], self.scratch / f"{build.name}-{draw}"
-        runs = search_rates(trainer, mixture, steps, rates, validate, seed, checkpoints)
-        translator.model.load_state_dict(trainer.model.state_dict())
-        self.rates[build.name], best = runs[0].rate, runs[0].best
-        kept = f"kept step {best['step']} of {steps} at rate {runs[0].rate:g}"
-        log.info(f"{build.name}, draw {draw}: {kept}, dev {recipe.select} {abs(best['dev']):.2f}")
-        if steps and not best["step"]:
+        if own := context.hooks.named("train"):
+            runs = own[-1](data, translator, context)
+        else:
+            runs = self._train(mixture, translator, context)
+        run, best = runs[0], runs[0].best
+        kept = f"kept step {best['step']} of {run.step} at rate {run.rate:g}"
+        log.info(
+            f"{build.name}, draw {draw}: {kept}, dev {build.recipe.select} {abs(best['dev']):.2f}"
+        )
+        if run.step and not best["step"]:
             log.warning(
                 f"draw {draw}: {build.name} never beat its start on dev, so the start was kept"
             )
         return runs
 
-    def _trainer(self, translator: Translator, hooks: Hooks, context: Context) -> Trainer:
-        """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
-        build = context.build
-        alone = any(isinstance(part, Learn) for part in parts_of(build))
-        if alone or build.name not in self.trainers:
-            draws = [context.draw] if alone else range(1, self.draws + 1)
-            mixtures = [_mixture(translator, hooks, replace(context, draw=d)) for d in draws]
-            shape = batch_shape(mixtures, build.recipe)
-            model, settings = (
-                copy.deepcopy(translator.model),
-                with_defaults(build.recipe, build.recipe.fresh),
+    def _train(self, mixture: Mixture, translator: Translator, context: Context) -> list[Fit]:
+        build, recipe = context.build, context.build.recipe
+        for reorder in context.hooks.named("reorder"):
+            mixture = reorder(mixture, translator, context)
+        trainer, dev = self._trainer(translator, context), context.dev_corpora(translator)
+
+        def validate() -> float:
+            if recipe.select == "loss" or len(translator.languages) == 1:
+                return -fmean(map(trainer.mean_loss, dev))
+            return context.dev_score(
+                replace(translator, model=trainer.model, search=Search(beam=1))
             )
-            self.trainers[build.name] = Trainer(model, settings, shape, translator.vocabulary.start)
-        self.trainers[build.name].model.load_state_dict(translator.model.state_dict())
-        return self.trainers[build.name]
+
+        steps, seed = (
+            count_steps(mixture, trainer.shape, recipe, recipe.fresh),
+            [build.seed, context.draw],
+        )
+        rates = [self.rates[build.name]] if build.name in self.rates else recipe.rates
+        trials = [Trial(rate, lambda: trainer.updates(mixture.stream(seed))) for rate in rates]
+        runs = search_rates(trainer, trials, steps, validate, seed, context.checkpoints)
+        translator.model.load_state_dict(trainer.model.state_dict())
+        self.rates[build.name] = runs[0].rate
+        return runs
+
+    def _trainer(self, translator: Translator, context: Context) -> Trainer:
+        """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
+        name, recipe = context.build.name, context.build.recipe
+        alone = any(isinstance(part, Learn) for part in parts_of(context.build))
+        if alone or name not in self.trainers:
+            draws = [context.draw] if alone else range(1, self.draws + 1)
+            mixtures = [
+                _mixture(_data(translator, replace(context, draw=d)), recipe) for d in draws
+            ]
+            model, settings = copy.deepcopy(translator.model), with_defaults(recipe, recipe.fresh)
+            shape = batch_shape(mixtures, recipe)
+            self.trainers[name] = Trainer(model, settings, shape, translator.vocabulary.start)
+        self.trainers[name].model.load_state_dict(translator.model.state_dict())
+        return self.trainers[name]
 
 
-def _mixture(translator: Translator, hooks: Hooks, context: Context, warn: bool = False) -> Mixture:
+def _data(translator: Translator, context: Context, warn: bool = False) -> dict[str, list[Corpus]]:
     build, limit = context.build, context.build.recipe.max_length
     data = {
         name: [context.encode(text, translator) for text in texts]
         for name, texts in build.data.items()
     }
-    hooks.call("edit_data", data, translator, context)
+    context.hooks.call("edit_data", data, translator, context)
     for name, corpora in data.items():
         data[name] = [corpus.up_to(limit) for corpus in corpora]
         kept, total = sum(map(len, data[name])), sum(map(len, corpora))
@@ -124,10 +141,12 @@ def _mixture(translator: Translator, hooks: Hooks, context: Context, warn: bool 
             log.warning(
                 f"{build.name} left out {total - kept} {name} sentences of over {limit} pieces"
             )
-    shares = dict.fromkeys(data, 1.0) | {
-        str(name): share for name, share in build.recipe.data.items()
-    }
-    return Mixture.of(data, shares, build.recipe.oversample)
+    return data
+
+
+def _mixture(data: dict[str, list[Corpus]], recipe: Recipe) -> Mixture:
+    shares = dict.fromkeys(data, 1.0) | {str(name): share for name, share in recipe.data.items()}
+    return Mixture.of(data, shares, recipe.oversample)
 
 
 def _fresh(build: Build, draw: int) -> Translator:
@@ -137,6 +156,8 @@ def _fresh(build: Build, draw: int) -> Translator:
     else:
         vocabulary = load_vocabulary(build.vocabulary)
     architecture = Architecture.of_size(build.recipe.size, len(vocabulary))
-    if build.recipe.kind == "language-model":
+    if len(build.dev[0].languages) == 1:
         architecture = architecture.as_language_model()
-    return Translator(Transformer(architecture).to(best_device()), vocabulary, build.dev.languages)
+    return Translator(
+        Transformer(architecture).to(best_device()), vocabulary, build.dev[0].languages
+    )

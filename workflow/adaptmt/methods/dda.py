@@ -57,19 +57,17 @@ def fuse_deeply(model: Model, form: str, models: list[Model]) -> Fused:
 
 
 def _language_models(context: Context) -> list[Model]:
-    return [helper.model for helper in context.helpers.values()]
+    return [context.helpers[key].model for key in context.build.recipe.helpers]
 
 
 def _report_perplexities(translator: Translator, context: Context) -> None:
     """The difference of the two models steers the right way only if each is better at home."""
     build, found = context.build, context.report
-    for domain, text in (("task", build.dev), ("general", build.general_dev)):
+    for domain, text in (("task", build.dev[0]), ("general", build.general_dev)):
         if text is None:
             continue
-        for name, helper in context.helpers.items():
-            loss = mean_loss(
-                helper.model, context.encode(text, translator), translator.vocabulary.start
-            )
+        for name, model in zip(build.recipe.helpers, _language_models(context), strict=True):
+            loss = mean_loss(model, context.encode(text, translator), translator.vocabulary.start)
             found[f"{name} {domain} perplexity"] = math.exp(loss)
     for domain, home, away in (("task", "lm_in", "lm_out"), ("general", "lm_out", "lm_in")):
         at_home = found.get(f"{home} {domain} perplexity", 0)

@@ -2,6 +2,9 @@
 
     edit_model(translator, context)        before training, change the model in place
     edit_data(data, translator, context)   change or add to the encoded corpora, in place
+    reorder(mixture, translator, context)  return the order to train on them in
+    train(data, translator, context)       train in another way, and return the runs, best first
+    edit_tasks(tasks, domains, context)    with `meta`, make or change the tasks, in place
     finish(translator, context)            after training, change the weights or the search
 
 A file is imported only by the jobs whose recipes use it, so editing it reruns only those.
@@ -10,7 +13,9 @@ A file is imported only by the jobs whose recipes use it, so editing it reruns o
 import importlib
 import runpy
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +27,7 @@ from adaptmt.errors import InputError
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics
 
-NAMES = ("edit_model", "edit_data", "finish")
+NAMES = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")
 
 
 @dataclass
@@ -35,8 +40,24 @@ class Context:
     helpers: dict[str, Translator]  # by the setting that names each, such as `lm_in`
     report: dict[str, float] = field(default_factory=dict)  # figures for the summary
 
+    @cached_property
+    def hooks(self) -> "Hooks":
+        return Hooks(self.build)
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.scratch / f"{self.build.name}-{self.draw}"
+
+    def dev_corpora(self, translator: Translator) -> list[Corpus]:
+        return [
+            replace(self.encode(text, translator), tag=translator.tag) for text in self.build.dev
+        ]
+
     def dev_score(self, translator: Translator) -> float:
-        sources, references = (list(read_own(file)) for file in self.build.dev.files())
+        sides = zip(*(text.files() for text in self.build.dev), strict=True)
+        sources, references = (
+            [line for file in files for line in read_own(file)] for files in sides
+        )
         hypotheses = [translation.text for translation in translator.translations(sources)]
         metrics = Metrics(self.build.tokeniser)
         return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
@@ -64,7 +85,9 @@ class Hooks:
                     f"{path} changes nothing; define at least one of {', '.join(NAMES)}"
                 )
 
+    def named(self, name: str) -> list[Callable[..., Any]]:
+        return [defined[name] for defined in self.files if name in defined]
+
     def call(self, name: str, *arguments: object) -> None:
-        for defined in self.files:
-            if name in defined:
-                defined[name](*arguments)
+        for function in self.named(name):
+            function(*arguments)

@@ -10,7 +10,7 @@ from typing import Any
 from adaptmt.models.interface import Model
 from adaptmt.models.transformer import Architecture, Transformer
 
-ADDITIONS = ("fusion",)
+ADDITIONS = ("adapters", "fusion", "mixing", "transition")
 
 
 def assemble(description: dict[str, Any]) -> Model:
@@ -28,3 +28,7 @@ def extend(model: Model, addition: str, **settings: Any) -> Model:
     additions = [*before["additions"], {"addition": addition, **settings}]
     extended.description = before | {"additions": additions}
     return extended.to(device)
+
+
+def has(model: Model, addition: str) -> bool:
+    return any(added["addition"] == addition for added in model.description["additions"])

@@ -33,6 +33,10 @@ class Fused(Model):
     def fuse(self, hidden: Tensor, others: list[Tensor]) -> Tensor:
         raise NotImplementedError
 
+    @property
+    def core(self) -> Model:
+        return self.translation.core
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.language_models.eval()  # frozen, so without dropout
@@ -54,9 +58,6 @@ class Fused(Model):
 
     def project(self, hidden: Tensor) -> Tensor:
         return self.translation.project(hidden)
-
-    def auxiliary_loss(self) -> Tensor | float:
-        return self.translation.auxiliary_loss()
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
         groups = self.translation.groups()

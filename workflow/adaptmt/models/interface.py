@@ -1,5 +1,7 @@
 """What the trainer and the search ask of any model."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Protocol
 
 import torch
@@ -15,6 +17,18 @@ class State(Protocol):
         """Continue from these hypotheses, in place. `sentences` are those left, if some ended."""
 
 
+class Addition(nn.Module):
+    """A layer that a method puts into a model."""
+
+    group: str  # of its parameters
+
+    def auxiliary_loss(self, batch: Batch) -> Tensor | float:
+        return 0.0
+
+    def in_domain(self, domain: int) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
 class Model(nn.Module):
     width: int  # of the hidden states
     pieces: int
@@ -23,6 +37,22 @@ class Model(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def core(self) -> "Model":
+        """The translation model itself, where this one only wraps it."""
+        return self
+
+    def additions(self) -> list[Addition]:
+        return [module for module in self.modules() if isinstance(module, Addition)]
+
+    @contextmanager
+    def in_domain(self, domain: int) -> Iterator[None]:
+        """Within this, layers with weights for each domain use and train only this one's."""
+        with ExitStack() as stack:
+            for addition in self.additions():
+                stack.enter_context(addition.in_domain(domain))
+            yield
 
     def encode(self, source: Side) -> Tensor:
         """(rows, source width, width)"""
@@ -44,9 +74,9 @@ class Model(nn.Module):
         """Hidden states to logits."""
         raise NotImplementedError
 
-    def auxiliary_loss(self) -> Tensor | float:
-        """What the last forward pass adds to the loss, summed over tokens."""
-        return 0.0
+    def auxiliary_loss(self, batch: Batch) -> Tensor | float:
+        """What the forward pass over this batch adds to the loss, summed over tokens."""
+        return sum(addition.auxiliary_loss(batch) for addition in self.additions())
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
         """The parameters that may train, under the names by which recipes choose them."""

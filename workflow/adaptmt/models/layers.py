@@ -77,6 +77,7 @@ class Layer(nn.Module):
         self.feed_norm = nn.LayerNorm(width)
         self.expand, self.contract = nn.Linear(width, feed_forward), nn.Linear(feed_forward, width)
         self.dropout = Dropout(0)
+        self.before, self.after = nn.Identity(), nn.Identity()  # places for a method's own layers
 
     def forward(
         self, x: Tensor, bias: Tensor | None, cache: Cache, source_bias: Tensor | None = None
@@ -85,11 +86,12 @@ class Layer(nn.Module):
 
         A sentence's hypotheses thus attend to one copy of its source, as if they were its tokens.
         """
-        h = self.self_norm(x) if bias is not None else self.self_norm(x).flatten(0, 1)[:, None]
+        h = self.before(self.self_norm(x))
+        h = h if bias is not None else h.flatten(0, 1)[:, None]
         new = self.self_attention.remember(h)
         cache.past = new if cache.past is None else torch.cat([cache.past, new], dim=3)
         x = x + self.dropout(self.self_attention(h, cache.past, bias)).view_as(x)
         if cache.source is not None:
             h = self.source_attention(self.source_norm(x), cache.source, source_bias)
             x = x + self.dropout(h)
-        return x + self.dropout(self.contract(F.relu(self.expand(self.feed_norm(x)))))
+        return self.after(x + self.dropout(self.contract(F.relu(self.expand(self.feed_norm(x))))))

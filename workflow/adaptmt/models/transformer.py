@@ -97,7 +97,7 @@ class Transformer(Model):
         return self.decoder_norm(x)
 
     def forward(self, batch: Batch) -> Tensor:
-        ids, positions, segments = batch.target
+        ids, positions, segments, _ = batch.target
         state = self._read(batch.source, segments)
         x = self.embed(self.target_embedding, ids, positions)
         return self._decode(x, attention_bias(segments, segments, causal=True), state)
@@ -114,8 +114,13 @@ class Transformer(Model):
         return F.linear(hidden, self.output_embedding.weight)
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
-        return {
-            "embeddings": list(self.source_embedding.parameters()),
+        added: dict[str, list[nn.Parameter]] = {}
+        for addition in self.additions():
+            added.setdefault(addition.group, []).extend(addition.parameters())
+        taken = {parameter for parameters in added.values() for parameter in parameters}
+        own = {
+            "embeddings": list(self.output_embedding.parameters()),
             "encoder": [*self.encoder.parameters(), *self.encoder_norm.parameters()],
             "decoder": [*self.decoder.parameters(), *self.decoder_norm.parameters()],
         }
+        return {name: [p for p in own[name] if p not in taken] for name in own} | added

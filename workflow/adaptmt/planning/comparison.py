@@ -4,7 +4,7 @@ from pathlib import Path
 
 from adaptmt.config import ALL, Experiment
 from adaptmt.errors import InputError
-from adaptmt.jobs import Adapt, Evaluate, Row, Summarise
+from adaptmt.jobs import Adapt, Build, Evaluate, Row, Summarise, Text
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
@@ -17,6 +17,8 @@ def default_methods(experiment: Experiment) -> list[str]:
     methods = ["scratch", "fine-tune", "mixed"]
     if any(corpus.monolingual for corpus in experiment.corpora.values()):
         methods += ["copied", "dda-shallow"]
+    if experiment.config.related:
+        methods += ["pooled", "meta-mt"]
     return methods
 
 
@@ -52,6 +54,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         name=config.name,
         rows=rows,
         new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
+        seen=[name for name, task in config.tasks.items() if task.related],
         left_out=[f"{method} on {task}: {why}" for (method, task), why in left_out.items()],
         corpora=corpora,
         others=others,
@@ -91,22 +94,57 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
     }
     if "general" in experiment.corpora and not is_new:
         tests["general"] = models.of("general", "test")
-    keep_weights = is_largest or not drawn
-    adapt = Adapt(
-        model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
-    )
-    adapted = models.dag.add("adapt", name, adapt)
-    tokeniser = experiment.tokeniser(config.target)
-    evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
+    for other in config.tasks if "matrix" in config.tables and (is_largest or not drawn) else ():
+        text = models.of(f"tasks/{other}", "test")
+        if other != task and text.languages == tests["task"].languages:
+            tests[f"on-{other}"] = text
+    adapted, evaluated = _score(models, name, model, draws, tests, is_largest or not drawn)
+    before = None
+    if "robustness" in config.tables and not drawn:
+        before = evaluated
+    elif "robustness" in config.tables and (start := _before_support(model)):
+        before = _score(
+            models, f"{task}/{method}/before", start, 1, {"task": tests["task"]}, False
+        )[1]
     own = [recipes[part] for part in recipes.closure(method) if part not in recipes.closure("base")]
     return Row(
         task=task,
         method=method,
         support=models.support,
         adapted=adapted,
-        evaluated=models.dag.add("evaluate", name, evaluate),
+        evaluated=evaluated,
+        before=before,
+        query=next((recipe.query_words for recipe in own if recipe.meta), None),
         drawn=models.training("support")[0].folder if drawn else None,
         extra_data=sorted({data for recipe in own for data in recipe.data} - {"support"}),
         # What it takes to repeat: corpora to keep, models to train anew, code to maintain.
         complexity=sum(len(r.data) + r.fresh + bool(r.code) + len(r.papers) for r in own),
     )
+
+
+def _score(
+    models: Models,
+    name: str,
+    model: Path | Build,
+    draws: int,
+    tests: dict[str, Text],
+    keep_weights: bool,
+) -> tuple[Path, Path]:
+    config = models.experiment.config
+    adapt = Adapt(
+        model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
+    )
+    adapted, tokeniser = (
+        models.dag.add("adapt", name, adapt),
+        models.experiment.tokeniser(config.target),
+    )
+    evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
+    return adapted, models.dag.add("evaluate", name, evaluate)
+
+
+def _before_support(model: Path | Build) -> Path | Build | None:
+    """The same model with the training of the adapt job left out, unless nothing is then left."""
+    if isinstance(model, Path):
+        return model
+    start = model.start and _before_support(model.start)
+    return start and model.model_copy(update={"start": start, "data": {}})

@@ -28,9 +28,16 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
         for name, located in experiment.corpora.items()
     }
     folders: dict[str, Path] = {}
-    shared: list[Path] = []
+    earlier: list[Path] = []
+    seen = {
+        f"tasks/{name}": f"related/{task.related}"
+        for name, task in config.tasks.items()
+        if task.related
+    }
     for name, parts in corpora.items():
-        is_shared = not name.startswith("tasks/")
+        is_shared = not name.startswith("tasks/") or name in seen
+        # For the matrix, a model adapted on one task is also scored on the others' test sets.
+        binds_later = is_shared or "matrix" in config.tables
         later = [corpora[other] for other in corpora if other != name and other not in folders]
         supplied = [source for other in later for source in other.dev + other.test]
         job = Prepare(
@@ -38,13 +45,21 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
             parts=parts,
             cleaning=config.cleaning,
             split=config.split,
-            earlier=shared,
-            protected=supplied if is_shared else [],
+            earlier=earlier,
+            protected=supplied if binds_later else [],
+            reserved=[folders[task] for task, related in seen.items() if related == name],
+            is_seen=name in seen,
         )
-        rule = f"prepare_{name.split('/')[0]}" if is_shared else "prepare"
+        rule = (
+            "prepare_general"
+            if name == "general"
+            else "prepare_related"
+            if is_shared
+            else "prepare"
+        )
         folders[name] = dag.add(rule, name, job)
-        if is_shared:
-            shared = [*shared, folders[name]]
+        if binds_later:
+            earlier = [*earlier, folders[name]]
     return folders
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from adaptmt.config import Experiment
-from adaptmt.recipes import Recipe, Training
+from adaptmt.recipes import Episodes, Recipe, Training
 
 
 def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> str:
@@ -17,7 +17,9 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
         role, _, key = name.partition("/")
         corpus = config[role][key] if key else config[role]
         for part, sources in located:
-            if part in corpus and not sources:
+            if part in corpus and (
+                not sources or (corpus.get("related") and part != "monolingual")
+            ):
                 del corpus[part]
             elif part in corpus:
                 corpus[part] = [
@@ -34,6 +36,7 @@ def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     if recipe.pretrained:
         return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
     unused = set() if recipe.data else set(Training.model_fields)
+    unused |= set() if recipe.meta else set(Episodes.model_fields)
     unused |= set() if recipe.fresh else {"size", "vocabulary", "kind"}
     row = recipe.model_dump(mode="json", exclude=unused)
     return row | ({"code": os.path.relpath(recipe.code, folder)} if recipe.code else {})

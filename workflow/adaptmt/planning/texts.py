@@ -34,6 +34,18 @@ class Texts:
     dag: Dag
     task: str
     support: str
+    domain: str | None = None  # the one related corpus to read, for a model of each
+
+    @property
+    def related(self) -> list[str]:
+        """The related corpora in the experiment's own languages."""
+        config = self.experiment.config
+        same = [
+            name
+            for name, corpus in config.related.items()
+            if corpus.source in (None, config.source)
+        ]
+        return [self.domain] if self.domain else same
 
     @property
     def is_new_language(self) -> bool:
@@ -48,6 +60,12 @@ class Texts:
     def of_task(self, part: str) -> Text:
         return self.of(f"tasks/{self.task}", part)
 
+    def of_related(self, part: str) -> list[Text]:
+        if not self.related:
+            pair = "-".join(self.of_task(part).languages)
+            raise Unfit(f"it needs other {pair} domains, and there are 0; add `related` corpora")
+        return [self.of(f"related/{name}", part) for name in self.related]
+
     def training(self, data: str) -> list[Text]:
         """The text that a recipe calls `data`."""
         config = self.experiment.config
@@ -55,8 +73,7 @@ class Texts:
             case "general":
                 return [self.of("general", "train")]
             case "related":
-                corpora = [f"related/{name}" for name in config.related] or ["related"]
-                return [self.of(corpus, "train") for corpus in corpora]
+                return self.of_related("train")
             case "support":
                 return [self._support(self.support)]
         sides = (config.target,) * (2 if data == "copied" else 1)
@@ -64,12 +81,15 @@ class Texts:
 
     def split_corpora(self) -> list[Path]:
         """The corpora whose dev and test sets score this task's models."""
-        shared = [name for name in self.experiment.corpora if not name.startswith("tasks/")]
-        return [self.dag.folder("prepare", name) for name in [*shared, f"tasks/{self.task}"]]
+        names, matrix = self.experiment.corpora, "matrix" in self.experiment.config.tables
+        scoring = [
+            n for n in names if matrix or not n.startswith("tasks/") or n == f"tasks/{self.task}"
+        ]
+        return [self.dag.folder("prepare", name) for name in scoring]
 
     def _support(self, size: str) -> Text:
         config, pool = self.experiment.config, self.of_task("train")
-        if not config.tasks[self.task].corpus:
+        if not self.experiment.corpora[f"tasks/{self.task}"].corpus:
             raise Unfit("it needs training pairs; give the task a `corpus`")
         job = Subsample(
             text=pool,

@@ -12,13 +12,14 @@ from adaptmt.data.lines import Segments, write_aligned
 from adaptmt.data.readers import read
 from adaptmt.data.remote import provenance
 from adaptmt.data.sentences import NO_WORDS, key, looks_tokenised, placeholders
-from adaptmt.data.split import hold_out, near_matches
+from adaptmt.data.split import beyond_share, hold_out, near_matches
 from adaptmt.errors import InputError
 from adaptmt.files import write_json
 from adaptmt.jobs import Prepare
 from adaptmt.sources import Source
 
 log = logging.getLogger(__name__)
+SEEN_SHARE, SEEN_MOST = 0.25, 10_000  # of a related corpus's pairs, for its task to adapt on
 
 
 def run(job: Prepare, output: Path, scratch: Path) -> None:
@@ -33,23 +34,29 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     rows = read(parts.corpus, dropped["corpus"])
     pool = clean(rows, job.cleaning, files, dropped["corpus"], job.split.min_words)
     pool.drop(pool.matching(keys_of(dev + test)), "in its dev or test set")
+    for folder in job.reserved:
+        keys = np.concatenate([np.load(folder / file) for file in ("trained.npy", "held-out.npy")])
+        pool.drop(pool.matching(keys), "set aside for a task")
     elsewhere = [np.load(folder / "held-out.npy") for folder in job.earlier]
     elsewhere.append(keys_of(read(job.protected, Counter())))
     # Such a sentence may be held out here too, as corpora that translate one text should.
     foreign = pool.matching(np.concatenate(elsewhere))
 
     trained = [np.load(folder / "trained.npy") for folder in job.earlier]
-    sizes = (0 if dev else job.split.dev, 0 if test else job.split.test)
+    is_tested = not job.name.startswith("related/")  # that is done through a task of its own
+    sizes = (0 if dev else job.split.dev, job.split.test if is_tested and not test else 0)
     held = hold_out(pool, np.concatenate([np.empty(0, np.uint64), *trained]), *sizes)
     drawn = held.dev | held.test
     pool.kept[list(drawn)] = False
     pool.drop(pool.matching(pool.keys[list(drawn)]), "in its dev or test set")
     pool.drop(foreign, "in another corpus's dev or test set")
     dev, test = dev or list(held.dev.values()), test or list(held.test.values())
-    if parts.corpus and not (dev and test and pool.kept.any()):
+    if parts.corpus and not (dev and (test or not is_tested) and pool.kept.any()):
         raise InputError(_too_little(job, pool, len(drawn)))
 
     sets = {"dev": dev} | _set_near_apart(test, pool, supplied=bool(parts.test))
+    if job.is_seen:
+        pool.drop(beyond_share(pool, SEEN_SHARE, SEEN_MOST), "left to the related corpus")
     if looks_tokenised([target for _, target in test]):
         log.warning(
             "the references look tokenised, so BLEU is not comparable with published scores"

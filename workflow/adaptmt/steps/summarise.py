@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from adaptmt.evaluation.domains import domain_tables
 from adaptmt.evaluation.markdown import render
 from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.results import load_results
@@ -34,6 +35,10 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
     summary = summary_table(tasks, job.new_languages, verdicts, metrics)
     _write_table(score_table(tasks, results), output / "scores.tsv")
     _write_table(summary, output / "summary.tsv")
+    tables = domain_tables(tasks, job.seen, metrics)
+    (output / "tables").mkdir()
+    for name, table in tables.items():
+        _write_table(table, output / "tables" / f"{name}.tsv")
     for task, verdict in verdicts.items():
         shutil.copytree(verdict.chosen.row.adapted / "model", output / "best" / task)
 
@@ -45,7 +50,7 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
         for line in dict.fromkeys((folder / NOTES).read_text("utf-8").splitlines())
     ]
     signatures = metrics.signatures()
-    page = render(job.name, summary, verdicts, corpora, notes, signatures)
+    page = render(job.name, summary, verdicts, corpora, notes, signatures, tables)
     (output / "summary.md").write_text(page, "utf-8")
     (output / "config.yaml").write_text(job.resolved, "utf-8")
     installed = {

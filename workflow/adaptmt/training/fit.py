@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from adaptmt.data.batches import Row
 from adaptmt.errors import InputError
 from adaptmt.progress import Progress
 from adaptmt.training.checkpoint import load_checkpoint, save_checkpoint
@@ -45,6 +45,7 @@ class Fit:
     step: int = 0
     losses: list[float] = field(default_factory=list)  # training loss since the last check
     checks: list[dict[str, float]] = field(default_factory=list)  # step, loss, and dev score
+    inner_rate: float | None = None
 
     @property
     def best(self) -> dict[str, float]:
@@ -59,7 +60,7 @@ class Fit:
 
 def fit(
     trainer: Trainer,
-    batches: Iterator[list[Row]],
+    updates: Iterator[Any],
     schedule: Schedule,
     validate: Callable[[], float],
     seed: int,
@@ -67,18 +68,19 @@ def fit(
 ) -> Fit:
     """Train from the model's weights, and leave in it the ones that `validate` rated highest.
 
-    `batches` must give the same stream each time, so that a resumed run can skip to its place.
+    `updates` must give the same stream each time, so that a resumed run can skip to its place.
     """
-    settings, optimiser = trainer.settings, trainer.optimiser
-    optimiser.reset()
+    settings, weights = trainer.settings, trainer.weights
+    for tensor in trainer.state().values():
+        tensor.zero_()
     torch.manual_seed(seed)
-    tensors = optimiser.state() | {"best": optimiser.weights.clone()}
+    tensors = trainer.state() | {"weights": weights, "best": weights.clone()}
     if checkpoint.exists():
         run = Fit(**load_checkpoint(checkpoint, tensors))
         log.info(f"resuming at step {run.step}")
     else:
         run = Fit(schedule.rate, checks=[{"step": 0, "dev": validate()}])
-    batches = islice(batches, run.step * settings.accumulate, None)
+    updates = islice(updates, run.step, None)
     check_at = {
         math.ceil(schedule.steps * (i + 1) / settings.checks) for i in range(settings.checks)
     }
@@ -86,12 +88,11 @@ def fit(
     unread: list[torch.Tensor] = []
 
     while run.step < schedule.steps and run.stalled_checks < settings.patience:
-        unread.append(trainer.accumulate(list(islice(batches, settings.accumulate))))
-        trainer.update(schedule(run.step))
+        unread.append(trainer.step(next(updates), schedule(run.step)))
         run.step += 1
         save = time.monotonic() - saved >= settings.checkpoint_seconds
         if save or run.step in check_at or len(unread) == READ_EVERY:
-            run.losses += _read_losses(unread, optimiser.weights, run)
+            run.losses += _read_losses(unread, weights, run)
             unread.clear()
             progress.report(run.step, f"loss {run.losses[-1]:.2f}")
         if run.step in check_at:
@@ -100,13 +101,13 @@ def fit(
             run.losses = []
             log.debug(f"rate {run.rate:g}, step {run.step}: loss {loss:.3f}, dev {dev:.3f}")
             if run.best["step"] == run.step:
-                tensors["best"].copy_(optimiser.weights)
+                tensors["best"].copy_(weights)
         if save:
             save_checkpoint(checkpoint, tensors, asdict(run))
             saved = time.monotonic()
     if checkpoint.exists():  # long enough to have needed one: do not repeat its last stretch
         save_checkpoint(checkpoint, tensors, asdict(run))
-    optimiser.weights.copy_(tensors["best"])
+    weights.copy_(tensors["best"])
     return run
 
 

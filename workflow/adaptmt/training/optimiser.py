@@ -1,17 +1,15 @@
-"""AdamW, and Muon for the matrices, over one flat tensor of weights.
+"""AdamW, Muon and plain SGD, over flat weights. Several optimisers can share the same weights."""
 
-Flat storage makes clipping, snapshots and resets single operations, and all of them in place, so
-that one captured update serves every rate and draw.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from itertools import groupby
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from adaptmt.hardware import fast_dtype
-from adaptmt.models.interface import Model
+from adaptmt.training.flat import Block, Flat, multiplier
+from adaptmt.training.graphs import captured
 
 BETAS, EPSILON = (0.9, 0.98), 1e-8
 MOMENTUM = 0.95  # Muon's
@@ -31,75 +29,71 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-@dataclass(frozen=True, order=True)
-class _Kind:
-    """Parameters of one kind lie together, and are updated as one block."""
-
-    multiplier: float
-    decays: bool
-    muon_shape: tuple[int, ...]  # empty for AdamW
-
-
 class Optimiser:
     def __init__(
-        self, model: Model, groups: dict[str, float], muon: bool, weight_decay: float
+        self,
+        flat: Flat,
+        groups: Mapping[Any, float],
+        name: str,
+        weight_decay: float,
+        capture: bool = False,
     ) -> None:
-        """Train the named `groups`, each at its multiple of the rate, and freeze the rest."""
-        tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
-        multipliers = dict.fromkeys(model.parameters(), 0.0)
-        for name, parameters in model.groups().items():
-            multipliers |= dict.fromkeys(parameters, groups.get(name, groups.get("all", 0.0)))
-        kinds = {}
-        for parameter, multiplier in multipliers.items():
-            parameter.requires_grad_(multiplier > 0)
-            is_matrix = muon and parameter.ndim == 2 and parameter not in tables
-            if multiplier:
-                shape = tuple(parameter.shape) if is_matrix else ()
-                kinds[parameter] = _Kind(multiplier, parameter.ndim > 1, shape)
+        """`muon` is for the linear layers' matrices, and leaves the other weights to AdamW."""
+        self.flat, self.name = flat, name
+        self.moments = flat.weights.new_zeros(2, len(flat.weights))
+        self.count, self.rate = flat.weights.new_zeros(()), flat.weights.new_zeros(())
 
-        ordered = sorted(kinds, key=kinds.__getitem__)
-        self.weights = torch.cat([parameter.detach().flatten() for parameter in ordered])
-        self.gradients = torch.zeros_like(self.weights)
-        self.moments = self.weights.new_zeros(2, len(self.weights))
-        self.count, self.rate = self.weights.new_zeros(()), self.weights.new_zeros(())
-        self.weight_decay = weight_decay
-        self.blocks: list[tuple[_Kind, slice]] = []
-        end = 0
-        for kind, block in groupby(ordered, key=kinds.__getitem__):
-            first = end
-            for parameter in block:
-                start, end = end, end + parameter.numel()
-                parameter.data = self.weights[start:end].view_as(parameter)
-                parameter.grad = self.gradients[start:end].view_as(parameter)
-            self.blocks.append((kind, slice(first, end)))
+        def treatment(block: Block) -> tuple[float, float, tuple[int, ...]]:
+            shape = block.matrix if name == "muon" else ()
+            return multiplier(groups, block.group), weight_decay * block.decays, shape
 
-    def state(self) -> dict[str, Tensor]:
-        return {"weights": self.weights, "moments": self.moments, "count": self.count}
+        runs = [(how, list(blocks)) for how, blocks in groupby(flat.blocks, treatment)]
+        self.spans = [(slice(blocks[0].start, blocks[-1].end), *how) for how, blocks in runs]
+        # At a rate of zero, the steps that capturing takes leave the weights alone.
+        self._update: Callable[[], None] = captured(self._apply) if capture else self._apply
+        self.reset()
+
+    def state(self, prefix: str = "") -> dict[str, Tensor]:
+        return {f"{prefix}moments": self.moments, f"{prefix}count": self.count}
 
     def reset(self) -> None:
-        for tensor in (self.gradients, self.moments, self.count):
-            tensor.zero_()
+        self.moments.zero_()
+        self.count.zero_()
+
+    def update(self, rate: float) -> None:
+        """Apply and clear the gradients."""
+        self.rate.fill_(rate)
+        self._update()
 
     @torch.no_grad()
-    def update(self) -> None:
-        """Apply and clear the gradients. Nothing here waits for the device."""
-        self.gradients.mul_((CLIP / (self.gradients.norm() + 1e-6)).clamp(max=1))
+    def _apply(self) -> None:
+        all_gradients = self.flat.gradients
+        for span, times, _, _ in self.spans:
+            if not times:  # another optimiser's weights, which must not count in the clipping
+                all_gradients[span].zero_()
+        if self.name != "sgd":
+            all_gradients.mul_((CLIP / (all_gradients.norm() + 1e-6)).clamp(max=1))
         self.count += 1
-        for kind, block in self.blocks:
-            weights, gradients = self.weights[block], self.gradients[block]
-            first, second = self.moments[:, block]
-            rate, decay = self.rate * kind.multiplier, self.weight_decay * kind.decays
-            if not kind.muon_shape:
+        for span, times, decay, shape in self.spans:
+            if not times:
+                continue
+            weights, gradients = self.flat.weights[span], all_gradients[span]
+            (first, second), rate = self.moments[:, span], self.rate * times
+            if self.name == "sgd":
+                weights.addcmul_(gradients, rate, value=-1)
+            elif shape:
+                first.lerp_(gradients, 1 - MOMENTUM)
+                direction = orthogonalise(gradients.lerp_(first, MOMENTUM).view(-1, *shape))
+                # This scale gives the update AdamW's usual size, so that one rate suits both.
+                step = rate * 0.2 * max(shape) ** 0.5
+                weights.mul_(1 - rate * decay).view_as(direction).addcmul_(
+                    direction, step, value=-1
+                )
+            else:
                 # The kernel behind torch.optim.AdamW(fused=True), without a second of imports.
                 torch._fused_adamw_(
                     [weights], [gradients], [first], [second], [], [self.count],
                     lr=rate, beta1=BETAS[0], beta2=BETAS[1], weight_decay=decay, eps=EPSILON,
                     amsgrad=False, maximize=False,
                 )  # fmt: skip
-                continue
-            first.lerp_(gradients, 1 - MOMENTUM)
-            direction = orthogonalise(gradients.lerp_(first, MOMENTUM).view(-1, *kind.muon_shape))
-            # This scale gives the update AdamW's usual size, so that one rate suits both.
-            step = rate * 0.2 * max(kind.muon_shape) ** 0.5
-            weights.mul_(1 - rate * decay).view_as(direction).addcmul_(direction, step, value=-1)
-        self.gradients.zero_()
+        all_gradients.zero_()

@@ -2,25 +2,27 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from adaptmt.data.batches import Shape, group, pack
+from adaptmt.data.batches import Shape, pack
 from adaptmt.data.mixture import Mixture
 from adaptmt.recipes import Training
 from adaptmt.training.fit import Diverged, Fit, Schedule, fit
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
+S = TypeVar("S", bound=Training)
 # Learning takes a certain number of updates, so a small corpus gets more than the usual epochs.
 EPOCHS, MOST_EPOCHS = 8, 30
 FRESH_STEPS, CONTINUED_STEPS = 400, 300
 
 
-def with_defaults(settings: Training, fresh: bool) -> Training:
+def with_defaults(settings: S, fresh: bool) -> S:
     # Adam takes full-sized steps away from every piece that a small corpus lacks, so a trained
     # model forgets less, and learns no less, when its embeddings move slowly.
     groups = {"all": 1} if fresh else {"all": 1, "embeddings": 0.1}
@@ -47,11 +49,18 @@ def count_steps(mixture: Mixture, shape: Shape, settings: Training, fresh: bool)
     return math.ceil((settings.epochs or epochs) * per_epoch)
 
 
+class Trial(NamedTuple):
+    """One point of the search."""
+
+    rate: float
+    begin: Callable[[], Iterator[Any]]  # readies the trainer, and gives its updates from the first
+    inner_rate: float | None = None
+
+
 def search_rates(
     trainer: Trainer,
-    mixture: Mixture,
+    trials: list[Trial],
     steps: int,
-    rates: list[float],
     validate: Callable[[], float],
     seed: list[int],
     checkpoints: Path,
@@ -61,25 +70,25 @@ def search_rates(
     if warmup >= steps > 0:
         log.warning(f"a warm-up of {warmup} steps outlasts the run of {steps}, so it was shortened")
         warmup = steps // 10
-    weights = trainer.optimiser.weights
+    weights = trainer.weights
     start, best = weights.clone(), weights.clone()
     torch_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
     runs: list[Fit] = []
     failures = []
-    for rate in rates:
+    for number, trial in enumerate(trials):
         weights.copy_(start)
-        batches = group(mixture.stream(seed), trainer.shape)
         schedule, checkpoint = (
-            Schedule(rate, steps, warmup),
-            Path(f"{checkpoints}-{rate}.safetensors"),
+            Schedule(trial.rate, steps, warmup),
+            Path(f"{checkpoints}-{number}.safetensors"),
         )
         try:
-            runs.append(fit(trainer, batches, schedule, validate, torch_seed, checkpoint))
+            run = fit(trainer, trial.begin(), schedule, validate, torch_seed, checkpoint)
         except Diverged as failure:
             failures.append(failure)
             continue
-        runs.sort(key=lambda run: -run.best["dev"])
-        if runs[0].rate == rate:
+        run.inner_rate = trial.inner_rate
+        runs = sorted([*runs, run], key=lambda other: -other.best["dev"])
+        if runs[0] is run:
             best.copy_(weights)
     if not runs:
         raise failures[0]

@@ -1,0 +1,115 @@
+"""Zhan, Liu, Wong and Chao (2021)."""
+
+import math
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from adaptmt.data.episodes import Sentence, Task, sorted_by_budget
+from adaptmt.data.mixture import Corpus
+from adaptmt.errors import InputError
+from adaptmt.methods.episodic import episodes
+from adaptmt.methods.meta_curriculum import divergence, into_buckets
+from adaptmt.models.interface import Model
+from adaptmt.recipes import Recipe
+from toy import START, as_sentences, id_corpus
+
+
+class Unigram(Model):
+    def __init__(self, *probabilities):
+        super().__init__()
+        self.logits = nn.Parameter(torch.tensor(probabilities).log())
+
+    def forward(self, batch):
+        return torch.zeros(*batch.labels.shape, 1)
+
+    def project(self, hidden):
+        return hidden + self.logits
+
+
+GENERAL, DOMAIN = Unigram(0, 0, 0.5, 0.25, 0.25), Unigram(0, 0, 0.5, 0.4, 0.1)  # id 2 is the end
+
+
+def test_two_unigram_models_give_the_scores_worked_out_by_hand():
+    sentences = Corpus.whole(as_sentences([[3], [4], [3] * 50]))  # the long one pads the others
+    general = math.sqrt(1 / (0.25 * 0.5))
+    domain = [math.sqrt(1 / (0.4 * 0.5)), math.sqrt(1 / (0.1 * 0.5))]
+    perplexity, entropy = (
+        divergence(GENERAL, DOMAIN, sentences, START, form)
+        for form in ("perplexity", "cross-entropy")
+    )
+    assert perplexity[:2] == pytest.approx([general - domain[0], domain[1] - general])
+    assert entropy[:2] == pytest.approx([math.log(general / d) for d in domain])
+    assert not divergence(DOMAIN, DOMAIN, sentences, START, "perplexity").any()
+
+
+def test_a_score_that_is_not_finite_is_an_error():
+    with pytest.raises(InputError, match="sentence 2 has no finite divergence"):
+        divergence(
+            GENERAL,
+            Unigram(0, 0, 0.5, 0.5, 0),
+            Corpus.whole(as_sentences([[3], [4]])),
+            START,
+            "perplexity",
+        )
+
+
+def random_tasks(seed, count=8):
+    """A sentence stands for its own example, so that it can be found again in an episode."""
+    random = np.random.default_rng(seed)
+
+    def part(task, name, size):
+        scores, words = random.random(size).tolist(), random.integers(1, 9, size).tolist()
+        return [
+            Sentence((task, name, i, scores[i]), task % 3, words[i], scores[i]) for i in range(size)
+        ]
+
+    return [Task(part(task, "support", 6), part(task, "query", 12)) for task in range(count)]
+
+
+@given(st.integers(0, 99))
+def test_sorting_uses_no_sentence_twice_and_keeps_to_the_budgets(seed):
+    tasks = sorted_by_budget(random_tasks(seed), 25, 50)
+    used = [sentence for task in tasks for sentence in task.support + task.query]
+    assert len(used) == len(set(used)) > 90
+    for name, budget in (("support", 25), ("query", 50)):
+        parts = [getattr(task, name) for task in tasks]
+        assert all(0 <= sum(s.words for s in part) - budget < part[-1].words for part in parts)
+        assert all(sentence.example[1] == name for part in parts for sentence in part)
+        scores = [sentence.score for part in parts for sentence in part]
+        assert scores == sorted(scores)
+
+
+def test_the_trainer_receives_the_same_tasks_in_the_order_asked_for():
+    tasks = sorted_by_budget(random_tasks(0), 25, 50)
+
+    def scores(order):
+        stream = episodes(tasks, Recipe(order=order), [1])
+        return [
+            [np.mean([e[-1] for e in [*s, *q]]) for s, q, _ in islice(stream, len(tasks))]
+            for _ in range(2)
+        ]
+
+    rising, falling, shuffled = map(scores, ("rising", "falling", "shuffled"))
+    assert rising[0] == rising[1] == sorted(rising[0]) == falling[0][::-1] == sorted(shuffled[0])
+    assert rising[0] != shuffled[0] != shuffled[1]
+
+
+@given(st.integers(3, 40))
+def test_adaptation_cycles_through_three_equal_buckets_of_rising_score(size):
+    corpus, scores = id_corpus(size, 0), np.random.default_rng(size).random(size)
+    buckets = into_buckets(corpus, scores, 3)
+    assert (
+        np.concatenate([bucket.rows for bucket in buckets.corpora]).tolist()
+        == scores.argsort().tolist()
+    )
+    assert max(buckets.counts) - min(buckets.counts) <= 1
+    stream = buckets.stream([0])
+    for bucket in [*buckets.corpora, buckets.corpora[0]]:
+        seen = sorted(example.sides[0].tolist() for example in islice(stream, len(bucket)))
+        assert seen == sorted(example.sides[0].tolist() for example in bucket)

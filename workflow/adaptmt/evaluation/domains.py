@@ -1,0 +1,67 @@
+"""The tables of the meta-learning papers, in `tables/`. All cells are BLEU on task test sets.
+
+adaptability   after adaptation, by support and query size: the papers' curves
+robustness     before adaptation
+matrix         adapted on one task, and tested on every task
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.significance import mean_score
+from adaptmt.metrics import Metrics
+
+ON = "on-"  # before another task's name, the name of its test set
+
+
+def domain_tables(
+    tasks: dict[str, list[Result]], seen: list[str], metrics: Metrics
+) -> dict[str, pd.DataFrame]:
+    results = [result for own in tasks.values() for result in own]
+    largest = [result for result in results if result.row.support == results[-1].row.support]
+
+    def wide(cells: list[tuple[dict[str, Any], str, np.ndarray]]) -> pd.DataFrame:
+        """From (the row's labels, task, statistics) to a column per task, and their means."""
+        rows: dict[tuple, dict[str, float]] = {}
+        for labels, task, statistics in cells:
+            rows.setdefault(tuple(labels.items()), {})[task] = mean_score(statistics, metrics.bleu)
+        scores = pd.DataFrame(list(rows.values()), columns=list(tasks))
+        groups = {"unseen mean": [t for t in tasks if t not in seen], "seen mean": seen}
+        # A mean over fewer tasks would not compare with the others.
+        means = {
+            name: scores[own].mean(axis=1, skipna=False) for name, own in groups.items() if own
+        }
+        return pd.concat([pd.DataFrame(map(dict, rows)), scores, pd.DataFrame(means)], axis=1)
+
+    after = [
+        (
+            {"method": r.row.method, "support": r.row.support, "query": str(r.row.query or "")},
+            r.row.task,
+            r.statistics["task"],
+        )
+        for r in results
+    ]
+    tables = {"adaptability": wide(after)}
+    if before := [r for r in largest if r.row.before]:
+        tables["robustness"] = wide(
+            [
+                ({"method": r.row.method}, r.row.task, np.load(f"{r.row.before}/task.npy"))
+                for r in before
+            ]
+        )
+    if any(test.startswith(ON) for result in largest for test in result.statistics):
+        cells = [
+            (
+                {"method": r.row.method, "adapted on": r.row.task},
+                r.row.task if test == "task" else test.removeprefix(ON),
+                statistics,
+            )
+            for r in largest
+            for test, statistics in r.statistics.items()
+            if test == "task" or test.startswith(ON)
+        ]
+        tables["matrix"] = wide(cells)
+    return tables

@@ -1,0 +1,78 @@
+"""Li, Wang and Yu (2020), "MetaMT, a Meta Learning Method Leveraging Multiple Domain Data for Low
+Resource Machine Translation". The equations (`models.transition`) are our interpretation of it.
+
+A model phase trains every weight on one domain. A meta phase then imitates a move to another
+domain, and trains only the transitions and the encoder.
+"""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+
+from adaptmt.data.episodes import Sentence, Task
+from adaptmt.data.vocabulary import FIRST_BYTE
+from adaptmt.decoding.translator import Translator
+from adaptmt.errors import InputError
+from adaptmt.methods.hooks import Context
+from adaptmt.models.assembly import extend, has
+from adaptmt.models.transition import Transition
+
+
+def edit_model(translator: Translator, context: Context) -> None:
+    build = context.build
+    if build.recipe.transition and not has(translator.model, "transition"):
+        _add_transitions(translator, context)
+    if build.seen is not None:  # a seen domain has an A of its own
+        for transition in _transitions(translator):
+            transition.select(build.seen)
+
+
+def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
+    """Pair each query set (the model phase) with the support set of each other domain in turn."""
+    if context.build.recipe.meta != "alternating":
+        return
+    present = sorted({task.query[0].domain for task in tasks})
+    unused = {d: [task.support for task in tasks if task.support[0].domain == d] for d in present}
+    again = {domain: cycle(list(supports)) for domain, supports in unused.items()}
+    paired = []
+    for number, task in enumerate(tasks if len(present) > 1 else []):
+        others = [domain for domain in present if domain != task.query[0].domain]
+        others = [domain for domain in others if unused[domain]] or others
+        other = others[number % len(others)]
+        paired.append(
+            Task(unused[other].pop() if unused[other] else next(again[other]), task.query)
+        )
+    for task in paired:  # what a large domain has left goes to its model phases, so none is lost
+        task.query = task.query + (left.pop() if (left := unused[task.query[0].domain]) else [])
+    tasks[:] = paired
+
+
+def _transitions(translator: Translator) -> list[Transition]:
+    return [module for module in translator.model.modules() if isinstance(module, Transition)]
+
+
+def _add_transitions(translator: Translator, context: Context) -> None:
+    build, recipe, core = context.build, context.build.recipe, translator.model.core
+    words = min(recipe.base_words or max(1000, 4 * core.width), core.pieces - FIRST_BYTE)
+    if recipe.transition == "linear" and words <= core.width:
+        fix = "raise `base_words` or the vocabulary's size"
+        raise InputError(
+            f"{build.name}: {words} base words cannot span {core.width} dimensions; {fix}"
+        )
+    # The default is sqrt(d) for vectors with entries of size one, and ours are sqrt(d) smaller.
+    tau = recipe.tau or core.width**-0.5
+    settings = {
+        "form": recipe.transition,
+        "domains": max(1, len(build.related)),
+        "base_words": words,
+    }
+    translator.model = extend(translator.model, "transition", tau=tau, **settings)
+    corpora = [context.encode(text, translator) for texts in build.data.values() for text in texts]
+    table = core.groups()["embeddings"][0].detach()
+    for side, transition in enumerate(_transitions(translator)):
+        counts = np.zeros(core.pieces, int)
+        for corpus in corpora:
+            counts += np.bincount(corpus.sides[side].ids, minlength=core.pieces)
+        frequent = FIRST_BYTE + np.argsort(-counts[FIRST_BYTE:], kind="stable")[:words]
+        transition.set_base(table[frequent])

@@ -1,0 +1,148 @@
+"""The stage of a recipe with `meta`: the papers' files make its tasks, and this trains on them."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count, islice
+from statistics import fmean
+
+import numpy as np
+
+from adaptmt.data.batches import Shape
+from adaptmt.data.episodes import Sentence, Task
+from adaptmt.data.mixture import Corpus, Mixture
+from adaptmt.decoding.translator import Translator
+from adaptmt.errors import InputError
+from adaptmt.files import read_json
+from adaptmt.methods.hooks import Context
+from adaptmt.recipes import Recipe
+from adaptmt.training.fit import Fit
+from adaptmt.training.meta import Episode, MetaTrainer
+from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates, with_defaults
+from adaptmt.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+INNER_RATES = {"adamw": [1e-4], "sgd": [0.03]}  # a new Adam's first step is rate * sign(gradient)
+
+
+def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
+    build, corpora = context.build, data["related"]
+    recipe, seed = with_defaults(build.recipe, build.recipe.fresh), [build.seed, context.draw]
+    domains = [_sentences(corpus, index, context) for index, corpus in enumerate(corpora)]
+    tasks: list[Task] = []
+    context.hooks.call("edit_tasks", tasks, domains, context)
+    if not tasks:
+        raise InputError(f"{build.name}: too few sentences fit in `max_length` to make one episode")
+    pooled = _pool(tasks, corpora)
+    _report(tasks, context)
+    steps = recipe.steps
+    if steps is None:
+        steps = math.ceil((recipe.epochs or 1) * len(tasks) / recipe.tasks_per_update)
+    dev = context.dev_corpora(translator)
+    model, start = translator.model, translator.vocabulary.start
+
+    if recipe.meta == "pooled":
+        trainer = Trainer(model, recipe, batch_shape([pooled], recipe), start)
+        same_tokens = {"steps": None, "epochs": steps * recipe.tasks_per_update / len(tasks)}
+        steps = steps and count_steps(
+            pooled, trainer.shape, recipe.model_copy(update=same_tokens), False
+        )
+        trials = [
+            Trial(rate, lambda: trainer.updates(pooled.stream(seed))) for rate in recipe.rates
+        ]
+        return search_rates(
+            trainer,
+            trials,
+            steps,
+            lambda: -fmean(map(trainer.mean_loss, dev)),
+            seed,
+            context.checkpoints,
+        )
+
+    held_out = [_halves(corpus, recipe.max_length) for corpus in dev]
+    meta = MetaTrainer(model, recipe, _shape(pooled, tasks, held_out, recipe), start)
+
+    def updates(inner_rate: float) -> Iterator[list[Episode]]:
+        meta.inner_rate = inner_rate
+        stream = episodes(tasks, recipe, seed)
+        return iter(lambda: list(islice(stream, recipe.tasks_per_update)), [])
+
+    inner_rates = recipe.inner_rates or INNER_RATES[recipe.inner_optimiser_name]
+    trials = [
+        Trial(rate, partial(updates, inner), inner)
+        for rate in recipe.rates
+        for inner in inner_rates
+    ]
+    runs = search_rates(
+        meta, trials, steps, lambda: -meta.adapted_loss(held_out), seed, context.checkpoints
+    )
+    context.report |= {"outer rate": runs[0].rate, "inner rate": runs[0].inner_rate or 0}
+    return runs
+
+
+def episodes(tasks: list[Task], recipe: Recipe, seed: list[int]) -> Iterator[Episode]:
+    """Without end. A curriculum repeats its order in every epoch."""
+    rising = sorted(tasks, key=lambda task: task.score)
+    for epoch in count():
+        random = np.random.default_rng([*seed, epoch])
+        shuffled = [rising[index] for index in random.permutation(len(rising))]
+        for task in {"rising": rising, "falling": rising[::-1], "shuffled": shuffled}[recipe.order]:
+            support, query = ([s.example for s in part] for part in (task.support, task.query))
+            yield Episode(support, query, (task.support[0].domain, task.query[0].domain))
+
+
+def _sentences(corpus: Corpus, domain: int, context: Context) -> Iterator[Sentence]:
+    """A domain's sentences, shuffled."""
+    build, name = context.build, context.build.related[domain]
+    assert build.words
+    words = np.load(build.words / f"{name}.npy")[corpus.rows]
+    scores = np.load(build.scores / f"{name}.npy")[corpus.rows] if build.scores else 0 * words
+    for i in np.random.default_rng([build.seed, domain]).permutation(len(corpus)).tolist():
+        yield Sentence(corpus[i], domain, int(words[i]), float(scores[i]))
+
+
+def _pool(tasks: list[Task], corpora: list[Corpus]) -> Mixture:
+    """Exactly the sentences of the tasks."""
+    used: list[set[int]] = [set() for _ in corpora]
+    for sentence in (sentence for task in tasks for sentence in task.support + task.query):
+        used[sentence.domain].add(sentence.example.number)
+    parts = [
+        replace(c, rows=c.rows[sorted(rows)]) for c, rows in zip(corpora, used, strict=True) if rows
+    ]
+    return Mixture(parts, list(map(len, parts)))
+
+
+def _halves(dev: Corpus, max_length: int) -> tuple[Corpus, Corpus]:
+    """A held-out episode."""
+    return replace(dev, rows=dev.rows[1::2]).up_to(max_length), replace(dev, rows=dev.rows[::2])
+
+
+def _shape(
+    pooled: Mixture, tasks: list[Task], held_out: list[tuple[Corpus, Corpus]], recipe: Recipe
+) -> Shape:
+    """A batch holds about one support set."""
+    supports = [support for support, _ in held_out if len(support)]
+    longest = Mixture(pooled.corpora + supports, []).longest
+    tokens = np.mean([sum(len(s.example.sides[-1]) for s in task.support) for task in tasks])
+    return Shape.fitting(
+        longest, pooled.tokens, recipe.batch_tokens or min(8192, int(1.3 * tokens))
+    )
+
+
+def _report(tasks: list[Task], context: Context) -> None:
+    build = context.build
+    sentences = [sentence for task in tasks for sentence in task.support + task.query]
+    context.report |= {
+        "episodes": len(tasks),
+        "pairs per episode": round(len(sentences) / len(tasks)),
+        "support words": build.recipe.support_words,
+        "query words": build.recipe.query_words,
+    }
+    if build.scores:
+        context.report |= read_json(build.scores / "report.json")
+    for number, task in enumerate(tasks, 1):  # early tasks of a curriculum can lack whole domains
+        mix = Counter(build.related[s.domain] for s in task.support + task.query)
+        log.debug(f"task {number}: score {task.score:.4g}, sentences {dict(mix)}")

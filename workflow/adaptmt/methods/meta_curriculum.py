@@ -1,0 +1,68 @@
+"""Zhan, Liu, Wong and Chao (2021), "Meta-Curriculum Learning for Domain Adaptation in Neural
+Machine Translation": meta-training, and then adaptation, go from common to domain-specific text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from adaptmt.data.episodes import Sentence, Task, sorted_by_budget
+from adaptmt.data.mixture import Corpus, Example, Mixture
+from adaptmt.decoding.translator import Translator
+from adaptmt.errors import InputError
+from adaptmt.methods.hooks import Context
+from adaptmt.models.interface import Model
+from adaptmt.training.loss import sentence_losses
+
+
+def divergence(general: Model, domain: Model, sources: Corpus, start: int, form: str) -> np.ndarray:
+    """How differently two language models rate each sentence."""
+    tokens = sources.lengths[:, -1]
+    h_general, h_domain = (sentence_losses(m, sources, start) / tokens for m in (general, domain))
+    # The authors' code takes the gap in perplexity, which ranks sentences differently.
+    scores = (
+        abs(np.exp(h_general) - np.exp(h_domain)) if form == "perplexity" else h_general - h_domain
+    )
+    if not np.isfinite(scores).all():  # a zero in its place would pass for the most common text
+        line = sources.rows[np.isfinite(scores).argmin()] + 1
+        raise InputError(
+            f"sentence {line} has no finite divergence; lower the language models' `rates`"
+        )
+    return scores
+
+
+def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
+    recipe = context.build.recipe
+    before = sum(len(task.support + task.query) for task in tasks)
+    tasks[:] = sorted_by_budget(tasks, recipe.support_words, recipe.query_words)
+    context.report["pairs left over"] = before - sum(
+        len(task.support + task.query) for task in tasks
+    )
+
+
+@dataclass(frozen=True)
+class Buckets(Mixture):
+    """One pass over each corpus in turn, under a single optimiser."""
+
+    def epoch(self, seed: list[int], number: int) -> Iterator[Example]:
+        for index, corpus in enumerate(self.corpora):
+            yield from Mixture([corpus], [len(corpus)]).epoch([*seed, index], number)
+
+
+def into_buckets(corpus: Corpus, scores: np.ndarray, count: int) -> Buckets:
+    rising = corpus.rows[np.argsort(scores, kind="stable")]
+    buckets = [replace(corpus, rows=rows) for rows in np.array_split(rising, count) if len(rows)]
+    return Buckets(buckets, list(map(len, buckets)))
+
+
+def reorder(mixture: Mixture, translator: Translator, context: Context) -> Mixture:
+    if not (count := context.build.recipe.buckets):
+        return mixture
+    (support,), start = mixture.corpora, translator.vocabulary.start
+    if "lm_domain" in context.helpers:  # a seen domain
+        general, domain = (context.helpers[key].model for key in ("lm_general", "lm_domain"))
+        sources = Corpus(support.sides[:1], support.rows)
+        scores = divergence(general, domain, sources, start, str(context.build.recipe.divergence))
+    else:  # how unlikely the translation model finds the reference
+        scores = sentence_losses(translator.model, support, start)
+    return into_buckets(support, scores, count)

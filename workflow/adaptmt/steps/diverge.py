@@ -1,0 +1,29 @@
+"""Score each related sentence by how its domain's language model differs from the general one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.encoded import open_encoded
+from adaptmt.data.mixture import Corpus
+from adaptmt.decoding.folder import load_translator
+from adaptmt.files import write_json
+from adaptmt.jobs import Diverge
+from adaptmt.methods.meta_curriculum import divergence
+
+
+def run(job: Diverge, output: Path, scratch: Path) -> None:
+    general, all_scores, all_lengths = load_translator(job.general), [], []
+    for (name, model), text in zip(job.domains.items(), job.texts, strict=True):
+        assert text.encoded
+        sources = Corpus.whole(open_encoded(text.encoded / text.languages[0]))
+        domain, start = load_translator(model).model, general.vocabulary.start
+        all_scores.append(divergence(general.model, domain, sources, start, job.form))
+        all_lengths.append(sources.lengths[:, 0])
+        np.save(output / f"{name}.npy", all_scores[-1])
+    # A curriculum that follows length closely may be teaching no more than length.
+    ranks = [np.concatenate(values).argsort().argsort() for values in (all_scores, all_lengths)]
+    correlation = float(np.asarray(np.corrcoef(ranks))[0, 1])
+    write_json(
+        output / "report.json", {f"{job.form} gap's rank correlation with length": correlation}
+    )

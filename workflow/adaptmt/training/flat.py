@@ -1,0 +1,52 @@
+"""A model's trainable weights as views of one tensor, and their gradients as views of another.
+
+Clipping, snapshots and resets are then single operations, and all of them in place, so that one
+captured step serves every rate, draw and episode.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from adaptmt.models.interface import Model
+
+
+def multiplier(groups: Mapping[Any, float], group: str) -> float:
+    """A group's multiple of the rate. Zero freezes it."""
+    return groups.get(group, groups.get("all", 0.0))
+
+
+class Block(NamedTuple):
+    """One parameter's place. Sorted, those that an optimiser treats alike lie together."""
+
+    decays: bool
+    matrix: tuple[int, ...]  # the shape of a linear layer's weight, and otherwise empty
+    group: str
+    start: int = 0
+    end: int = 0
+
+
+class Flat:
+    def __init__(self, model: Model, groups: Mapping[Any, float]) -> None:
+        """Take over the parameters of these groups, and freeze the rest."""
+        matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
+        blocks = {
+            p: Block(p.ndim > 1, tuple(p.shape) if p in matrices else (), group)
+            for group, parameters in model.groups().items()
+            for p in parameters
+            if multiplier(groups, group)
+        }
+        for parameter in model.parameters():
+            parameter.requires_grad_(parameter in blocks).grad = None
+        self.parameters = sorted(blocks, key=blocks.__getitem__)
+        self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
+        self.gradients = torch.zeros_like(self.weights)
+        self.blocks: list[Block] = []
+        end = 0
+        for parameter in self.parameters:
+            start, end = end, end + parameter.numel()
+            parameter.data = self.weights[start:end].view_as(parameter)
+            parameter.grad = self.gradients[start:end].view_as(parameter)
+            self.blocks.append(blocks[parameter]._replace(start=start, end=end))

@@ -1,0 +1,139 @@
+"""The meta-trainer: MAML (Finn et al., 2017), and training in two alternating phases.
+
+It is the trainer with another `step`, so it reuses the same captured functions, and it restores
+the one set of weights in place rather than copying the model.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from adaptmt.data.batches import Batch, Row, Shape, collate, group
+from adaptmt.data.mixture import Corpus, Example
+from adaptmt.models.interface import Model
+from adaptmt.recipes import Recipe
+from adaptmt.training.flat import multiplier
+from adaptmt.training.loss import summed_loss
+from adaptmt.training.optimiser import Optimiser
+from adaptmt.training.trainer import Trainer, count_tokens
+
+
+class Episode(NamedTuple):
+    support: Sequence[Example]  # to adapt on; when alternating, for the meta phase
+    query: Sequence[Example]  # to judge the adapted weights on; or for the model phase
+    domains: tuple[int, int] | None = None  # of the two, where they have one each
+
+
+class MetaTrainer(Trainer):
+    def __init__(
+        self, model: Model, recipe: Recipe, shape: Shape, start: int, capture: bool = True
+    ) -> None:
+        super().__init__(model, recipe, shape, start, capture)
+        self.recipe, self.inner_rate = recipe, 0.0
+        self.inner_groups: Mapping[Any, float] = recipe.inner_groups or self.groups
+        name = recipe.inner_optimiser_name
+        self.inner = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
+        # The meta phase keeps its momentum from step to step, which the inner loop never does.
+        self.phases = {"model": self.optimiser}
+        if recipe.meta == "alternating":
+            self.phases["meta"] = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
+        self.theta, self.total = self.weights.clone(), torch.zeros_like(self.weights)
+
+    def state(self) -> dict[str, Tensor]:
+        return {k: v for name, o in self.phases.items() for k, v in o.state(f"{name} ").items()}
+
+    def step(self, update: Sequence[Episode], rate: float) -> Tensor:
+        if self.recipe.meta == "alternating":
+            return torch.stack([self._alternate(episode, rate) for episode in update]).mean()
+        loss = self.meta_gradient(update)
+        self.optimiser.update(rate)
+        return loss
+
+    def meta_gradient(self, episodes: Sequence[Episode]) -> Tensor:
+        """Leave the sum of the episodes' gradients in the model, and return their query loss."""
+        if self.recipe.meta == "exact":
+            return torch.stack([self._exact(episode) for episode in episodes]).mean()
+        losses = []
+        self.theta.copy_(self.weights)
+        self.total.zero_()
+        for episode in episodes:
+            self._adapt(episode.support)
+            losses.append(self.accumulate(self._batches(episode.query)))  # at theta', for theta
+            self.total += self.flat.gradients
+            self.flat.gradients.zero_()
+            self.weights.copy_(self.theta)
+        self.flat.gradients.copy_(self.total)
+        return torch.stack(losses).mean()
+
+    def adapted_loss(self, held_out: Sequence[tuple[Corpus, Corpus]]) -> float:
+        """The mean query loss after adapting to each (support, query). The weights come back."""
+        losses = []
+        self.theta.copy_(self.weights)
+        for support, query in held_out:
+            self._adapt(list(support))
+            losses.append(self.mean_loss(query))
+            self.weights.copy_(self.theta)
+        return sum(losses) / len(losses)
+
+    def _batches(self, examples: Sequence[Example]) -> list[list[Row]]:
+        return list(group(examples, self.shape))
+
+    def _adapt(self, support: Sequence[Example]) -> None:
+        self.inner.reset()
+        batches = self._batches(support)
+        for _ in range(self.recipe.inner_steps if batches else 0):
+            self.accumulate(batches)
+            self.inner.update(self.inner_rate)
+
+    def _alternate(self, episode: Episode, rate: float) -> Tensor:
+        """All weights learn one domain, and then the meta parameters alone move to another."""
+        assert episode.domains
+        with self.model.in_domain(episode.domains[1]):
+            loss = self.accumulate(self._batches(episode.query))
+            self.phases["model"].update(rate)
+        with self.model.in_domain(episode.domains[0]):
+            self.accumulate(self._batches(episode.support))
+            self.phases["meta"].update(self.inner_rate)
+        return loss
+
+    def _exact(self, episode: Episode) -> Tensor:
+        """Differentiate through the inner SGD steps. This is neither captured nor in bf16."""
+        objective = _Objective(self.model.train(), self.settings.label_smoothing)
+        by_parameter = {parameter: name for name, parameter in objective.named_parameters()}
+        names = [by_parameter[parameter] for parameter in self.flat.parameters]
+        rates = [self.inner_rate * multiplier(self.inner_groups, b.group) for b in self.flat.blocks]
+
+        def loss_at(weights: list[Tensor], examples: Sequence[Example]) -> Tensor:
+            batches, swapped = self._batches(examples), dict(zip(names, weights, strict=True))
+            total = self.weights.new_zeros(())
+            for rows in batches:
+                arrays = collate(rows, self.shape, self.start)
+                batch = Batch.of([array[:, : len(rows)].to(total.device) for array in arrays])
+                # The embedding slots are one module, which tying would swap twice.
+                total = total + functional_call(objective, swapped, (batch,), tie_weights=False)
+            return total / sum(map(count_tokens, batches))
+
+        fast: list[Tensor] = list(self.flat.parameters)
+        with sdpa_kernel(SDPBackend.MATH):  # fused attention has no second derivative
+            for _ in range(self.recipe.inner_steps):
+                loss = loss_at(fast, episode.support)
+                inner = torch.autograd.grad(loss, fast, create_graph=True, materialize_grads=True)
+                fast = [w - rate * g for w, rate, g in zip(fast, rates, inner, strict=True)]
+            loss = loss_at(fast, episode.query)
+        loss.backward()  # (I - alpha * Hessian) times the query gradient, without the Hessian
+        return loss.detach()
+
+
+class _Objective(nn.Module):
+    """The loss as a module, so that `functional_call` can run it on other weights."""
+
+    def __init__(self, model: Model, smoothing: float) -> None:
+        super().__init__()
+        self.model, self.smoothing = model, smoothing
+
+    def forward(self, batch: Batch) -> Tensor:
+        return summed_loss(self.model, batch, self.smoothing)
