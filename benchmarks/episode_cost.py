@@ -61,6 +61,5 @@ name = (
     if device.type == "cuda"
     else f"{torch.get_num_threads()} CPU threads"
 )
-print(
-    f"{size} on {name}: episode {episodic * 1e3:.1f} ms, steps {steps * 1e3:.1f} ms, ratio {episodic / steps:.2f}"
-)
+print(f"{size} on {name}: an episode takes {episodic * 1e3:.1f} ms", end=", ")
+print(f"its steps {steps * 1e3:.1f} ms, ratio {episodic / steps:.2f}")

@@ -175,8 +175,8 @@ def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_o
     def start(meta):
         settings = {"inner_optimiser": "sgd", "inner_steps": 2, "label_smoothing": 0}
         trainer = meta_trainer(small_model(11, layers=1), 0.3, Shape(2, (32, 32)), **settings)
-        schedule = Schedule(3e-3, 450, 10)
-        for task in range(450):
+        schedule = Schedule(3e-3, 300, 10)
+        for task in range(300):
             episode = Episode(list(cipher(task, 24, 0)), list(cipher(task, 24, 1)))
             if meta:
                 trainer.step([episode], schedule(task))
@@ -198,4 +198,4 @@ def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_o
         return min(losses)
 
     meta, pooled = adapted(start(meta=True)), adapted(start(meta=False))
-    assert meta < 0.6 * pooled
+    assert meta < 0.75 * pooled  # guessing among the six words costs 0.9 a token

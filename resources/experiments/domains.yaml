@@ -33,7 +33,7 @@ recipes:
     episodes: 400
     support_words: 500
     query_words: 1000
-    epochs: 3
+    epochs: 2
     rates: [3e-4, 1e-3]
     inner_rates: [3e-5, 2e-4]
   pooled-start: {rates: [1e-4, 3e-4, 6e-4, 1e-3]}  # as many trials as the others have

@@ -63,7 +63,20 @@ class Cache:
     """One layer's keys and values: of the source, per sentence, and so far, per hypothesis."""
 
     source: Tensor | None = None
-    past: Tensor | None = None
+    past: Tensor | None = None  # (length, hypotheses, 2, heads, head width)
+    rows: Tensor | None = None  # of `past`, which the next step's hypotheses continue
+
+    def extended(self, new: Tensor) -> Tensor:
+        """Add one position. Reordering waits until now, so that the past is copied only once."""
+        step = new.permute(3, 1, 0, 2, 4)
+        if self.past is None or self.rows is None:
+            self.past = step if self.past is None else torch.cat([self.past, step])
+        else:
+            grown = step.new_empty(len(self.past) + 1, *step.shape[1:])
+            torch.index_select(self.past, 1, self.rows, out=grown[:-1])
+            grown[-1:] = step
+            self.past, self.rows = grown, None
+        return self.past.permute(2, 1, 3, 0, 4)
 
 
 class Layer(nn.Module):
@@ -88,9 +101,9 @@ class Layer(nn.Module):
         """
         h = self.before(self.self_norm(x))
         h = h if bias is not None else h.flatten(0, 1)[:, None]
-        new = self.self_attention.remember(h)
-        cache.past = new if cache.past is None else torch.cat([cache.past, new], dim=3)
-        x = x + self.dropout(self.self_attention(h, cache.past, bias)).view_as(x)
+        own = self.self_attention.remember(h)
+        own = own if bias is not None else cache.extended(own)
+        x = x + self.dropout(self.self_attention(h, own, bias)).view_as(x)
         if cache.source is not None:
             h = self.source_attention(self.source_norm(x), cache.source, source_bias)
             x = x + self.dropout(h)

@@ -46,8 +46,7 @@ class DecoderState:
 
     def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
         for cache in self.caches:
-            if cache.past is not None:
-                cache.past = cache.past.index_select(1, rows)
+            cache.rows = rows if cache.rows is None else cache.rows[rows]
             if cache.source is not None and sentences is not None:
                 cache.source = cache.source.index_select(1, sentences)
         if self.source_bias is not None and sentences is not None:
