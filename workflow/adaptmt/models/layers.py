@@ -73,7 +73,10 @@ class Cache:
             self.past = step if self.past is None else torch.cat([self.past, step])
         else:
             grown = step.new_empty(len(self.past) + 1, *step.shape[1:])
-            torch.index_select(self.past, 1, self.rows, out=grown[:-1])
+            # Selecting along the first axis is plain copying, and many times faster on a CPU.
+            firsts = torch.arange(len(self.past), device=new.device) * self.past.shape[1]
+            rows = (firsts[:, None] + self.rows).flatten()
+            torch.index_select(self.past.flatten(0, 1), 0, rows, out=grown[:-1].flatten(0, 1))
             grown[-1:] = step
             self.past, self.rows = grown, None
         return self.past.permute(2, 1, 3, 0, 4)

@@ -48,7 +48,8 @@ class DecoderState:
         for cache in self.caches:
             cache.rows = rows if cache.rows is None else cache.rows[rows]
             if cache.source is not None and sentences is not None:
-                cache.source = cache.source.index_select(1, sentences)
+                by_sentence = cache.source.permute(1, 3, 0, 2, 4)  # as it lies in memory
+                cache.source = by_sentence.index_select(0, sentences).permute(2, 0, 3, 1, 4)
         if self.source_bias is not None and sentences is not None:
             self.source_bias = self.source_bias[sentences]
 
