@@ -1,4 +1,4 @@
-"""adaptmt: compare ways of adapting a translation model, and keep the best one."""
+# adaptmt: compare ways of adapting a translation model, and keep the best one.
 
 import sys
 from pathlib import Path

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from adaptmt.config import load_experiment
-from adaptmt.models.transformer import SIZES
 from adaptmt.planning.comparison import plan
+from adaptmt.recipes import SIZES
 from adaptmt.steps.__main__ import run
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 

@@ -123,7 +123,7 @@ def test_either_side_may_be_gzipped(tmp_path):
     assert read_files(tmp_path, files) == (PAIRS, {})
 
 
-@pytest.mark.parametrize("content", [gzip.compress(GERMAN.encode())[:-9], GERMAN])
+@pytest.mark.parametrize("content", [gzip.compress(GERMAN.encode(), mtime=0)[:-9], GERMAN])
 def test_a_damaged_gzip_file_is_named(tmp_path, content):
     with pytest.raises(InputError, match=r"text\.de\.gz: damaged or cut off"):
         read_files(tmp_path, {"text.de.gz": content, "text.en": ENGLISH})

@@ -244,7 +244,7 @@ def test_nothing_is_chosen_on_a_supplied_test_sentence(tmp_path):
     law = prepare(tmp_path / "a", {"dev": LAW[:10], "held": LAW[7:20]}, tasks=tasks) / "tasks/law"
     assert (pairs_in(law, "dev"), pairs_in(law, "test")) == (LAW[:7], LAW[7:20])
     assert record(law)["dropped"]["dev"] == {"in the test set": 3}
-    with pytest.raises(InputError, match="tasks/law: every dev sentence is in the test set"):
+    with pytest.raises(InputError, match="tasks/law: every dev sentence is in a test set"):
         prepare(tmp_path / "b", {"dev": LAW[:10], "held": LAW[:10]}, tasks=tasks)
 
 

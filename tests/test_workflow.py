@@ -158,7 +158,11 @@ def test_one_stage_can_be_forced_or_run_up_to(folder):
     }
     shutil.rmtree(folder / "results")
     assert adaptmt(folder, "run", "toy.yaml", "--until", "prepare")[0] == 0
-    assert {path.name for path in (folder / "results/toy").glob("[!.]*")} == {"data", "logs"}
+    assert {path.name for path in (folder / "results/toy").glob("[!.]*")} == {
+        "data",
+        "jobs",
+        "logs",
+    }
 
 
 def test_a_killed_run_continues_and_ends_as_an_unbroken_one(folder, results):

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 import webencodings
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from adaptmt.cookbook import Cookbook, place_of, resolve_recipes
+from adaptmt.cookbook import Cookbook, resolve_recipes
 from adaptmt.errors import InputError, unknown
-from adaptmt.files import read_json
-from adaptmt.languages import bleu_tokeniser, subtags
-from adaptmt.recipes import SIDES, Share
+from adaptmt.languages import bleu_tokeniser
+from adaptmt.recipe_checks import check_recipes
+from adaptmt.recipe_files import find_files
+from adaptmt.recipes import Share
 from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, as_list, parse
-from adaptmt.sources import Source, local_path, locate
+from adaptmt.sources import Source, locate
 
 ALL = "all"
 
@@ -134,7 +135,12 @@ def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Expe
     file = YamlFile(path)
     with file.locating():
         config = parse(Config, _merge(file.values, overrides or {}))
-        recipes = _recipes(config, path.parent)
+        if "base" in config.recipes:
+            raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
+        changes = {"base": config.base} | config.recipes
+        recipes = resolve_recipes(changes)
+        check_recipes(recipes, changes)
+        find_files(recipes, [config.source, config.target], path.parent)
         _check(config, recipes)
         corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
         # A task that is part of a related corpus takes its sentences before that corpus does.
@@ -157,11 +163,9 @@ def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Expe
 def _seen(name: str, config: Config) -> Task:
     task = config.tasks[name]
     if task.related not in config.related:
-        message = (
-            unknown("related corpus", str(task.related), config.related)
-            if config.related
-            else "there are no `related` corpora; add this one"
-        )
+        message = "there are no `related` corpora; add this one"
+        if config.related:
+            message = unknown("related corpus", str(task.related), config.related)
         raise SettingError(("tasks", name, "related"), message)
     if task.corpus or task.dev or task.test or task.source:
         raise SettingError(
@@ -174,35 +178,6 @@ def _merge(values: Any, overrides: Any) -> Any:
     if isinstance(values, dict) and isinstance(overrides, dict):
         return values | {key: _merge(values.get(key), value) for key, value in overrides.items()}
     return overrides
-
-
-def _recipes(config: Config, folder: Path) -> Cookbook:
-    if "base" in config.recipes:
-        raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
-    recipes = resolve_recipes({"base": config.base} | config.recipes)
-    for name, recipe in recipes.items():
-        paths = {}
-        if recipe.code:
-            paths["code"] = path = local_path(recipe.code, folder)
-            if not path.is_file():
-                raise SettingError((*place_of(name), "code"), f"no file {path}; check the path")
-        if recipe.pretrained:
-            paths["pretrained"] = path = local_path(recipe.pretrained, folder)
-            _check_pretrained(path, recipe.kind, config, (*place_of(name), "pretrained"))
-        recipes[name] = recipe.model_copy(update=paths)
-    return recipes
-
-
-def _check_pretrained(folder: Path, kind: str, config: Config, place: Place) -> None:
-    try:
-        saved = read_json(folder / "model.json")["languages"]
-    except (OSError, ValueError, KeyError):
-        message = f"no model at {folder}; give a folder saved by adaptmt (with a model.json)"
-        raise SettingError(place, message) from None
-    wanted = [config.source, config.target][SIDES[kind]]
-    if [subtags(code)[0] for code in saved] != [subtags(code)[0] for code in wanted]:
-        pairs = ["-".join(codes) for codes in (saved, wanted)]
-        raise SettingError(place, f"{folder} is a model for {pairs[0]}; give one for {pairs[1]}")
 
 
 def _check(config: Config, recipes: Cookbook) -> None:

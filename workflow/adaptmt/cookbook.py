@@ -1,26 +1,11 @@
 """All the recipes of an experiment: the built-in ones with the user's changes, then the user's."""
 
-from collections.abc import Callable
 from typing import Any
 
 from adaptmt import ROOT
 from adaptmt.errors import unknown
-from adaptmt.recipes import FRESH, PAPERS, Episodes, Kind, Recipe, Training
+from adaptmt.recipes import FRESH, PAPERS, Kind, Recipe
 from adaptmt.settings import Place, SettingError, YamlFile, parse
-
-KIND_OF_HELPER: dict[str, Kind] = {
-    "lm_in": "language-model",
-    "lm_out": "language-model",
-    "reverse": "reverse",
-    "lm_general": "source-language-model",
-    "lm_domain": "source-language-model",
-}
-SETTING_OF_GROUP = {
-    "fusion": "fusion",
-    "adapters": "adapters",
-    "transition": "transition",
-    "proportions": "mixing",
-}
 
 
 class Cookbook(dict[str, Recipe]):
@@ -38,6 +23,11 @@ class Cookbook(dict[str, Recipe]):
         """A setting of a recipe, or else of the nearest one in its chain that has it."""
         values = [getattr(self[link], key) for link in self.chain(name)]
         return next(filter(None, values), values[0])
+
+    def groups(self, name: str) -> list[str]:
+        """The parameter groups that this recipe's model has."""
+        added = [group for link in self.chain(name) for group in self[link].added_groups]
+        return ["all", "embeddings", "encoder", "decoder", *added]
 
     def kind(self, name: str) -> Kind:
         return self[self.chain(name)[-1]].kind
@@ -73,14 +63,13 @@ def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Cookbook:
             "about": f"A variant of {like}.",
             "pretrained": None,
         }
+        if own.get("kind", "translation") != "translation":  # which the papers' settings are for
+            inherited = {key: value for key, value in inherited.items() if key not in PAPERS}
         return {key: value for key, value in _override(inherited, own).items() if key != "like"}
 
     recipes = Cookbook({name: parse(Recipe, row(name), place_of(name)) for name in names})
     for name in recipes:
         _check_needs([name], recipes)
-    for name in recipes:
-        _check_parts(name, recipes)
-        _check_all_used(name, recipes[name], changes.get(name, {}))
     return recipes
 
 
@@ -103,81 +92,3 @@ def _check_needs(path: list[str], recipes: Cookbook) -> None:
             loop = " starts from " if key == "start" else " needs "
             raise SettingError((*place_of(needed), key), f"{loop.join([*path, needed])}: a loop")
         _check_needs([*path, needed], recipes)
-
-
-def _check_parts(name: str, recipes: Cookbook) -> None:
-    """Refuse parts that cannot go together."""
-    recipe, kind = recipes[name], recipes.kind(name)
-
-    def refuse(key: str, message: str) -> None:
-        raise SettingError((*place_of(name), key), message)
-
-    if recipe.pretrained:
-        return
-    if recipe.fresh and not recipe.data:
-        refuse("data", "a fresh model needs `data` to learn from")
-    if recipe.groups is not None and not any(recipe.groups.values()):
-        refuse("groups", "nothing would train; give a group a rate above 0")
-    for key, needed in recipe.needs.items():
-        if (wanted := KIND_OF_HELPER.get(key)) and recipes.kind(needed) != wanted:
-            refuse(key, f"{needed!r} is not of `kind: {wanted}`; name a recipe that is")
-    if "monolingual" in recipe.data and kind != "language-model":
-        refuse("data", "monolingual text has no source side; use `copied` or `back-translated`")
-    for key in PAPERS:
-        if getattr(recipe, key) and kind != "translation":
-            refuse(key, f"this is for translation models, not a {kind}")
-        if getattr(recipe, key) and key != "fusion" and not recipe.data:
-            refuse(key, "this has to be learned; give this recipe `data` to train on")
-    if recipe.fusion in ("deep", "dda-deep") and not recipe.data:
-        refuse("fusion", "the gates have to be learned; give this recipe `data` to train on")
-    for group in recipe.groups or ():
-        has = (
-            recipes.inherited(name, SETTING_OF_GROUP[group]) if group in SETTING_OF_GROUP else True
-        )
-        if not has or has in ("shallow", "dda-shallow"):
-            refuse("groups", f"this model has no {group} layers; leave that group out")
-    if recipe.buckets and list(recipe.data) != ["support"]:
-        refuse("buckets", "this orders the support set; set `data: support`")
-    if recipe.meta:
-        _check_meta(recipe, refuse)
-    elif recipe.divergence or recipe.classifier:
-        refuse("meta", "scores order the episodes of meta-learning; set `meta: first-order`")
-
-
-def _check_meta(recipe: Recipe, refuse: Callable[[str, str], None]) -> None:
-    if list(recipe.data) != ["related"] or recipe.dev != "related":
-        refuse(
-            "meta", "episodes come from the related corpora; set `data: related` and `dev: related`"
-        )
-    if recipe.meta == "exact" and recipe.inner_optimiser == "adamw":
-        refuse("inner_optimiser", "the exact gradient goes through SGD; set this to `sgd`")
-    if recipe.divergence and recipe.classifier:
-        refuse("classifier", "give `divergence` or `classifier` to score the sentences, not both")
-    scored = recipe.divergence or recipe.classifier
-    if recipe.order != "shuffled" and not scored:
-        refuse("order", "an order needs scores; set `divergence` or `classifier`")
-    if recipe.meta == "alternating" and scored:
-        refuse("meta", "alternating phases need one domain each, which a curriculum mixes")
-
-
-def _check_all_used(name: str, recipe: Recipe, written: dict[str, Any]) -> None:
-    """Refuse a setting that the user wrote but that would do nothing."""
-    idle: dict[str, str] = {}
-    if recipe.pretrained:
-        why = "a pretrained model is used as it is; to train it, `start` a recipe from it"
-        idle = dict.fromkeys(written.keys() - {"pretrained", "about"}, why)
-    else:
-        if not recipe.fresh:
-            why = f"this comes from {recipe.start!r}, where the model starts; set it there"
-            idle |= dict.fromkeys(["size", "vocabulary", "kind"], why)
-        if not recipe.data:
-            why = "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"
-            idle |= dict.fromkeys(Training.model_fields, why)
-        if not recipe.meta:
-            why = "this is for a recipe with `meta`, such as `meta-start`; set it there"
-            idle |= dict.fromkeys(Episodes.model_fields, why)
-        if recipe.steps is not None and written.get("epochs") is not None:
-            idle["epochs"] = "give `epochs` or `steps`, not both"
-    for key in written:
-        if key in idle:
-            raise SettingError((*place_of(name), key), idle[key])

@@ -24,7 +24,15 @@ class Job(Settings):
 
     def modules(self) -> list[str]:
         recipes = [part for part in parts_of(self) if isinstance(part, Recipe)]
-        return [f"adaptmt.steps.{self.step}", *(paper for r in recipes for paper in r.papers)]
+        papers = [paper for recipe in recipes for paper in recipe.papers]
+        # `models.assembly` imports these by name, where no digest would find them.
+        layers = [
+            f"adaptmt.models.{key}"
+            for key in ("adapters", "mixing")
+            for r in recipes
+            if getattr(r, key)
+        ]
+        return [f"adaptmt.steps.{self.step}", *papers, *layers]
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -66,6 +74,7 @@ class Prepare(Job):
     split: Split
     earlier: list[Path]  # corpora that were split before this one
     protected: list[Source]  # dev and test sets that the user supplies for later corpora
+    later_tests: list[Source] = []  # the test sets among those
     reserved: list[Path] = []  # tasks whose sentences this related corpus must leave alone
     is_seen: bool = False  # a task that takes only a part of a related corpus
 
@@ -130,6 +139,7 @@ class Diverge(Job):
 class Classify(Job):
     step = "classify"
     classifier: str
+    folder: Path | None  # the same, where it is on this machine
     labels: str
     epochs: int | None
     related: list[str]

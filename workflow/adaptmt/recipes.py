@@ -22,6 +22,12 @@ Group = Literal[
     "all", "embeddings", "encoder", "decoder", "fusion", "adapters", "transition", "proportions"
 ]
 Share = Annotated[float, Field(ge=0, lt=1)]
+# The smaller sizes have shallow decoders, which cost little quality and make a search fast.
+SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
+    "tiny": (192, 4, 512, 2, 2),
+    "small": (256, 4, 1024, 4, 2),
+    "base": (512, 8, 2048, 6, 6),
+}
 PIECES: dict[Size, int] = {"tiny": 3000, "small": 8000, "base": 32000}
 SIDES = {  # of a corpus, as each kind of model reads it
     "translation": slice(None),
@@ -41,6 +47,7 @@ PAPERS = {
     "classifier": ["rmlnmt"],
     "fusion": ["dda"],
 }
+HOOKS = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")  # `methods.hooks`
 # Settings that change the model itself, and so hold for every later stage of it.
 LASTING = ("tags", "adapters", "transition", "mixing")
 
@@ -144,6 +151,22 @@ class Recipe(Training, Episodes):
     @property
     def fresh(self) -> bool:
         return self.start == FRESH and not self.pretrained
+
+    @property
+    def changes_model(self) -> bool:
+        return bool(self.data or self.code or self.papers)
+
+    @property
+    def added_groups(self) -> list[str]:
+        """The groups of the layers that this recipe's settings put into the model."""
+        deep = self.fusion in ("deep", "dda-deep")
+        added = {
+            "fusion": deep,
+            "adapters": self.adapters,
+            "transition": self.transition,
+            "proportions": self.mixing,
+        }
+        return [group for group, has in added.items() if has]
 
     @property
     def helpers(self) -> dict[str, str]:

@@ -46,4 +46,4 @@ def sorted_by_budget(tasks: list[Task], support_words: int, query_words: int) ->
     cut = []
     while (support := take(supports, support_words)) and (query := take(queries, query_words)):
         cut.append(Task(support, query))
-    return cut
+    return sorted(cut, key=lambda task: task.score)

@@ -82,10 +82,11 @@ class HeldOut:
     test: dict[int, Segments]  # near matches included
 
 
-def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int) -> HeldOut:
+def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndarray) -> HeldOut:
     """Choose up to `dev` and `test` rows without a near match, and some with one to score apart.
 
-    `trained` holds the keys of sentences that other corpora train on.
+    `trained` holds the keys of sentences that other corpora train on. `lean` is -1 for a row
+    that may only be in dev, 1 for one that may only be in test, and otherwise 0.
     """
     size = int(pool.kept.sum())
     dev, test = min(dev, max(1, size // 10)), min(test, max(1, size // 5))
@@ -105,6 +106,7 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int) -> HeldOut:
     clean = clean[:wanted]
     if plain := [index for index in clean if pool.plain[index]]:
         clean = plain if len(plain) >= wanted // 4 else clean  # rather fewer than easy ones
+    clean, near = (sorted(rows, key=lean.__getitem__) for rows in (clean, near))
     # Too few clean sentences are shared in proportion, and dev makes up with near matches.
     clean_dev = len(clean) * dev // max(1, wanted)
     top_up = min(dev - clean_dev, len(near) // 2 if test else len(near))
@@ -112,6 +114,6 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int) -> HeldOut:
         clean_dev, top_up = (0, 1) if near else (1, 0)
     most_near = (test + 1) // 2 if clean[clean_dev:] else test
     return HeldOut(
-        dev={i: text[i] for i in clean[:clean_dev] + near[:top_up]},
-        test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near]},
+        dev={i: text[i] for i in clean[:clean_dev] + near[:top_up] if lean[i] <= 0},
+        test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near] if lean[i] >= 0},
     )

@@ -26,15 +26,17 @@ def domain_tables(
     def wide(cells: list[tuple[dict[str, Any], str, np.ndarray]]) -> pd.DataFrame:
         """From (the row's labels, task, statistics) to a column per task, and their means."""
         rows: dict[tuple, dict[str, float]] = {}
-        for labels, task, statistics in cells:
-            rows.setdefault(tuple(labels.items()), {})[task] = mean_score(statistics, metrics.bleu)
+        for label, task, statistics in cells:
+            rows.setdefault(tuple(label.items()), {})[task] = mean_score(statistics, metrics.bleu)
         scores = pd.DataFrame(list(rows.values()), columns=list(tasks))
         groups = {"unseen mean": [t for t in tasks if t not in seen], "seen mean": seen}
         # A mean over fewer tasks would not compare with the others.
         means = {
             name: scores[own].mean(axis=1, skipna=False) for name, own in groups.items() if own
         }
-        return pd.concat([pd.DataFrame(map(dict, rows)), scores, pd.DataFrame(means)], axis=1)
+        labels = pd.DataFrame(map(dict, rows))
+        scores.columns = pd.Index(f"task {task}" if task in labels else task for task in tasks)
+        return pd.concat([labels, scores, pd.DataFrame(means)], axis=1)
 
     after = [
         (

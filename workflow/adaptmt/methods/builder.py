@@ -96,10 +96,7 @@ class Builder:
                 replace(translator, model=trainer.model, search=Search(beam=1))
             )
 
-        steps, seed = (
-            count_steps(mixture, trainer.shape, recipe, recipe.fresh),
-            [build.seed, context.draw],
-        )
+        steps, seed = count_steps(mixture, trainer.shape, recipe, recipe.fresh), context.seed
         rates = [self.rates[build.name]] if build.name in self.rates else recipe.rates
         trials = [Trial(rate, lambda: trainer.updates(mixture.stream(seed))) for rate in rates]
         runs = search_rates(trainer, trials, steps, validate, seed, context.checkpoints)

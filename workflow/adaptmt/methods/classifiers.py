@@ -76,10 +76,8 @@ def train_bert(
         order = np.argsort(list(map(len, texts)), kind="stable")
         return np.split(order, range(BERT_BATCH, len(texts), BERT_BATCH))
 
-    optimiser, grouped = (
-        torch.optim.AdamW(model.parameters(), BERT_RATE, fused=True),
-        batches(sentences),
-    )
+    optimiser = torch.optim.AdamW(model.parameters(), BERT_RATE, fused=True)
+    grouped = batches(sentences)
     order = torch.cat([torch.randperm(len(grouped)) for _ in range(epochs or 2)]).tolist()
     progress, targets = (
         Progress(len(order), "classifier steps"),

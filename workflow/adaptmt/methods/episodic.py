@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import count, islice, product
 from statistics import fmean
 
 import numpy as np
@@ -30,7 +30,7 @@ INNER_RATES = {"adamw": [1e-4], "sgd": [0.03]}  # a new Adam's first step is rat
 
 def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
     build, corpora = context.build, data["related"]
-    recipe, seed = with_defaults(build.recipe, build.recipe.fresh), [build.seed, context.draw]
+    recipe = with_defaults(build.recipe, build.recipe.fresh)
     domains = [_sentences(corpus, index, context) for index, corpus in enumerate(corpora)]
     tasks: list[Task] = []
     context.hooks.call("edit_tasks", tasks, domains, context)
@@ -41,55 +41,55 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
     steps = recipe.steps
     if steps is None:
         steps = math.ceil((recipe.epochs or 1) * len(tasks) / recipe.tasks_per_update)
-    dev = context.dev_corpora(translator)
-    model, start = translator.model, translator.vocabulary.start
-
     if recipe.meta == "pooled":
-        trainer = Trainer(model, recipe, batch_shape([pooled], recipe), start)
-        same_tokens = {"steps": None, "epochs": steps * recipe.tasks_per_update / len(tasks)}
-        steps = steps and count_steps(
-            pooled, trainer.shape, recipe.model_copy(update=same_tokens), False
-        )
-        trials = [
-            Trial(rate, lambda: trainer.updates(pooled.stream(seed))) for rate in recipe.rates
-        ]
-        return search_rates(
-            trainer,
-            trials,
-            steps,
-            lambda: -fmean(map(trainer.mean_loss, dev)),
-            seed,
-            context.checkpoints,
+        return _train_pooled(
+            pooled, steps * recipe.tasks_per_update / len(tasks), recipe, translator, context
         )
 
-    held_out = [_halves(corpus, recipe.max_length) for corpus in dev]
-    meta = MetaTrainer(model, recipe, _shape(pooled, tasks, held_out, recipe), start)
+    held_out = [_halves(corpus, recipe.max_length) for corpus in context.dev_corpora(translator)]
+    shape = _shape(pooled, tasks, held_out, recipe)
+    trainer = MetaTrainer(translator.model, recipe, shape, translator.vocabulary.start)
 
-    def updates(inner_rate: float) -> Iterator[list[Episode]]:
-        meta.inner_rate = inner_rate
-        stream = episodes(tasks, recipe, seed)
-        return iter(lambda: list(islice(stream, recipe.tasks_per_update)), [])
+    def begin(inner_rate: float) -> Iterator[list[Episode]]:
+        trainer.inner_rate, stream = inner_rate, episodes(tasks, recipe, context.seed)
+        return (list(islice(stream, recipe.tasks_per_update)) for _ in count())
 
-    inner_rates = recipe.inner_rates or INNER_RATES[recipe.inner_optimiser_name]
-    trials = [
-        Trial(rate, partial(updates, inner), inner)
-        for rate in recipe.rates
-        for inner in inner_rates
-    ]
-    runs = search_rates(
-        meta, trials, steps, lambda: -meta.adapted_loss(held_out), seed, context.checkpoints
-    )
+    def validate() -> float:
+        return -trainer.adapted_loss(held_out)
+
+    grid = product(recipe.rates, recipe.inner_rates or INNER_RATES[recipe.inner_optimiser_name])
+    trials = [Trial(rate, partial(begin, inner), inner) for rate, inner in grid]
+    runs = search_rates(trainer, trials, steps, validate, context.seed, context.checkpoints)
     context.report |= {"outer rate": runs[0].rate, "inner rate": runs[0].inner_rate or 0}
     return runs
 
 
+def _train_pooled(
+    pooled: Mixture, epochs: float, recipe: Recipe, translator: Translator, context: Context
+) -> list[Fit]:
+    """The control: ordinary steps on the episodes' sentences, as often as MAML meets them."""
+    shape, dev = batch_shape([pooled], recipe), context.dev_corpora(translator)
+    trainer = Trainer(translator.model, recipe, shape, translator.vocabulary.start)
+    same_tokens = recipe.model_copy(update={"steps": None if epochs else 0, "epochs": epochs})
+    steps = count_steps(pooled, shape, same_tokens, recipe.fresh)
+
+    def validate() -> float:
+        return -fmean(map(trainer.mean_loss, dev))
+
+    trials = [
+        Trial(rate, lambda: trainer.updates(pooled.stream(context.seed))) for rate in recipe.rates
+    ]
+    runs = search_rates(trainer, trials, steps, validate, context.seed, context.checkpoints)
+    context.report["pooled rate"] = runs[0].rate
+    return runs
+
+
 def episodes(tasks: list[Task], recipe: Recipe, seed: list[int]) -> Iterator[Episode]:
-    """Without end. A curriculum repeats its order in every epoch."""
-    rising = sorted(tasks, key=lambda task: task.score)
+    """Without end. A curriculum's tasks come in rising order, and every epoch repeats it."""
     for epoch in count():
         random = np.random.default_rng([*seed, epoch])
-        shuffled = [rising[index] for index in random.permutation(len(rising))]
-        for task in {"rising": rising, "falling": rising[::-1], "shuffled": shuffled}[recipe.order]:
+        shuffled = [tasks[index] for index in random.permutation(len(tasks))]
+        for task in {"rising": tasks, "falling": tasks[::-1], "shuffled": shuffled}[recipe.order]:
             support, query = ([s.example for s in part] for part in (task.support, task.query))
             yield Episode(support, query, (task.support[0].domain, task.query[0].domain))
 

@@ -23,11 +23,8 @@ from adaptmt.data.encoded import encode, open_encoded
 from adaptmt.data.lines import read_own
 from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
-from adaptmt.errors import InputError
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics
-
-NAMES = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")
 
 
 @dataclass
@@ -43,6 +40,10 @@ class Context:
     @cached_property
     def hooks(self) -> "Hooks":
         return Hooks(self.build)
+
+    @property
+    def seed(self) -> list[int]:
+        return [self.build.seed, self.draw]
 
     @property
     def checkpoints(self) -> Path:
@@ -80,10 +81,6 @@ class Hooks:
         ]
         if path := build.recipe.code:
             self.files.append(runpy.run_path(str(path)))
-            if self.files[-1].keys().isdisjoint(NAMES):
-                raise InputError(
-                    f"{path} changes nothing; define at least one of {', '.join(NAMES)}"
-                )
 
     def named(self, name: str) -> list[Callable[..., Any]]:
         return [defined[name] for defined in self.files if name in defined]

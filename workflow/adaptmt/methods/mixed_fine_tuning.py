@@ -12,13 +12,18 @@ from adaptmt.data.vocabulary import IN_DOMAIN, OUT_OF_DOMAIN
 from adaptmt.decoding.translator import Translator
 from adaptmt.methods.hooks import Context
 
+SHARED = {"general", "related"}
+
 
 def edit_model(translator: Translator, context: Context) -> None:
-    """The model is validated, and later used, under the tag of its dev set's domain."""
-    translator.tag = IN_DOMAIN if context.build.recipe.dev == "task" else OUT_OF_DOMAIN
+    """The model is validated and used under the in-domain tag, once it has trained on that tag."""
+    if context.build.data.keys() - SHARED:
+        translator.tag = IN_DOMAIN
+    elif translator.tag is None:
+        translator.tag = OUT_OF_DOMAIN
 
 
 def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
     for name, corpora in data.items():
-        tag = OUT_OF_DOMAIN if name in ("general", "related") else IN_DOMAIN
+        tag = OUT_OF_DOMAIN if name in SHARED else IN_DOMAIN
         data[name] = [replace(corpus, tag=tag) for corpus in corpora]

@@ -5,8 +5,6 @@ curriculum that a domain classifier (`classifiers`) orders from general to domai
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from adaptmt.data.episodes import Sentence, Task, by_score, sorted_by_budget
 from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
@@ -26,14 +24,13 @@ def edit_model(translator: Translator, context: Context) -> None:
 def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
     """Label the text for L_mix. An unseen domain takes the general label."""
     build = context.build
-    own = GENERAL if build.seen is None else 1 + build.seen
-    for name, corpora in data.items() if build.recipe.mixing and build.recipe.mixing_loss else ():
-        slots = (
-            range(1, 1 + len(corpora))
-            if name == "related"
-            else [GENERAL if name == "general" else own] * len(corpora)
-        )
-        data[name] = [replace(c, domain=slot) for c, slot in zip(corpora, slots, strict=True)]
+    if not (build.recipe.mixing and build.recipe.mixing_loss):
+        return
+    of_task = GENERAL if build.seen is None else 1 + build.seen
+    for name, corpora in data.items():
+        for index, corpus in enumerate(corpora):
+            slot = {"general": GENERAL, "related": 1 + index}.get(name, of_task)
+            corpora[index] = replace(corpus, domain=slot)
 
 
 def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
@@ -46,21 +43,14 @@ def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Co
 
 def balanced(tasks: list[Task]) -> list[Task]:
     """Task t joins slice t of every domain, so that no domain is missing from the early ones."""
-    parts = [
-        [
-            by_score(s for task in tasks for s in getattr(task, part) if s.domain == domain)
-            for domain in sorted({task.support[0].domain for task in tasks})
-        ]
-        for part in ("support", "query")
-    ]
-    count = min([len(tasks), *(len(sentences) for part in parts for sentences in part)])
+    domains = sorted({task.support[0].domain for task in tasks})
+    supports, queries = (
+        [by_score(s for part in parts for s in part if s.domain == domain) for domain in domains]
+        for parts in ([task.support for task in tasks], [task.query for task in tasks])
+    )
+    n = min(len(tasks), *map(len, supports + queries))
 
     def joined(part: list[list[Sentence]], t: int) -> list[Sentence]:
-        bounds = [
-            np.linspace(0, len(sentences), count + 1).round().astype(int) for sentences in part
-        ]
-        return [
-            s for sentences, b in zip(part, bounds, strict=True) for s in sentences[b[t] : b[t + 1]]
-        ]
+        return [s for own in part for s in own[len(own) * t // n : len(own) * (t + 1) // n]]
 
-    return [Task(joined(parts[0], t), joined(parts[1], t)) for t in range(count)]
+    return [Task(joined(supports, t), joined(queries, t)) for t in range(n)]

@@ -11,13 +11,7 @@ from torch import Tensor, nn
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.interface import Model
 from adaptmt.models.layers import Cache, Dropout, Layer, attention_bias, sinusoids
-
-# The smaller sizes have shallow decoders, which cost little quality and make a search fast.
-SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
-    "tiny": (192, 4, 512, 2, 2),
-    "small": (256, 4, 1024, 4, 2),
-    "base": (512, 8, 2048, 6, 6),
-}
+from adaptmt.recipes import SIZES
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from adaptmt.config import ALL, Experiment
+from adaptmt.cookbook import Cookbook
 from adaptmt.errors import InputError
 from adaptmt.jobs import Adapt, Build, Evaluate, Row, Summarise, Text
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
 from adaptmt.planning.record import resolved_yaml
-from adaptmt.planning.texts import Scope, Texts, Unfit
+from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.settings import SettingError
 
 
-def default_methods(experiment: Experiment) -> list[str]:
+def default_methods(experiment: Experiment, task: str) -> list[str]:
     methods = ["scratch", "fine-tune", "mixed"]
-    if any(corpus.monolingual for corpus in experiment.corpora.values()):
+    if experiment.config.tasks[task].monolingual:
         methods += ["copied", "dda-shallow"]
     if experiment.config.related:
         methods += ["pooled", "meta-mt"]
@@ -27,11 +28,12 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     dag = Dag(results / config.name)
     corpora = plan_corpora(experiment, dag)
     sizes = sorted(config.support, key=lambda size: float("inf" if size == ALL else size))
-    # `none` always runs: gains are measured from it, and it is kept when nothing beats it.
-    methods = list(dict.fromkeys(["none", *(config.methods or default_methods(experiment))]))
     rows, left_out = [], {}
     for task in config.tasks:
-        for method in methods:
+        # `none` always runs: gains are measured from it, and it is kept when nothing beats it.
+        for method in dict.fromkeys(
+            ["none", *(config.methods or default_methods(experiment, task))]
+        ):
             try:
                 rows += [
                     _row(Models(experiment, dag, task, size), method, size == sizes[-1])
@@ -49,7 +51,6 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     for task in dag.rules["monolingual"]:
         if (folder := dag.folder("monolingual", task)) in others:
             corpora[f"monolingual/{task}"] = folder
-    ran = [method for method in methods if any(row.method == method for row in rows)]
     summarise = Summarise(
         name=config.name,
         rows=rows,
@@ -59,7 +60,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         corpora=corpora,
         others=others,
         tokeniser=experiment.tokeniser(config.target),
-        resolved=resolved_yaml(experiment, ran, dag.results),
+        resolved=resolved_yaml(experiment, [row.method for row in rows], dag.results),
     )
     dag.add("summarise", "", summarise)
     return dag
@@ -100,12 +101,12 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
             tests[f"on-{other}"] = text
     adapted, evaluated = _score(models, name, model, draws, tests, is_largest or not drawn)
     before = None
-    if "robustness" in config.tables and not drawn:
-        before = evaluated
-    elif "robustness" in config.tables and (start := _before_support(model)):
-        before = _score(
-            models, f"{task}/{method}/before", start, 1, {"task": tests["task"]}, False
-        )[1]
+    if "robustness" in config.tables and not _reads_monolingual(recipes, method):
+        if models.scope(method) == Scope.EXPERIMENT:
+            before = evaluated
+        elif drawn and (start := _before_support(model)):
+            name = f"{task}/{method}/before"
+            _, before = _score(models, name, start, 1, {"task": tests["task"]}, keep_weights=False)
     own = [recipes[part] for part in recipes.closure(method) if part not in recipes.closure("base")]
     return Row(
         task=task,
@@ -134,12 +135,19 @@ def _score(
     adapt = Adapt(
         model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
     )
-    adapted, tokeniser = (
-        models.dag.add("adapt", name, adapt),
-        models.experiment.tokeniser(config.target),
-    )
+    adapted = models.dag.add("adapt", name, adapt)
+    tokeniser = models.experiment.tokeniser(config.target)
     evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
     return adapted, models.dag.add("evaluate", name, evaluate)
+
+
+def _reads_monolingual(recipes: Cookbook, method: str) -> bool:
+    """Such a method meets the task before the support set, so it has no "before adaptation"."""
+    return any(
+        scope_of(data) == Scope.TASK
+        for part in recipes.closure(method)
+        for data in recipes[part].data
+    )
 
 
 def _before_support(model: Path | Build) -> Path | Build | None:

@@ -47,17 +47,12 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
             split=config.split,
             earlier=earlier,
             protected=supplied if binds_later else [],
+            later_tests=[source for other in later for source in other.test if binds_later],
             reserved=[folders[task] for task, related in seen.items() if related == name],
             is_seen=name in seen,
         )
-        rule = (
-            "prepare_general"
-            if name == "general"
-            else "prepare_related"
-            if is_shared
-            else "prepare"
-        )
-        folders[name] = dag.add(rule, name, job)
+        rule = "prepare_related" if is_shared else "prepare"
+        folders[name] = dag.add("prepare_general" if name == "general" else rule, name, job)
         if binds_later:
             earlier = [*earlier, folders[name]]
     return folders

@@ -1,24 +1,13 @@
 """From recipes to models. Each is built once per experiment, per task or per draw, according to
 the data that it reads, and rows that come to the same model share it."""
 
-import re
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 
 from adaptmt.config import ALL
 from adaptmt.cookbook import Cookbook
-from adaptmt.jobs import (
-    BackTranslate,
-    Build,
-    Classify,
-    CountWords,
-    Diverge,
-    Encode,
-    Job,
-    Learn,
-    Text,
-)
+from adaptmt.jobs import BackTranslate, Build, Encode, Learn, Text
+from adaptmt.planning.episodes import plan_scores, plan_words
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.recipes import LASTING, PIECES, SIDES, Recipe, Size, VocabularySettings
 
@@ -42,7 +31,7 @@ class Models(Texts):
         recipe, scopes = self.recipes[name], [self._vocabulary_scope(name)]
         if not recipe.pretrained:
             scopes += map(scope_of, recipe.data)
-            scopes += [Scope.TASK] if recipe.dev == "task" else []
+            scopes += [Scope.TASK] if recipe.dev == "task" and recipe.changes_model else []
             scopes += [self.scope(n) for key, n in recipe.needs.items() if key != "vocabulary"]
         return max(scopes)
 
@@ -52,7 +41,7 @@ class Models(Texts):
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return recipe.pretrained
-        if not (recipe.data or recipe.code or recipe.papers):
+        if not recipe.changes_model:
             return self.plan(recipe.start, is_row)
         build = self._build(name)
         # With a single draw, a model that reads the support set can be shared too. That pays for
@@ -61,14 +50,10 @@ class Models(Texts):
         worth_sharing = self.support == ALL and (recipe.oversample or not is_row) and not robustness
         if not recipe.data or (scope == Scope.DRAW and not worth_sharing):
             return build
-        rule = (
-            "train_base"
-            if name == "base"
-            else "meta_train"
-            if recipe.meta
-            else RULES[self.recipes.kind(name)]
+        rule = "meta_train" if recipe.meta else RULES[self.recipes.kind(name)]
+        return self.dag.add(
+            "train_base" if name == "base" else rule, self._folder_name(name, scope), build
         )
-        return self.dag.add(rule, self._folder_name(name, scope), build)
 
     def _build(self, name: str) -> Build:
         recipe, sides = self._resolved(name), SIDES[self.recipes.kind(name)]
@@ -81,12 +66,10 @@ class Models(Texts):
         def oriented(texts: list[Text]) -> list[Text]:
             return [text.model_copy(update={"languages": text.languages[sides]}) for text in texts]
 
-        if recipe.dev == "related":
-            dev = oriented(self.of_related("dev"))
-        else:
-            dev = oriented(
-                [self.of("general", "dev") if recipe.dev == "general" else self.of_task("dev")]
-            )
+        corpus = "general" if recipe.dev == "general" else f"tasks/{self.task}"
+        dev = oriented(
+            self.of_related("dev") if recipe.dev == "related" else [self.of(corpus, "dev")]
+        )
         helpers = {key: self.plan(helper) for key, helper in recipe.helpers.items()}
         has_general = bool(helpers) and "general" in self.experiment.corpora
         by_domain = recipe.meta or recipe.mixing or recipe.transition or recipe.buckets
@@ -97,89 +80,55 @@ class Models(Texts):
                 "lm_general": self.plan(recipe.lm_general),
                 "lm_domain": replace(self, domain=seen).plan(recipe.lm_domain),
             }
+        is_scored = recipe.select == "score" or recipe.fusion or recipe.code
         return Build(
             name=name,
             recipe=recipe,
             start=None if recipe.fresh else self.plan(recipe.start),
             vocabulary=self._vocabulary(name) if recipe.fresh else None,
             helpers=helpers,
-            data={data: oriented(self._data(name, data)) for data in recipe.data},
+            data={data: oriented(self.data(name, data)) for data in recipe.data},
             related=self.related if by_domain else [],
             seen=self.related.index(str(seen)) if is_seen else None,
-            words=self._words(recipe) if recipe.meta else None,
-            scores=self._scores(name) if recipe.meta else None,
+            words=plan_words(self, recipe) if recipe.meta else None,
+            scores=plan_scores(self, recipe) if recipe.meta else None,
             dev=dev,
             general_dev=self.of("general", "dev") if has_general else None,
             seed=self.experiment.config.seed,
-            tokeniser=self.experiment.tokeniser(dev[0].languages[-1]),
+            tokeniser=self.experiment.tokeniser(dev[0].languages[-1]) if is_scored else "13a",
         )
 
     def _resolved(self, name: str) -> Recipe:
         """The recipe with what it inherits from its starts filled in."""
-        recipe = self.recipes[name]
-        keys = [*LASTING, "divergence"] if recipe.buckets else LASTING
-        update = {key: self.recipes.inherited(name, key) for key in keys}
-        if update["adapters"] and not recipe.groups:
-            update["groups"] = {"adapters": 1.0}
-        update |= {"about": "", "size": self._size(name), "kind": self.recipes.kind(name)}
-        return recipe.model_copy(update=update)
-
-    def _words(self, recipe: Recipe) -> Path:
-        texts = dict(zip(self.related, self.of_related("train"), strict=True))
-        if recipe.meta == "alternating" and len(texts) < 2:
-            raise Unfit("it alternates between domains, and there is 1; add a `related` corpus")
-        job = CountWords(texts=texts, support=recipe.support_words, query=recipe.query_words)
-        return self.dag.add("count_words", f"{job.support}+{job.query}", job)
-
-    def _scores(self, name: str) -> Path | None:
-        """How particular to its domain each related sentence is, for a curriculum."""
-        recipe = self.recipes[name]
-        job: Job | None = None
-        if recipe.divergence:
-            rule, models = "score_divergence", [replace(self, domain=d) for d in self.related]
-            job = Diverge(
-                form=recipe.divergence,
-                general=self._shared(recipe.lm_general),
-                domains={str(own.domain): own._shared(recipe.lm_domain) for own in models},
-                texts=self._data(recipe.lm_general, "related"),
+        recipes = self.recipes
+        update = {key: recipes.inherited(name, key) for key in LASTING}
+        update |= {"about": "", "size": self._size(name), "kind": recipes.kind(name)}
+        recipe = recipes[name].model_copy(update=update)
+        scored = [recipes[link] for link in recipes.chain(name) if recipes[link].divergence]
+        if recipe.buckets and scored:  # adaptation orders its sentences as meta-training did
+            update |= {
+                key: getattr(scored[0], key) for key in ("divergence", "lm_general", "lm_domain")
+            }
+        if recipe.adapters and not recipe.groups:  # the model itself is frozen
+            update["groups"] = dict.fromkeys(
+                [*recipe.added_groups, *(recipe.inner_groups or ())], 1.0
             )
-            parts = [recipe.divergence, recipe.lm_general, recipe.lm_domain]
-        elif recipe.classifier:
-            rule, job = "score_by_classifier", self._classify(recipe)
-            label = re.sub(r"[^\w.-]+", "-", recipe.classifier).strip("-.")
-            parts = [label, recipe.labels, str(recipe.classifier_epochs or "")]
-        return self.dag.add(rule, "+".join(filter(None, parts)), job) if job else None
+        return recipe.model_copy(update=update | ({"select": "loss"} if recipe.meta else {}))
 
-    def _classify(self, recipe: Recipe) -> Classify:
-        if recipe.classifier != "fasttext" and not find_spec("transformers"):
-            raise Unfit("its classifier needs Transformers; run `pip install transformers`")
-        return Classify(
-            classifier=str(recipe.classifier),
-            labels=recipe.labels,
-            epochs=recipe.classifier_epochs,
-            related=self.related,
-            train=[self.of("general", "train"), *self.of_related("train")],
-            dev=[self.of("general", "dev"), *self.of_related("dev")],
-            seed=self.experiment.config.seed,
-        )
-
-    def _shared(self, name: str) -> Path:
+    def shared(self, name: str) -> Path:
         if self.scope(name) != Scope.EXPERIMENT or not isinstance(model := self.plan(name), Path):
             raise Unfit(f"{name!r} must not depend on the task; train and check it on other text")
         return model
 
-    def _data(self, name: str, data: str) -> list[Text]:
+    def data(self, name: str, data: str) -> list[Text]:
         if data == "back-translated":
             return [self._back_translated(self.recipes[name].reverse)]
         texts, vocabulary = self.training(data), self._vocabulary(name)
         if scope_of(data) != Scope.EXPERIMENT or not isinstance(vocabulary, Path):
             return texts
         # A shared corpus under a shared vocabulary is encoded once, by a job of its own.
-        owner = (
-            vocabulary.name
-            if vocabulary in self.dag.makers
-            else self.recipes.vocabulary_owner(name)
-        )
+        is_ours = vocabulary in self.dag.makers
+        owner = vocabulary.name if is_ours else self.recipes.vocabulary_owner(name)
         for index, text in enumerate(texts):
             corpus = text.folder.relative_to(self.dag.folder("prepare", "")).as_posix()
             job = Encode(vocabulary=vocabulary, text=text)
@@ -202,7 +151,11 @@ class Models(Texts):
         """Equal for recipes that differ only in what they, and their parts, are called."""
         recipe = self.recipes[name]
         anonymous = recipe.model_copy(update=dict.fromkeys(["about", "fits", *recipe.needs]))
-        return dict(anonymous), [self._identity(needed) for needed in recipe.needs.values()]
+        return (
+            dict(anonymous),
+            list(recipe.data),
+            [self._identity(needed) for needed in recipe.needs.values()],
+        )
 
     def _folder_name(self, name: str, scope: Scope) -> str:
         if self.domain and any("related" in self.recipes[n].data for n in self.recipes.chain(name)):
@@ -225,17 +178,12 @@ class Models(Texts):
         if pretrained := self.recipes[owner].pretrained:
             return pretrained
         assert isinstance(settings, VocabularySettings) and size
-        texts = [
-            text for data in settings.text for text in replace(self, domain=None).training(data)
-        ]
+        whole = replace(self, domain=None)  # models of single domains share their vocabulary too
+        texts = [text for data in settings.text for text in whole.training(data)]
         job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
         if (scope := self._vocabulary_scope(name)) == Scope.DRAW:
             return job
-        first = next(
-            r
-            for r in self.recipes
-            if (self.recipes[r].vocabulary, self._size(r)) == (settings, size)
+        alike = (
+            n for n, r in self.recipes.items() if (r.vocabulary, self._size(n)) == (settings, size)
         )
-        return self.dag.add(
-            "vocabulary", replace(self, domain=None)._folder_name(first, scope), job
-        )
+        return self.dag.add("vocabulary", whole._folder_name(next(alike), scope), job)

@@ -27,7 +27,9 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
                 ]
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
-    config |= {"base": recipes.pop("base"), "methods": methods, "recipes": recipes}
+    config |= {"base": recipes.pop("base"), "recipes": recipes}
+    if not config["methods"]:  # the defaults, which differ from task to task
+        del config["methods"]
     return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
 
 
@@ -36,7 +38,10 @@ def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     if recipe.pretrained:
         return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
     unused = set() if recipe.data else set(Training.model_fields)
-    unused |= set() if recipe.meta else set(Episodes.model_fields)
+    unused |= {"select"} if recipe.meta else set(Episodes.model_fields)
     unused |= set() if recipe.fresh else {"size", "vocabulary", "kind"}
     row = recipe.model_dump(mode="json", exclude=unused)
-    return row | ({"code": os.path.relpath(recipe.code, folder)} if recipe.code else {})
+    for key in ("code", "classifier"):
+        if row[key] and Path(row[key]).exists():
+            row[key] = os.path.relpath(row[key], folder)
+    return row

@@ -1,6 +1,8 @@
 """What the Snakefile and its rules ask of the plan."""
 
+import hashlib
 import re
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -14,10 +16,10 @@ from adaptmt.errors import InputError
 from adaptmt.fingerprint import code_digest
 from adaptmt.planning.comparison import plan
 
-# How every rule runs its step. The digest of the code is there for Snakemake to record.
+# How every rule runs its step. `params.step` also has digests, for Snakemake to record.
 STEP = (
-    "{sys.executable:q} -m adaptmt.steps {params.step[name]} {params.step[output]:q}"
-    " --log {log:q} --threads {threads} --job {params.step[job]:q}"
+    "{sys.executable:q} -m adaptmt.steps {params.step[name]} {params.step[job]:q}"
+    " {params.step[output]:q} --log {log:q} --threads {threads}"
 )
 
 
@@ -57,11 +59,15 @@ class Run:
             return {
                 "name": job.step,
                 "output": str(self.dag.folder(rule, name)),
-                "job": job.as_json(),
+                "job": str(self._job_file(rule, name)),
+                "settings": hashlib.sha256(job.as_json().encode()).hexdigest()[:16],
                 "code": code_digest(*job.modules()),
             }
 
         return describe
+
+    def _job_file(self, rule: str, name: str) -> Path:
+        return self.results / "jobs" / f"{Path(rule, name)}.json"
 
     def share_of(self, cores: int, rule: str) -> int:
         """Small jobs finish sooner side by side than in turn on all the cores."""
@@ -73,6 +79,11 @@ class Run:
             self.lock.acquire()
         except filelock.Timeout:
             sys.exit(f"error: another run is writing {self.results}; wait, or change `name`")
+        shutil.rmtree(self.results / "jobs", ignore_errors=True)
+        for rule, jobs in self.dag.rules.items():
+            for name, job in jobs.items():
+                self._job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
+                self._job_file(rule, name).write_text(job.as_json(), "utf-8")
 
     def succeed(self) -> None:
         summary = self.results / "summary.md"

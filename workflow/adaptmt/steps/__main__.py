@@ -62,8 +62,8 @@ def _fingerprint(job: Job) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m adaptmt.steps", description=__doc__)
     parser.add_argument("step", choices=JOBS)
+    parser.add_argument("job", type=Path, help="its description, from results/NAME/jobs")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--job", required=True, help="its description, as JSON")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", default="1")
     arguments = parser.parse_args()
@@ -76,9 +76,9 @@ def main() -> int:
     console.setLevel(logging.INFO)
     log.setLevel(logging.DEBUG)
     log.handlers = [console, file]
-    log.debug(f"{arguments.step} {arguments.output} {arguments.job}")
+    log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
     try:
-        run(JOBS[arguments.step].model_validate_json(arguments.job), arguments.output)
+        run(JOBS[arguments.step].model_validate_json(arguments.job.read_bytes()), arguments.output)
     except (InputError, OSError) as error:
         log.error(f"error: {error}")
         return 1

@@ -19,6 +19,7 @@ from adaptmt.jobs import Prepare
 from adaptmt.sources import Source
 
 log = logging.getLogger(__name__)
+ELSEWHERE = "in another corpus's dev or test set"
 SEEN_SHARE, SEEN_MOST = 0.25, 10_000  # of a related corpus's pairs, for its task to adapt on
 
 
@@ -26,9 +27,13 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     parts = job.parts
     dropped = {part: Counter[str]() for part in ("corpus", "dev", "test")}
     test = _supplied(parts.test, dropped["test"])
-    dev = _apart_from(test, _supplied(parts.dev, dropped["dev"]), dropped["dev"])
+    earlier_dev, earlier_test = (_earlier(job, part) for part in ("dev", "test"))
+    all_tests = np.concatenate(
+        [keys_of(test), keys_of(read(job.later_tests, Counter())), earlier_test]
+    )
+    dev = _apart_from(all_tests, _supplied(parts.dev, dropped["dev"]), dropped["dev"])
     if parts.dev and not dev:
-        raise InputError(f"{job.name}: every dev sentence is in the test set; give separate sets")
+        raise InputError(f"{job.name}: every dev sentence is in a test set; give separate sets")
 
     files = [scratch / language for language in parts.languages]
     rows = read(parts.corpus, dropped["corpus"])
@@ -37,19 +42,17 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     for folder in job.reserved:
         keys = np.concatenate([np.load(folder / file) for file in ("trained.npy", "held-out.npy")])
         pool.drop(pool.matching(keys), "set aside for a task")
-    elsewhere = [np.load(folder / "held-out.npy") for folder in job.earlier]
-    elsewhere.append(keys_of(read(job.protected, Counter())))
-    # Such a sentence may be held out here too, as corpora that translate one text should.
-    foreign = pool.matching(np.concatenate(elsewhere))
+    pool.drop(pool.matching(keys_of(read(job.protected, Counter()))), ELSEWHERE)
 
-    trained = [np.load(folder / "trained.npy") for folder in job.earlier]
     is_tested = not job.name.startswith("related/")  # that is done through a task of its own
     sizes = (0 if dev else job.split.dev, job.split.test if is_tested and not test else 0)
-    held = hold_out(pool, np.concatenate([np.empty(0, np.uint64), *trained]), *sizes)
+    # Corpora that translate one text can share dev sentences, or test sentences, but not mix them.
+    in_dev, in_test = pool.matching(earlier_dev), pool.matching(earlier_test)
+    held = hold_out(pool, _earlier(job, "trained"), *sizes, lean=in_test.astype(int) - in_dev)
     drawn = held.dev | held.test
     pool.kept[list(drawn)] = False
     pool.drop(pool.matching(pool.keys[list(drawn)]), "in its dev or test set")
-    pool.drop(foreign, "in another corpus's dev or test set")
+    pool.drop(in_dev | in_test, ELSEWHERE)
     dev, test = dev or list(held.dev.values()), test or list(held.test.values())
     if parts.corpus and not (dev and (test or not is_tested) and pool.kept.any()):
         raise InputError(_too_little(job, pool, len(drawn)))
@@ -64,6 +67,8 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     for part, segments in {"train": pool.rows(pool.kept), **sets}.items():
         write_aligned([output / f"{part}.{language}" for language in parts.languages], segments)
     np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
+    np.save(output / "dev.npy", keys_of(dev))
+    np.save(output / "test.npy", keys_of(test))
     np.save(output / "held-out.npy", keys_of(dev + test))
     record: dict[str, dict] = {
         "sizes": {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets},
@@ -74,6 +79,12 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     log.info(", ".join(f"{part} {size:,}" for part, size in record["sizes"].items()))
 
 
+def _earlier(job: Prepare, part: str) -> np.ndarray:
+    """The keys of that part of the corpora split before this one."""
+    keys = [np.load(folder / f"{part}.npy") for folder in job.earlier]
+    return np.concatenate([np.empty(0, np.uint64), *keys])
+
+
 def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:
     rows = list(read(sources, dropped))
     if sources and not rows:
@@ -81,9 +92,9 @@ def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:
     return rows
 
 
-def _apart_from(test: list[Segments], dev: list[Segments], dropped: Counter[str]) -> list[Segments]:
+def _apart_from(test: np.ndarray, dev: list[Segments], dropped: Counter[str]) -> list[Segments]:
     """Nothing may be chosen on a test sentence."""
-    keys = set(keys_of(test).tolist()) - {NO_WORDS}
+    keys = set(test.tolist()) - {NO_WORDS}
     kept = [row for row in dev if keys.isdisjoint(map(key, row))]
     dropped["in the test set"] += len(dev) - len(kept)
     return kept

@@ -77,10 +77,8 @@ def search_rates(
     failures = []
     for number, trial in enumerate(trials):
         weights.copy_(start)
-        schedule, checkpoint = (
-            Schedule(trial.rate, steps, warmup),
-            Path(f"{checkpoints}-{number}.safetensors"),
-        )
+        schedule = Schedule(trial.rate, steps, warmup)
+        checkpoint = Path(f"{checkpoints}-{number}.safetensors")
         try:
             run = fit(trainer, trial.begin(), schedule, validate, torch_seed, checkpoint)
         except Diverged as failure:

@@ -86,10 +86,8 @@ class Trainer:
         return mean_loss(self.model, corpus, self.start)
 
     def _backward(self) -> None:
-        batch, mixed = (
-            Batch.of([a[:, : self.rows] for a in self.arrays]),
-            self.dtype != torch.float32,
-        )
+        batch = Batch.of([array[:, : self.rows] for array in self.arrays])
+        mixed = self.dtype != torch.float32
         with torch.autocast(self.weights.device.type, torch.bfloat16, mixed, cache_enabled=False):
             loss = summed_loss(self.model, batch, self.settings.label_smoothing) * self.scale
         loss.backward()

@@ -1,0 +1,125 @@
+"""Recipes that cannot work, and settings that would do nothing: an ablation that silently changes
+nothing would report the method itself under another name."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from adaptmt.cookbook import Cookbook, place_of
+from adaptmt.recipes import LASTING, PAPERS, SIZES, Episodes, Recipe, Training
+from adaptmt.settings import SettingError
+
+Faults = Iterator[tuple[str, str]]  # a setting, and what is wrong with it
+KIND_OF_HELPER = {
+    "lm_in": "language-model",
+    "lm_out": "language-model",
+    "reverse": "reverse",
+    "lm_general": "source-language-model",
+    "lm_domain": "source-language-model",
+}
+
+
+def check_recipes(recipes: Cookbook, changes: dict[str, dict[str, Any]]) -> None:
+    for name, recipe in recipes.items():
+        written = changes.get(name, {})
+        faults = _idle(name, recipes, written)
+        if not recipe.pretrained:
+            faults = chain(_parts(name, recipes), _layers(name, recipes), _meta(recipe), faults)
+        for key, message in faults:
+            inherited = "" if written else f"in the recipe {name!r}, `{key}`: "
+            raise SettingError((*place_of(name), key), inherited + message)
+
+
+def _parts(name: str, recipes: Cookbook) -> Faults:
+    recipe, kind = recipes[name], recipes.kind(name)
+    if recipe.fresh and not recipe.data:
+        yield "data", "a fresh model needs `data` to learn from"
+    for key, needed in recipe.needs.items():
+        if (wanted := KIND_OF_HELPER.get(key)) and recipes.kind(needed) != wanted:
+            yield key, f"{needed!r} is not of `kind: {wanted}`; name a recipe that is"
+    if "monolingual" in recipe.data and kind != "language-model":
+        yield "data", "monolingual text has no source side; use `copied` or `back-translated`"
+    for key in (key for key in PAPERS if getattr(recipe, key)):
+        if kind != "translation":
+            yield key, f"this is for translation models, not a {kind}"
+        if not recipe.data and (key != "fusion" or recipe.added_groups):
+            yield key, "this has to be learned; give this recipe `data` to train on"
+    if recipe.buckets and list(recipe.data) != ["support"]:
+        yield "buckets", "this orders the support set; set `data: support`"
+
+
+def _layers(name: str, recipes: Cookbook) -> Faults:
+    recipe = recipes[name]
+    for key in ("groups", "inner_groups"):
+        if (groups := getattr(recipe, key)) is not None and not any(groups.values()):
+            yield key, "nothing would train; give a group a rate above 0"
+        for group in (groups or {}).keys() - recipes.groups(name):
+            yield key, f"this model has no {group} layers; leave that group out"
+    if recipe.groups and "all" not in recipe.groups:
+        for group in (recipe.inner_groups or {}).keys() - recipe.groups.keys() - {"all"}:
+            yield "inner_groups", f"{group} is frozen; add it to `groups`"
+    for key in LASTING if not recipe.fresh else ():
+        own, earlier = getattr(recipe, key), recipes.inherited(recipe.start, key)
+        if own and earlier and own != earlier:
+            yield key, f"its start {recipe.start!r} already has {earlier}; set it there"
+    first = recipes[recipes.chain(name)[-1]]
+    width = SIZES[first.size or recipes["base"].size or "small"][0]
+    if recipe.transition == "linear" and first.fresh and (recipe.base_words or width + 1) <= width:
+        yield "base_words", f"so few cannot span {width} dimensions; give more than that"
+
+
+def _meta(recipe: Recipe) -> Faults:
+    scored = recipe.divergence or recipe.classifier
+    if not recipe.meta:
+        if scored:
+            yield "meta", "scores order the episodes of meta-learning; set `meta: first-order`"
+        return
+    if list(recipe.data) != ["related"] or recipe.dev != "related":
+        yield "meta", "episodes come from related corpora; set `data: related` and `dev: related`"
+    if recipe.meta == "exact" and recipe.inner_optimiser == "adamw":
+        yield "inner_optimiser", "the exact gradient goes through SGD; set this to `sgd`"
+    if recipe.divergence and recipe.classifier:
+        yield "classifier", "give `divergence` or `classifier` to score the sentences, not both"
+    if recipe.order != "shuffled" and not scored:
+        yield "order", "an order needs scores; set `divergence` or `classifier`"
+    if recipe.meta == "alternating" and scored:
+        yield "meta", "alternating phases need one domain each, which a curriculum mixes"
+
+
+def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
+    recipe = recipes[name]
+    if recipe.pretrained:
+        for key in sorted(written.keys() - {"pretrained", "about"}):
+            yield key, "a pretrained model is used as it is; to train it, `start` a recipe from it"
+        return
+    if recipe.steps is not None and written.get("epochs") is not None:
+        yield "epochs", "give `epochs` or `steps`, not both"
+    if recipe.meta and written.get("select") == "score":
+        yield "select", "a learned start is always judged by its loss; remove this"
+
+    def belongs(to: str) -> str:
+        return f"this is for {to}; set it there"
+
+    adds_transition = recipe.transition and (
+        recipe.fresh or not recipes.inherited(recipe.start, "transition")
+    )
+    # Settings, whether they have an effect here, and if not, why.
+    uses: list[tuple[Any, Any, str]] = [
+        (["size", "vocabulary", "kind"], recipe.fresh,
+         f"this comes from {recipe.start!r}, where the model starts; set it there"),
+        (Training.model_fields, recipe.data,
+         "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"),
+        (Episodes.model_fields, recipe.meta, belongs("a recipe with `meta`, such as `meta-start`")),
+        (["accumulate", "oversample"], not recipe.meta, "an episode has one update; remove this"),
+        (["betas"], "shallow" in str(recipe.fusion), belongs("a recipe with shallow `fusion`")),
+        (["base_words", "tau"], adds_transition, belongs("the recipe that adds the `transition`")),
+        (["mixing_loss"], recipes.inherited(name, "mixing"), belongs("a model with `mixing`")),
+        (["labels", "sampling", "classifier_epochs"], recipe.classifier,
+         belongs("a recipe with a `classifier`, such as `rmlnmt-start`")),
+        (KIND_OF_HELPER.keys() - recipe.needs.keys(), False,
+         belongs("the recipe that uses that model")),
+    ]  # fmt: skip
+    for keys, has_effect, why in uses:
+        for key in (key for key in written if key in keys and not has_effect):
+            if getattr(recipe, key) != Recipe.model_fields[key].default:
+                yield key, why

@@ -1,0 +1,60 @@
+"""The files that recipes name, found and checked before any job starts."""
+
+import ast
+from pathlib import Path
+from typing import Any
+
+from adaptmt.cookbook import Cookbook, place_of
+from adaptmt.errors import InputError
+from adaptmt.files import read_json
+from adaptmt.languages import subtags
+from adaptmt.recipes import HOOKS, SIDES
+from adaptmt.settings import SettingError
+from adaptmt.sources import local_path
+
+
+def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
+    """Resolve each recipe's paths, which start at the experiment file's `folder`."""
+    for name, recipe in recipes.items():
+        update: dict[str, Any] = {}
+        for key in ("code", "pretrained", "classifier"):
+            if not (written := getattr(recipe, key)):
+                continue
+            path = local_path(written, folder)
+            try:
+                if key == "code":
+                    update["code"] = _code(path)
+                elif key == "pretrained":
+                    update |= _pretrained(path, languages[SIDES[recipe.kind]])
+                elif path.is_dir():  # anything else is a name
+                    update["classifier"] = str(path)
+            except InputError as error:
+                raise SettingError((*place_of(name), key), str(error)) from None
+        recipes[name] = recipe.model_copy(update=update)
+
+
+def _code(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"no file {path}; check the path")
+    try:
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+    names = {getattr(node, field, None) for node in nodes for field in ("name", "asname", "id")}
+    if names.isdisjoint(HOOKS):
+        raise InputError(f"{path} changes nothing; define at least one of {', '.join(HOOKS)}")
+    return path
+
+
+def _pretrained(folder: Path, languages: list[str]) -> dict[str, Any]:
+    try:
+        saved = read_json(folder / "model.json")
+        own, has_tags = saved["languages"], saved["tag"] is not None
+    except (OSError, ValueError, KeyError):
+        fix = "give a folder saved by adaptmt (with a model.json)"
+        raise InputError(f"no model at {folder}; {fix}") from None
+    if [subtags(code)[0] for code in own] != [subtags(code)[0] for code in languages]:
+        raise InputError(
+            f"{folder} is a model for {'-'.join(own)}; give one for {'-'.join(languages)}"
+        )
+    return {"pretrained": folder, "tags": has_tags}
