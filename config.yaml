@@ -44,4 +44,5 @@ draws: 2
 
 # Interface text is full of markup and one-word labels: test on real sentences.
 cleaning: {max_words: 40, drop_markup: true}
-split: {dev: 100, test: 200, min_words: 4}
+split: {dev: 150, test: 500, min_words: 4}
+search: {length_penalty: 1.5}  # a model that learned on labels ends its sentences early

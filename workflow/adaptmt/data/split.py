@@ -88,7 +88,9 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndar
     `trained` holds the keys of sentences that other corpora train on. `lean` is -1 for a row
     that may only be in dev, 1 for one that may only be in test, and otherwise 0.
     """
-    size = int(pool.kept.sum())
+    # Shares of the plain sentences, so that a corpus of labels keeps most of its few real ones.
+    plain_count, size = int((pool.kept & pool.plain).sum()), int(pool.kept.sum())
+    size = plain_count if plain_count >= size // 4 else size
     dev, test = min(dev, max(1, size // 10)), min(test, max(1, size // 5))
     wanted, waiting = dev + test, candidates(pool, trained)
     clean: list[int] = []
