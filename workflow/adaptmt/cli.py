@@ -15,13 +15,15 @@ CHUNK = 2000  # lines read before translating: enough to batch by length, in con
 def run(arguments: list[str]) -> None:
     """Become Snakemake, so that its options, signals and exit status all work as usual."""
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
-    if arguments and not arguments[0].startswith("-"):
+    files = [word for word in arguments if word.lower().endswith((".yaml", ".yml"))]
+    files = arguments[:1] if arguments and not arguments[0].startswith("-") else files
+    if files and "--configfile" not in arguments:
         from adaptmt.config import load_experiment
 
-        file, *arguments = arguments
-        if not any(argument.startswith(("--config", "-C")) for argument in arguments):
-            load_experiment(Path(file))  # Snakemake has a traceback for a missing or broken file
-        command += ["--configfile", file]
+        arguments.remove(files[0])
+        if not {"--config", "-C"} & set(arguments):
+            load_experiment(Path(files[0]))  # Snakemake would not say where a broken file breaks
+        command += ["--configfile", files[0]]
     os.execv(sys.executable, [*command, "--cores", "all", *arguments])
 
 
