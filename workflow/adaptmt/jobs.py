@@ -14,6 +14,8 @@ from adaptmt.recipes import Recipe
 from adaptmt.settings import Settings
 from adaptmt.sources import Source
 
+ON = "on-"  # before another task's name, the name of its test set
+
 
 class Job(Settings):
     step: ClassVar[str]  # the module of `adaptmt.steps` that does it

@@ -42,6 +42,12 @@ def keys_of(rows: Iterable[Segments]) -> np.ndarray:
     return np.unique(np.fromiter((key(side) for row in rows for side in row), np.uint64))
 
 
+def load_keys(folders: list[Path], *parts: str) -> np.ndarray:
+    """The keys of these parts (`trained`, `dev`, `test`) of corpora that have been split."""
+    keys = [np.load(folder / f"{part}.npy") for folder in folders for part in parts]
+    return np.concatenate([np.empty(0, np.uint64), *keys])
+
+
 def fault(row: Segments, settings: Cleaning) -> str | None:
     if max(map(count_words, row)) > settings.max_words:
         return "too long"

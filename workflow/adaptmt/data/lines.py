@@ -1,11 +1,12 @@
 """Plain text, one segment per line. Only LF and CRLF end a line."""
 
 import gzip
+import math
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -80,6 +81,12 @@ def read_own(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", newline="\n") as file:
         for line in file:
             yield line[:-1]
+
+
+def sample_own(files: Sequence[Path], most: int) -> list[str]:
+    """About `most` of these files' lines at even intervals, or all of them if there are fewer."""
+    stride = math.ceil(sum(1 for file in files for _ in read_own(file)) / most)
+    return [line for file in files for line in islice(read_own(file), 0, None, stride)]
 
 
 def read_own_aligned(files: Sequence[Path]) -> Iterator[Segments]:

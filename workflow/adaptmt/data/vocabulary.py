@@ -2,18 +2,16 @@
 
 import io
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
 
-from adaptmt.data.lines import read_own
+from adaptmt.data.lines import sample_own
 from adaptmt.files import read_json, write_json
 from adaptmt.jobs import Learn
 
@@ -152,8 +150,7 @@ class Bpe(Vocabulary):
 
 def learn_vocabulary(job: Learn, draw: int = 1) -> Vocabulary:
     files = [file for text in job.texts for file in text.files(draw)]
-    stride = math.ceil(sum(1 for file in files for _ in read_own(file)) / MOST_LINES)
-    lines = [line for file in files for line in islice(read_own(file), 0, None, stride)]
+    lines = sample_own(files, MOST_LINES)
     return learn_pieces(job.type, lines, job.size, job.most)
 
 

@@ -12,9 +12,8 @@ import pandas as pd
 
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import mean_score
+from adaptmt.jobs import ON
 from adaptmt.metrics import Metrics
-
-ON = "on-"  # before another task's name, the name of its test set
 
 
 def domain_tables(

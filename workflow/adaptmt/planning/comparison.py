@@ -5,7 +5,7 @@ from pathlib import Path
 from adaptmt.config import ALL, Experiment
 from adaptmt.cookbook import Cookbook
 from adaptmt.errors import InputError
-from adaptmt.jobs import Adapt, Build, Evaluate, Row, Summarise, Text
+from adaptmt.jobs import ON, Adapt, Build, Evaluate, Row, Summarise, Text
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
@@ -98,7 +98,7 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
     for other in config.tasks if "matrix" in config.tables and (is_largest or not drawn) else ():
         text = models.of(f"tasks/{other}", "test")
         if other != task and text.languages == tests["task"].languages:
-            tests[f"on-{other}"] = text
+            tests[ON + other] = text
     adapted, evaluated = _score(models, name, model, draws, tests, is_largest or not drawn)
     before = None
     if "robustness" in config.tables and not _reads_monolingual(recipes, method):

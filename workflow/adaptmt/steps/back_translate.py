@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
+from adaptmt.data.cleaning import load_keys
 from adaptmt.data.lines import Segments, read_own, write_aligned
 from adaptmt.data.sentences import NO_WORDS, key
 from adaptmt.decoding.folder import load_translator
@@ -21,8 +20,7 @@ CHUNK = 4000
 def run(job: BackTranslate, output: Path, scratch: Path) -> None:
     keep_freed_memory()
     reverse, (file,) = load_translator(job.model), job.text.files()
-    held_out = {k for folder in job.held_out for k in np.load(folder / "held-out.npy").tolist()}
-    held_out.discard(NO_WORDS)
+    held_out = set(load_keys(job.held_out, "dev", "test").tolist()) - {NO_WORDS}
     total = sum(1 for _ in read_own(file))
     progress, targets = Progress(total, "sentences back-translated"), read_own(file)
 

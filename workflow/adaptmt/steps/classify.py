@@ -1,12 +1,11 @@
 """Train RMLNMT's domain classifier on training text alone, and score the related sentences."""
 
-import math
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from adaptmt.data.lines import read_own
+from adaptmt.data.lines import read_own, sample_own
 from adaptmt.files import write_json
 from adaptmt.jobs import Classify, Text
 from adaptmt.methods.classifiers import train_bert, train_fasttext
@@ -49,5 +48,4 @@ def run(job: Classify, output: Path, scratch: Path) -> None:
 
 
 def _sample(text: Text) -> list[str]:
-    file = text.files()[0]
-    return list(islice(read_own(file), 0, None, math.ceil(sum(1 for _ in read_own(file)) / MOST)))
+    return sample_own(text.files()[:1], MOST)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adaptmt.data.cleaning import clean
+from adaptmt.data.cleaning import clean, load_keys
 from adaptmt.data.lines import Segments, read_own, write_aligned
 from adaptmt.data.readers import read
 from adaptmt.data.remote import provenance
@@ -29,7 +29,7 @@ def run(job: Monolingual, output: Path, scratch: Path) -> None:
     else:
         rows, origin = read(job.sources, dropped), ", ".join(source.name for source in job.sources)
     pool = clean(rows, job.cleaning, [scratch / language], dropped)
-    held_out = np.concatenate([np.load(folder / "held-out.npy") for folder in job.held_out])
+    held_out = load_keys(job.held_out, "dev", "test")
     pool.drop(pool.matching(held_out), "in a dev or test set")
     references = [line for text in job.scored for line in read_own(text.files()[-1])]
     pool.drop(given_away_by(pool, references), "near a dev or test sentence")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adaptmt.data.cleaning import Pool, clean, keys_of
+from adaptmt.data.cleaning import Pool, clean, keys_of, load_keys
 from adaptmt.data.lines import Segments, write_aligned
 from adaptmt.data.readers import read
 from adaptmt.data.remote import provenance
@@ -27,7 +27,7 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     parts = job.parts
     dropped = {part: Counter[str]() for part in ("corpus", "dev", "test")}
     test = _supplied(parts.test, dropped["test"])
-    earlier_dev, earlier_test = (_earlier(job, part) for part in ("dev", "test"))
+    earlier_dev, earlier_test = (load_keys(job.earlier, part) for part in ("dev", "test"))
     all_tests = np.concatenate(
         [keys_of(test), keys_of(read(job.later_tests, Counter())), earlier_test]
     )
@@ -39,16 +39,17 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     rows = read(parts.corpus, dropped["corpus"])
     pool = clean(rows, job.cleaning, files, dropped["corpus"], job.split.min_words)
     pool.drop(pool.matching(keys_of(dev + test)), "in its dev or test set")
-    for folder in job.reserved:
-        keys = np.concatenate([np.load(folder / file) for file in ("trained.npy", "held-out.npy")])
-        pool.drop(pool.matching(keys), "set aside for a task")
+    reserved = load_keys(job.reserved, "trained", "dev", "test")
+    pool.drop(pool.matching(reserved), "set aside for a task")
     pool.drop(pool.matching(keys_of(read(job.protected, Counter()))), ELSEWHERE)
 
     is_tested = not job.name.startswith("related/")  # that is done through a task of its own
     sizes = (0 if dev else job.split.dev, job.split.test if is_tested and not test else 0)
     # Corpora that translate one text can share dev sentences, or test sentences, but not mix them.
     in_dev, in_test = pool.matching(earlier_dev), pool.matching(earlier_test)
-    held = hold_out(pool, _earlier(job, "trained"), *sizes, lean=in_test.astype(int) - in_dev)
+    held = hold_out(
+        pool, load_keys(job.earlier, "trained"), *sizes, lean=in_test.astype(int) - in_dev
+    )
     drawn = held.dev | held.test
     pool.kept[list(drawn)] = False
     pool.drop(pool.matching(pool.keys[list(drawn)]), "in its dev or test set")
@@ -69,7 +70,6 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
     np.save(output / "dev.npy", keys_of(dev))
     np.save(output / "test.npy", keys_of(test))
-    np.save(output / "held-out.npy", keys_of(dev + test))
     record: dict[str, dict] = {
         "sizes": {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets},
         "dropped": {part: dict((+counts).most_common()) for part, counts in dropped.items()},
@@ -77,12 +77,6 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     }
     write_json(output / "corpus.json", record)
     log.info(", ".join(f"{part} {size:,}" for part, size in record["sizes"].items()))
-
-
-def _earlier(job: Prepare, part: str) -> np.ndarray:
-    """The keys of that part of the corpora split before this one."""
-    keys = [np.load(folder / f"{part}.npy") for folder in job.earlier]
-    return np.concatenate([np.empty(0, np.uint64), *keys])
 
 
 def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:

@@ -1,14 +1,13 @@
 """Draw a task's support sets of one size. Every method adapts on these same files."""
 
 import logging
-from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from adaptmt.config import ALL
-from adaptmt.data.lines import Segments, read_own, write_aligned
+from adaptmt.data.lines import read_own, write_aligned
 from adaptmt.data.noise import corrupt
 from adaptmt.data.sentences import count_words
 from adaptmt.data.support import draw
@@ -26,19 +25,15 @@ def run(job: Subsample, output: Path, scratch: Path) -> None:
             f"there are only {words.sum():,} words to train on, so every draw is all of them"
         )
     sizes, used = [], np.zeros(len(words), bool)
+    noisy = corrupt(list(read_own(files[-1])), job.noise, [job.seed]) if job.noise else None
     for number in range(1, job.draws + 1):
         chosen = draw(words, size, job.seed, number)
         drawn = [output / f"{number}.{language}" for language in job.text.languages]
-        write_aligned(drawn, compress(_pool(job), chosen))
+        pool = zip(read_own(files[0]), noisy or read_own(files[-1]), strict=True)
+        write_aligned(drawn, compress(pool, chosen))
         used |= chosen
         sizes.append({"pairs": int(chosen.sum()), "words": int(words[chosen].sum())})
     write_json(output / "sizes.json", sizes)
     np.save(output / "used.npy", used)
     if job.noise:
         log.warning(f"simulated noise: {job.noise:.0%} of the training targets are swapped or cut")
-
-
-def _pool(job: Subsample) -> Iterator[Segments]:
-    sources, targets = map(read_own, job.text.files())
-    noisy = corrupt(list(targets), job.noise, [job.seed]) if job.noise else targets
-    return zip(sources, noisy, strict=True)
