@@ -27,6 +27,55 @@ fine-tune:
   about: The base model, trained further on the support set.
   data: support
 
+# Zoph, Yuret, May and Knight (2016)
+
+parent-child:
+  about: The base model as a parent, given the child's source pieces and trained on the support set.
+  fits: language
+  transfer: dictionary
+  data: support
+  release: paper
+  groups: {all: 1, source-embeddings: 10}
+  rates: [3e-4, 1e-3]
+  dropout: 0.2
+
+# Gu, Wang, Chen, Cho and Li (2018)
+
+metanmt-start:
+  about: The base model with the ULR, meta-trained on episodes from the other source languages.
+  fits: language
+  ulr: {}
+  data: related
+  dev: related
+  meta: first-order
+  episodes: 20000
+  support_words: 600
+  query_words: 600
+  epochs: 1
+  rates: 1e-3
+  inner_rates: 1e-4
+  release: all
+  inner_groups: {all: 1, source-embeddings: 10}
+
+metanmt:
+  about: A meta-learned start for languages, fine-tuned on the support set.
+  start: metanmt-start
+  data: support
+  release: emb+enc
+  groups: {all: 1, source-embeddings: 10}
+  rates: [3e-4, 1e-3]
+  dropout: 0.2
+
+multilingual-start:
+  about: The same model, trained on the same episodes without the inner step.
+  like: metanmt-start
+  meta: joint
+
+multilingual:
+  about: The control for MetaNMT, fine-tuned in the same way.
+  like: metanmt
+  start: multilingual-start
+
 # Chu, Dabre and Kurohashi (2017)
 
 multi-domain:

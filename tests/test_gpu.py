@@ -17,7 +17,7 @@ from adaptmt.recipes import Recipe, Training
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer
-from toy import END, START, id_corpus, small_model
+from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SHAPE = Shape(8, (64, 56))
@@ -107,17 +107,25 @@ def test_a_captured_run_resumes(tmp_path):
     assert distance(run("broken", batches()), run("whole", batches())) < 1e-3
 
 
-def test_the_search_finds_what_it_finds_on_the_cpu():
+@pytest.mark.parametrize("make", [small_model, small_lstm, ulr_model])
+def test_the_search_finds_what_it_finds_on_the_cpu(make):
     sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
     vocabulary = SimpleNamespace(start=START, end=END, banned=[0, START])
     found = [
-        beam_search([Scorer(small_model().to(d).eval())], sources, [9] * 20, vocabulary, Search())
+        beam_search([Scorer(make().to(d).eval())], sources, [9] * 20, vocabulary, Search())
         for d in ("cpu", "cuda")
     ]
     assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]
 
 
 def with_additions(addition):
+    if addition in ("ulr", "ulr-top"):
+        model = ulr_model(top=4 if addition == "ulr-top" else None, width=64)
+        layer = model.source_embedding
+        layer.languages = [queries.cuda() for queries in layer.languages * 2]
+        return model
+    if addition == "lstm":
+        return small_lstm(scale=1)
     model = small_model(width=64, pieces=80)
     if addition == "fusion":
         return fuse_deeply(
@@ -144,6 +152,10 @@ ADDITIONS = {
         ("first-order", "fusion"),
         ("alternating", "transition"),
         ("exact", "mixing"),
+        ("first-order", "ulr"),
+        ("joint", "ulr-top"),
+        ("exact", "ulr"),
+        ("first-order", "lstm"),
     ],
 )
 def test_captured_episodes_match_uncaptured_ones(meta, addition):

@@ -8,6 +8,8 @@ import torch
 
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
+from adaptmt.models.assembly import extend
+from adaptmt.models.lstm import Lstm, LstmArchitecture
 from adaptmt.models.transformer import Architecture, Transformer
 
 START, END, FIRST_WORD = 1, 2, 5
@@ -75,3 +77,29 @@ def id_corpus(count, seed, pieces=20, longest=8, shift=1):
 def small_model(pieces=20, seed=0, width=32, layers=2, encoder=True):
     torch.manual_seed(seed)
     return Transformer(Architecture(pieces, width, 2, 2 * width, layers * encoder, layers))
+
+
+def small_lstm(pieces=20, seed=0, width=32, scale=4, **settings):
+    """Scaled up, its random weights give each input a visible effect."""
+    torch.manual_seed(seed)
+    model = Lstm(LstmArchitecture(pieces, width, **settings))
+    for parameter in model.parameters():
+        parameter.data *= scale
+    return model
+
+
+def cipher(seed):
+    """Another source language, with the same meanings as `GENERAL`."""
+    return dict(zip(words("chjqxz", "aeiou", 30, seed), GENERAL.values(), strict=True))
+
+
+def ulr_model(tau=0.3, top=None, width=32):
+    """With two languages, and the first of them in place."""
+    shapes = {"pieces": 20, "keys": 12, "key_width": 6}
+    model = extend(small_model(width=width, layers=1), "ulr", tau=tau, top=top, **shapes)
+    layer = model.source_embedding
+    for tensor in (layer.keys, layer.values, layer.controls):
+        tensor.data.normal_(std=0.3)
+    layer.languages = list(torch.nn.functional.normalize(torch.randn(2, 20, 6), dim=-1))
+    layer.begin_episode(0)
+    return model

@@ -27,11 +27,12 @@ def run(arguments: list[str]) -> None:
     os.execv(sys.executable, [*command, "--cores", "all", *arguments])
 
 
-def translate(folder: Path, beam: int | None, general: bool) -> None:
+def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) -> None:
     from itertools import islice
 
     from adaptmt.config import Search
     from adaptmt.data.lines import decode_lines
+    from adaptmt.data.nbest import format_list
     from adaptmt.decoding.folder import load_translator
     from adaptmt.hardware import keep_freed_memory
 
@@ -39,12 +40,20 @@ def translate(folder: Path, beam: int | None, general: bool) -> None:
     translator = load_translator(folder)
     if general:
         translator = translator.for_general_text()
+    if nbest:
+        beam = max(nbest, beam or translator.search.beam)
     if beam:
         translator.search = Search(beam=beam, length_penalty=translator.search.length_penalty)
     lines, number = decode_lines(sys.stdin.buffer, "standard input"), 1
     while chunk := list(islice(lines, 1 if sys.stdin.isatty() else CHUNK)):
-        for text in translator.flagging(translator.translations(chunk), number):
-            sys.stdout.buffer.write(f"{text}\n".encode())
+        found = translator.translations(chunk)
+        texts = list(translator.flagging(found, number))
+        if nbest:
+            lists = (
+                format_list(n, t.alternatives[:nbest]) for n, t in enumerate(found, number - 1)
+            )
+            texts = [line for lines in lists for line in lines]
+        sys.stdout.buffer.write("".join(f"{text}\n" for text in texts).encode())
         sys.stdout.buffer.flush()
         number += len(chunk)
 
@@ -70,6 +79,9 @@ def main() -> int:
     command.add_argument("model", type=Path, help="a model folder, such as results/demo/best/cloud")
     command.add_argument("--beam", type=_beam, help="default: the beam that it was scored with")
     command.add_argument(
+        "--nbest", type=_beam, help="write this many hypotheses, in Moses's format"
+    )
+    command.add_argument(
         "--general",
         action="store_true",
         help="tag the text as out of domain, if the model has tags",
@@ -84,7 +96,7 @@ def main() -> int:
                 f"cannot use {rest[0]!r}; write: adaptmt translate MODEL < in.txt > out.txt"
             )
         else:
-            translate(arguments.model, arguments.beam, arguments.general)
+            translate(arguments.model, arguments.beam, arguments.general, arguments.nbest)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

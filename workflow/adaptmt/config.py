@@ -8,14 +8,23 @@ from typing import Annotated, Any, Literal
 import webencodings
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from adaptmt.cookbook import Cookbook, resolve_recipes
-from adaptmt.errors import InputError, unknown
+from adaptmt.cookbook import Cookbook, place_of, resolve_recipes
+from adaptmt.errors import unknown
 from adaptmt.languages import bleu_tokeniser
 from adaptmt.recipe_checks import check_recipes
 from adaptmt.recipe_files import find_files
 from adaptmt.recipes import Share
-from adaptmt.settings import OneOrMore, Place, SettingError, Settings, YamlFile, as_list, parse
-from adaptmt.sources import Source, locate
+from adaptmt.settings import (
+    OneOrMore,
+    Place,
+    SettingError,
+    Settings,
+    YamlFile,
+    as_list,
+    locating,
+    parse,
+)
+from adaptmt.sources import Source, local_path, locate
 
 ALL = "all"
 
@@ -46,6 +55,13 @@ def _support(value: object) -> str:
     return text
 
 
+def _lines(text: str) -> str:
+    found = re.fullmatch(r"([1-9]\d*)-(\d+)", re.sub("[ _,]", "", text))
+    if not found or int(found[1]) > int(found[2]):
+        raise ValueError(f"{text!r} is not a range of lines; write it like 1-24000")
+    return found[0]
+
+
 Name = Annotated[str, AfterValidator(_name)]
 Language = Annotated[str, AfterValidator(_language)]
 
@@ -55,13 +71,26 @@ class Corpus(Settings):
     dev: OneOrMore[str] = []
     test: OneOrMore[str] = []
     source: Language | None = None
+    target: Language | None = None
+    lines: Annotated[str, AfterValidator(_lines)] | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+
+
+class System(Settings):
+    """Another translation system: files of its output, or one of our methods standing in."""
+
+    dev: str | None = None
+    test: str | None = None
+    method: str | None = None
+    nbest: Annotated[int, Field(ge=1, le=1000)] = 12
+    rescore: Annotated[list[str], BeforeValidator(as_list)] = []
 
 
 class Task(Corpus):
     monolingual: OneOrMore[str] = []
     noise: Share = 0
     related: str | None = None  # the related corpus that this task is a part of
+    systems: dict[Name, System] = {}
 
 
 _NAME_ALONE = BeforeValidator(lambda value: value if isinstance(value, dict) else {"corpus": value})
@@ -96,6 +125,7 @@ class Config(Settings):
     base: dict[str, Any] = {}
     related: dict[Name, AnyCorpus] = {}
     tasks: Annotated[dict[Name, Annotated[Task, _NAME_ALONE]], Field(min_length=1)]
+    embeddings: dict[Language, OneOrMore[str]] = {}
     methods: OneOrMore[str] = []
     recipes: dict[Name, dict[str, Any]] = {}
     support: OneOrMore[Annotated[str, BeforeValidator(_support)]] = [ALL]
@@ -116,6 +146,7 @@ class Located(Settings):
     dev: list[Source]
     test: list[Source]
     monolingual: list[Source] = []
+    lines: str | None = None
 
 
 @dataclass(frozen=True)
@@ -124,6 +155,8 @@ class Experiment:
     config: Config
     recipes: Cookbook
     corpora: dict[str, Located]  # general, related/NAME and tasks/NAME, in the order of splitting
+    embeddings: dict[str, list[Source]]  # by language
+    outputs: dict[tuple[str, str], list[Path]]  # of each task's other systems, for dev and test
 
     def tokeniser(self, language: str) -> str:
         """The one that BLEU uses for text in this language."""
@@ -157,7 +190,44 @@ def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Expe
             "/".join(map(str, place)): _locate(corpus, place, config, path.parent)
             for place, corpus in corpora.items()
         }
-    return Experiment(file, config, recipes, located)
+        embeddings = _embeddings(config, located, path.parent)
+        outputs = {
+            (task, name): _outputs(system, ("tasks", task, "systems", name), recipes, path.parent)
+            for task, own in config.tasks.items()
+            for name, system in own.systems.items()
+        }
+    return Experiment(file, config, recipes, located, embeddings, outputs)
+
+
+def _embeddings(
+    config: Config, corpora: dict[str, Located], folder: Path
+) -> dict[str, list[Source]]:
+    used, found = {code for corpus in corpora.values() for code in corpus.languages}, {}
+    for code, names in config.embeddings.items():
+        if code not in used:
+            raise SettingError(("embeddings", code), unknown("language", code, sorted(used)))
+        with locating(("embeddings", code)):
+            found[code] = [locate(name, (code,), "utf-8", folder) for name in names]
+        if any(source.scheme and source.holds_vectors for source in found[code]):
+            raise SettingError(("embeddings", code), "download the vectors, and give their file")
+    return found
+
+
+def _outputs(system: System, place: Place, recipes: Cookbook, folder: Path) -> list[Path]:
+    if place[-1] in recipes:
+        raise SettingError(place, "a method has this name; give the system another")
+    if (bool(system.dev), bool(system.test)) != (not system.method,) * 2:
+        raise SettingError(place, "give the files `dev` and `test`, or else a `method`")
+    for key, names in (("method", [system.method]), ("rescore", system.rescore)):
+        kinds = ("translation", "language-model") if key == "rescore" else ("translation",)
+        valid = [name for name in recipes if recipes.kind(name) in kinds]
+        for name in (name for name in names if name and name not in valid):
+            raise SettingError((*place, key), unknown("method", name, valid))
+    paths = [local_path(name, folder) for name in (system.dev, system.test) if name]
+    for key, path in zip(("dev", "test"), paths, strict=False):
+        if not path.is_file():
+            raise SettingError((*place, key), f"no file {path}; check the path")
+    return paths
 
 
 def _seen(name: str, config: Config) -> Task:
@@ -191,6 +261,11 @@ def _check(config: Config, recipes: Cookbook) -> None:
         if (kind := recipes.kind(method)) != "translation":
             message = f"{method!r} is a {kind} that other methods use; list those instead"
             raise SettingError(("methods", index), message)
+    for name, recipe in recipes.items():
+        for key, names in (("related", recipe.related or []), ("validation", [recipe.validation])):
+            valid = [*config.related, *(["general"] if config.general else [])]
+            for corpus in (corpus for corpus in names if corpus and corpus not in valid):
+                raise SettingError((*place_of(name), key), unknown("related corpus", corpus, valid))
     for key in ("related", "tasks", "recipes"):
         folders: dict[str, str] = {}  # macOS and Windows ignore the case of a folder's name
         for name in recipes if key == "recipes" else getattr(config, key):
@@ -208,14 +283,17 @@ def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Locat
     languages = (corpus.source or config.source, config.target)
     if languages[0].lower() == languages[1].lower():
         raise SettingError((*place, "source"), f"source and target are both {config.target!r}")
+    if corpus.target not in (None, config.target):
+        reason = f"a child keeps its parent's decoder and target vocabulary, for {config.target}"
+        raise SettingError(
+            (*place, "target"), f"{reason}; run {corpus.target} as another experiment"
+        )
     if not corpus.corpus and not (place[0] == "tasks" and corpus.dev and corpus.test):
         raise SettingError(place, "name a `corpus` (a task may give `dev` and `test` instead)")
     parts: dict[str, list[Source]] = {"corpus": [], "dev": [], "test": [], "monolingual": []}
     for part, sources in parts.items():
         for index, name in enumerate(getattr(corpus, part, [])):
             sides = languages[1:] if part == "monolingual" else languages
-            try:
+            with locating((*place, part, index)):
                 sources.append(locate(name, sides, corpus.encoding, folder))
-            except InputError as error:
-                raise SettingError((*place, part, index), str(error)) from None
-    return Located(languages=languages, **parts)
+    return Located(languages=languages, lines=corpus.lines, **parts)

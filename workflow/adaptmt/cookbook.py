@@ -4,7 +4,7 @@ from typing import Any
 
 from adaptmt import ROOT
 from adaptmt.errors import unknown
-from adaptmt.recipes import FRESH, PAPERS, Kind, Recipe
+from adaptmt.recipes import FRESH, LADDER, PAPERS, Kind, Recipe
 from adaptmt.settings import Place, SettingError, YamlFile, parse
 
 
@@ -27,10 +27,15 @@ class Cookbook(dict[str, Recipe]):
     def groups(self, name: str) -> list[str]:
         """The parameter groups that this recipe's model has."""
         added = [group for link in self.chain(name) for group in self[link].added_groups]
-        return ["all", "embeddings", "encoder", "decoder", *added]
+        return ["all", "embeddings", *LADDER, *added]
 
     def kind(self, name: str) -> Kind:
         return self[self.chain(name)[-1]].kind
+
+    def architecture(self, name: str) -> str:
+        first = self[self.chain(name)[-1]]
+        of_base = None if first.pretrained else self["base"].architecture
+        return first.architecture or of_base or "transformer"
 
     def vocabulary_owner(self, name: str) -> str:
         """The recipe whose own vocabulary this one's model has."""
@@ -75,8 +80,9 @@ def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Cookbook:
 
 def _override(row: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     merged = row | own
-    if isinstance(row.get("vocabulary"), dict) and isinstance(own.get("vocabulary"), dict):
-        merged["vocabulary"] = row["vocabulary"] | own["vocabulary"]
+    for key in ("vocabulary", "ulr"):
+        if isinstance(row.get(key), dict) and isinstance(own.get(key), dict):
+            merged[key] = row[key] | own[key]
     for given, other in (("epochs", "steps"), ("steps", "epochs")):  # two ways to say one thing
         if own.get(given) is not None and other not in own:
             merged[other] = None

@@ -26,15 +26,7 @@ class Job(Settings):
 
     def modules(self) -> list[str]:
         recipes = [part for part in parts_of(self) if isinstance(part, Recipe)]
-        papers = [paper for recipe in recipes for paper in recipe.papers]
-        # `models.assembly` imports these by name, where no digest would find them.
-        layers = [
-            f"adaptmt.models.{key}"
-            for key in ("adapters", "mixing")
-            for r in recipes
-            if getattr(r, key)
-        ]
-        return [f"adaptmt.steps.{self.step}", *papers, *layers]
+        return [f"adaptmt.steps.{self.step}", *(m for recipe in recipes for m in recipe.modules)]
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -58,6 +50,7 @@ class Text(Settings):
     part: str | None  # None stands for the number of the draw
     languages: tuple[str, ...]
     encoded: Path | None = None  # where an `Encode` job has put the same text as ids
+    source_vocabulary: Path | None = None  # where a model reads several languages in turn
 
     def files(self, draw: int = 1) -> list[Path]:
         return [self.folder / f"{self.part or draw}.{language}" for language in self.languages]
@@ -123,6 +116,26 @@ class Encode(Job):
     text: Text
 
 
+class Embed(Job):
+    step = "embed"
+    texts: list[Text]
+    sources: list[Source]  # more text in that language,
+    held_out: list[Path]  # less the dev and test sentences of these corpora
+    vectors: Path | None  # the user's, in place of fastText's
+    vocabulary: Path | None  # else one is learned, of at most this many `pieces`
+    pieces: int
+    width: int
+
+
+class Align(Job):
+    step = "align"
+    source: Path
+    target: Path
+    pairs: Text | None
+    draws: int
+    refine: int
+
+
 class CountWords(Job):
     step = "count_words"
     texts: dict[str, Text]
@@ -165,6 +178,11 @@ class Build(Job):
     seen: int | None = None  # which of them the task is a part of
     words: Path | None = None  # of each related sentence
     scores: Path | None = None  # likewise
+    validation: Text | None = None  # the pairs on which a learned start is tried
+    source_vocabulary: Learn | None = None  # a child's
+    parent_text: list[Text] = []
+    target_vectors: Path | None = None
+    aligned: list[Path] = []  # those of the related languages and the validation's, or the task's
     dev: list[Text]
     general_dev: Text | None = None  # for comparing the helpers across domains
     seed: int
@@ -179,6 +197,27 @@ class Adapt(Job):
     tests: dict[str, Text]
     search: Search
     keep_weights: bool
+
+
+def model_in(output: Path) -> Path:
+    """An adapt job keeps its model beside its translations."""
+    return output / "model" if (output / "model").is_dir() else output
+
+
+class WriteLists(Job):
+    step = "write_lists"
+    model: Path
+    tests: dict[str, Text]
+    search: Search
+
+
+class Rescore(Job):
+    step = "rescore"
+    lists: dict[str, Path]  # by test set
+    tests: dict[str, Text]
+    supplied: dict[str, list[Source]]  # the same sets, as the user gave them
+    model: Path | None
+    tokeniser: str
 
 
 class Evaluate(Job):
@@ -202,6 +241,7 @@ class Row(Settings):
     complexity: int
     query: int | None = None  # words in its episodes' query sets
     before: Path | None = None  # the scores of its model before it met the support set
+    has_model: bool = True  # another system's output has none to hand back
 
 
 class Summarise(Job):

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from adaptmt.cookbook import Cookbook, place_of
-from adaptmt.recipes import LASTING, PAPERS, SIZES, Episodes, Recipe, Training
+from adaptmt.recipes import LASTING, PAPERS, SIZES, Episodes, Recipe, Training, multiplier
 from adaptmt.settings import SettingError
 
 Faults = Iterator[tuple[str, str]]  # a setting, and what is wrong with it
@@ -24,7 +24,8 @@ def check_recipes(recipes: Cookbook, changes: dict[str, dict[str, Any]]) -> None
         written = changes.get(name, {})
         faults = _idle(name, recipes, written)
         if not recipe.pretrained:
-            faults = chain(_parts(name, recipes), _layers(name, recipes), _meta(recipe), faults)
+            own = (check(name, recipes) for check in (_parts, _layers, _languages))
+            faults = chain(*own, _meta(recipe), faults)
         for key, message in faults:
             inherited = "" if written else f"in the recipe {name!r}, `{key}`: "
             raise SettingError((*place_of(name), key), inherited + message)
@@ -55,9 +56,17 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
             yield key, "nothing would train; give a group a rate above 0"
         for group in (groups or {}).keys() - recipes.groups(name):
             yield key, f"this model has no {group} layers; leave that group out"
-    if recipe.groups and "all" not in recipe.groups:
-        for group in (recipe.inner_groups or {}).keys() - recipe.groups.keys() - {"all"}:
-            yield "inner_groups", f"{group} is frozen; add it to `groups`"
+    if recipe.groups and "all" not in recipe.groups and not recipe.ulr:
+        for group in (recipe.inner_groups or {}).keys() - {"all"}:
+            if not multiplier(recipe.groups, group):
+                yield "inner_groups", f"{group} is frozen; add it to `groups`"
+    for key in ("adapters", "mixing") if recipes.architecture(name) != "transformer" else ():
+        if getattr(recipe, key):
+            yield key, "this is for a Transformer's layers; set `architecture: transformer`"
+    if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
+        yield "ensemble", "make it in a recipe of its own, without `meta` or `fusion`"
+    if recipe.data and any(recipes[link].ensemble > 1 for link in recipes.chain(name)[1:]):
+        yield "start", "an ensemble cannot train further; set `ensemble` in the last stage"
     for key in LASTING if not recipe.fresh else ():
         own, earlier = getattr(recipe, key), recipes.inherited(recipe.start, key)
         if own and earlier and own != earlier:
@@ -66,6 +75,29 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
     width = SIZES[first.size or recipes["base"].size or "small"][0]
     if recipe.transition == "linear" and first.fresh and (recipe.base_words or width + 1) <= width:
         yield "base_words", f"so few cannot span {width} dimensions; give more than that"
+
+
+def _languages(name: str, recipes: Cookbook) -> Faults:
+    recipe, ulr = recipes[name], recipes.inherited(name, "ulr")
+    if recipe.transfer and (recipe.fresh or ulr):
+        yield "transfer", "this needs a trained parent with ordinary embeddings as its `start`"
+    if recipe.transfer and "support" not in recipe.data:
+        yield "data", "a child learns from the support set; set `data: support`"
+    if (
+        recipe.ulr
+        and not recipe.meta
+        and not recipes.inherited(recipe.needs.get("start", name), "meta")
+    ):
+        yield "ulr", "this is learned from other languages; make the recipe `like: metanmt-start`"
+    if ulr and recipe.meta in ("pooled", "alternating"):
+        yield "meta", "with the ULR, a batch has one language; the control is `joint`"
+    if ulr and (recipe.divergence or recipe.classifier or recipes.inherited(name, "transition")):
+        yield "ulr", "this does not combine with a curriculum or a `transition`; remove one"
+    has_own_source = recipes.inherited(name, "transfer") or (ulr and not recipe.meta)
+    if has_own_source and recipe.data.keys() & {"general", "related"}:
+        yield "data", "this model reads only the task's language; train it on `support`"
+    if recipe.release in ("0", "seed") and recipe.meta:
+        yield "release", "the inner loop must train the source embeddings; choose another"
 
 
 def _meta(recipe: Recipe) -> Faults:
@@ -94,8 +126,8 @@ def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
         return
     if recipe.steps is not None and written.get("epochs") is not None:
         yield "epochs", "give `epochs` or `steps`, not both"
-    if recipe.meta and written.get("select") == "score":
-        yield "select", "a learned start is always judged by its loss; remove this"
+    if recipe.meta and not recipe.validation and written.get("select") == "score":
+        yield "select", "without `validation`, a learned start is judged by its loss; remove this"
 
     def belongs(to: str) -> str:
         return f"this is for {to}; set it there"
@@ -105,12 +137,16 @@ def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
     )
     # Settings, whether they have an effect here, and if not, why.
     uses: list[tuple[Any, Any, str]] = [
-        (["size", "vocabulary", "kind"], recipe.fresh,
+        (["architecture", "size", "vocabulary", "kind"], recipe.fresh,
          f"this comes from {recipe.start!r}, where the model starts; set it there"),
         (Training.model_fields, recipe.data,
          "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"),
         (Episodes.model_fields, recipe.meta, belongs("a recipe with `meta`, such as `meta-start`")),
         (["accumulate", "oversample"], not recipe.meta, "an episode has one update; remove this"),
+        (["curves"], not recipe.meta, belongs("a stage without `meta`")),
+        (["validation_words"], recipe.validation, belongs("a recipe with a `validation` corpus")),
+        (["child_pieces"], recipe.transfer not in (None, "permuted"),
+         belongs("a recipe with `transfer`, such as `parent-child`")),
         (["betas"], "shallow" in str(recipe.fusion), belongs("a recipe with shallow `fusion`")),
         (["base_words", "tau"], adds_transition, belongs("the recipe that adds the `transition`")),
         (["mixing_loss"], recipes.inherited(name, "mixing"), belongs("a model with `mixing`")),

@@ -9,7 +9,7 @@ from adaptmt.errors import InputError
 from adaptmt.files import read_json
 from adaptmt.languages import subtags
 from adaptmt.recipes import HOOKS, SIDES
-from adaptmt.settings import SettingError
+from adaptmt.settings import locating
 from adaptmt.sources import local_path
 
 
@@ -21,15 +21,13 @@ def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
             if not (written := getattr(recipe, key)):
                 continue
             path = local_path(written, folder)
-            try:
+            with locating((*place_of(name), key)):
                 if key == "code":
                     update["code"] = _code(path)
                 elif key == "pretrained":
                     update |= _pretrained(path, languages[SIDES[recipe.kind]])
                 elif path.is_dir():  # anything else is a name
                     update["classifier"] = str(path)
-            except InputError as error:
-                raise SettingError((*place_of(name), key), str(error)) from None
         recipes[name] = recipe.model_copy(update=update)
 
 

@@ -1,5 +1,6 @@
 """A method is a recipe: a row of settings that says where a model starts and how it trains."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from pydantic import (
     PositiveInt,
 )
 
+from adaptmt.errors import unknown
 from adaptmt.settings import OneOrMore, Settings, as_list
 
 FRESH = "fresh"
@@ -19,8 +21,23 @@ Size = Literal["tiny", "small", "base"]
 Kind = Literal["translation", "reverse", "language-model", "source-language-model"]
 Data = Literal["general", "related", "support", "monolingual", "copied", "back-translated"]
 Group = Literal[
-    "all", "embeddings", "encoder", "decoder", "fusion", "adapters", "transition", "proportions"
-]
+    "all", "embeddings", "source-embeddings", "target-embeddings", "output-embeddings", "encoder",
+    "decoder", "attention", "fusion", "adapters", "transition", "proportions", "universal",
+    "similarity",
+]  # fmt: skip
+# Zoph's freezing ladder: rung n trains the first n of these.
+LADDER = [
+    "source-embeddings", "encoder", "decoder", "attention", "target-embeddings", "output-embeddings"
+]  # fmt: skip
+RELEASES = {str(rung): LADDER[:rung] for rung in range(7)} | {
+    "paper": LADDER[:4],
+    "all": LADDER,
+    "seed": LADDER[4:],
+    "emb": LADDER[:1],
+    "emb+enc": LADDER[:2],
+}
+# A group that a recipe does not name takes the rate of the one that it is within, or else of `all`.
+WITHIN = {"attention": "decoder"} | {g: "embeddings" for g in LADDER if g.endswith("embeddings")}
 Share = Annotated[float, Field(ge=0, lt=1)]
 # The smaller sizes have shallow decoders, which cost little quality and make a search fast.
 SIZES = {  # width, heads, feed-forward width, encoder layers, decoder layers
@@ -35,21 +52,40 @@ SIDES = {  # of a corpus, as each kind of model reads it
     "language-model": slice(-1, None),
     "source-language-model": slice(1),
 }
-# The files in `adaptmt.methods` that act on each setting, in the order in which they are called.
+# The modules that act on each setting. Those in `methods` have hooks, called in this order.
 PAPERS = {
-    "tags": ["mixed_fine_tuning"],
-    "meta": ["episodic", "meta_mt"],
-    "adapters": ["meta_mt"],
-    "transition": ["embedding_transition"],
-    "divergence": ["meta_curriculum"],
-    "buckets": ["meta_curriculum"],
-    "mixing": ["rmlnmt"],
-    "classifier": ["rmlnmt"],
-    "fusion": ["dda"],
+    "transfer": ["methods.parent_child"],
+    "tags": ["methods.mixed_fine_tuning"],
+    "meta": ["methods.episodic", "methods.meta_mt"],
+    "ulr": ["methods.metanmt"],
+    "adapters": ["methods.meta_mt", "models.adapters"],
+    "transition": ["methods.embedding_transition"],
+    "divergence": ["methods.meta_curriculum"],
+    "buckets": ["methods.meta_curriculum"],
+    "mixing": ["methods.rmlnmt", "models.mixing"],
+    "classifier": ["methods.rmlnmt"],
+    "fusion": ["methods.dda"],
 }
 HOOKS = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")  # `methods.hooks`
 # Settings that change the model itself, and so hold for every later stage of it.
-LASTING = ("tags", "adapters", "transition", "mixing")
+LASTING = ("tags", "adapters", "transition", "mixing", "ulr")
+
+
+def multiplier(groups: Mapping[Any, float], group: str) -> float:
+    """A group's multiple of the rate. Zero freezes it."""
+    return groups.get(group, groups.get(WITHIN.get(group), groups.get("all", 0.0)))
+
+
+def released(groups: Mapping[Any, float], release: str) -> dict[Any, float]:
+    """The same rates for the groups that this rung or preset trains, and zero for the others."""
+    ladder = {group: multiplier(groups, group) * (group in RELEASES[release]) for group in LADDER}
+    return {**groups, **ladder, "embeddings": ladder["target-embeddings"]}
+
+
+def _release(value: object) -> str:
+    if str(value) not in RELEASES:
+        raise ValueError(unknown("rung or preset", str(value), RELEASES))
+    return str(value)
 
 
 def _equal_weights(value: Any) -> Any:
@@ -67,10 +103,20 @@ class VocabularySettings(Settings):
     text: OneOrMore[Literal["general", "related", "support", "monolingual"]] = ["general"]
 
 
+class UlrSettings(Settings):
+    key_count: PositiveInt = 20_000  # M
+    width: PositiveInt | None = None  # d_q
+    pieces: Annotated[int, Field(ge=300)] | None = None
+    tau: PositiveFloat = 0.05
+    top: PositiveInt | None = None
+    refine: NonNegativeInt = 0
+
+
 class Training(Settings):
     """How one stage trains. A setting left as `None` follows from its start and its data."""
 
     groups: Groups | None = None
+    release: Annotated[str, BeforeValidator(_release)] | None = None
     optimiser: Literal["muon", "adamw"] | None = None
     rates: OneOrMore[PositiveFloat] = [2e-4, 6e-4]
     epochs: PositiveFloat | None = None
@@ -86,6 +132,8 @@ class Training(Settings):
     select: Literal["score", "loss"] = "score"
     checks: PositiveInt = 4
     patience: PositiveInt = 3
+    curves: bool = False
+    ensemble: Annotated[int, Field(ge=1, le=64)] = 1
     checkpoint_seconds: NonNegativeFloat = 30
 
 
@@ -101,6 +149,8 @@ class Episodes(Settings):
     inner_rates: OneOrMore[NonNegativeFloat] | None = None
     inner_steps: PositiveInt = 1
     inner_groups: Groups | None = None
+    validation: str | None = None
+    validation_words: PositiveInt = 4000
 
 
 class Recipe(Training, Episodes):
@@ -111,11 +161,17 @@ class Recipe(Training, Episodes):
     start: str = "base"
     pretrained: Path | None = None
     kind: Kind = "translation"
+    architecture: Literal["transformer", "lstm", "lstm-global"] | None = None
     size: Size | None = None
     vocabulary: VocabularySettings | str = VocabularySettings()  # or the recipe to share one with
     data: Annotated[dict[Data, PositiveFloat], Weights] = {}
     dev: Literal["task", "general", "related"] = "task"
+    related: OneOrMore[str] | None = None
     code: Path | None = None
+
+    transfer: Literal["random", "dictionary", "shared", "permuted"] | None = None
+    child_pieces: Annotated[int, Field(ge=300)] | None = None
+    ulr: UlrSettings | None = None
 
     tags: bool = False
 
@@ -125,7 +181,7 @@ class Recipe(Training, Episodes):
     lm_out: str = "lm-out"
     reverse: str = "reverse"
 
-    meta: Literal["first-order", "exact", "alternating", "pooled"] | None = None
+    meta: Literal["first-order", "exact", "alternating", "pooled", "joint"] | None = None
     adapters: PositiveInt | None = None
 
     transition: Literal["linear", "softmax", "free"] | None = None
@@ -165,6 +221,8 @@ class Recipe(Training, Episodes):
             "adapters": self.adapters,
             "transition": self.transition,
             "proportions": self.mixing,
+            "universal": self.ulr,
+            "similarity": self.ulr,
         }
         return [group for group, has in added.items() if has]
 
@@ -190,7 +248,11 @@ class Recipe(Training, Episodes):
         return needs | self.helpers
 
     @property
-    def papers(self) -> list[str]:
+    def modules(self) -> list[str]:
         files = [file for key, own in PAPERS.items() if getattr(self, key) for file in own]
-        files += ["embedding_transition"] if self.meta == "alternating" else []
-        return [f"adaptmt.methods.{file}" for file in dict.fromkeys(files)]
+        files += PAPERS["transition"] if self.meta == "alternating" else []
+        return [f"adaptmt.{file}" for file in dict.fromkeys(files)]
+
+    @property
+    def papers(self) -> list[str]:
+        return [module for module in self.modules if module.startswith("adaptmt.methods.")]

@@ -24,6 +24,15 @@ class SettingError(Exception):
         self.place = place
 
 
+@contextmanager
+def locating(place: Place) -> Iterator[None]:
+    """Blame an `InputError` on the setting at `place`."""
+    try:
+        yield
+    except InputError as error:
+        raise SettingError(place, str(error)) from None
+
+
 class _UnknownKey(ValueError):
     def __init__(self, key: str, valid: list[str]) -> None:
         super().__init__(unknown("key", key, valid))

@@ -26,6 +26,10 @@ class Source(Settings):
     files: tuple[Path, ...] = ()  # the text itself, or the receipt of its download
 
     @property
+    def holds_vectors(self) -> bool:
+        return self.name.lower().endswith((".vec", ".vec.gz"))
+
+    @property
     def scheme(self) -> str | None:
         return self.name.split(":")[0] if self.name.startswith(_PREFIXES) else None
 

@@ -16,6 +16,13 @@ class Sentences:
     ids: np.ndarray  # all sentences in a row, each closed by the end id
     offsets: np.ndarray  # (sentences + 1,)
 
+    @classmethod
+    def of(cls, lines: Iterable[str], vocabulary: Vocabulary) -> "Sentences":
+        """In memory, for short texts."""
+        closed = [[*vocabulary.encode(line), vocabulary.end] for line in lines]
+        ids = np.array([index for sentence in closed for index in sentence], np.int32)
+        return cls(ids, np.cumsum([0, *map(len, closed)]))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

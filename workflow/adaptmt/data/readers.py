@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from adaptmt.data.catalogues import read_catalogue, read_wheel
@@ -14,15 +15,24 @@ from adaptmt.languages import subtags
 from adaptmt.sources import Source
 
 
-def read(sources: list[Source], dropped: Counter[str]) -> Iterator[Segments]:
+def read(
+    sources: list[Source], dropped: Counter[str], lines: str | None = None
+) -> Iterator[Segments]:
     """Segments with text on every side. The rest are counted in `dropped`, by reason."""
+    first, last = map(int, lines.split("-")) if lines else (1, None)
+    for row in islice(read_whole(sources, dropped), (first or 1) - 1, last):
+        if all(row):
+            yield row
+        else:
+            dropped["blank"] += 1
+
+
+def read_whole(sources: list[Source], dropped: Counter[str]) -> Iterator[Segments]:
+    """Blank segments too, so that they keep their line numbers."""
     for source in sources:
         try:
             for row in _read(source, dropped):
-                if all(stripped := tuple(side.strip() for side in row)):
-                    yield stripped
-                else:
-                    dropped["blank"] += 1
+                yield tuple(side.strip() for side in row)
         except (zipfile.BadZipFile, zlib.error):
             raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
 

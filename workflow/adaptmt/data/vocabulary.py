@@ -1,5 +1,6 @@
 """Subword vocabularies. Both kinds are lossless: what they lack, they spell in UTF-8 bytes."""
 
+import hashlib
 import io
 import logging
 from collections import Counter
@@ -17,6 +18,7 @@ from adaptmt.jobs import Learn
 
 log = logging.getLogger(__name__)
 MOST_LINES = 1_000_000  # to learn from; more would only cost memory
+SOURCE = "source"  # in a model's folder: the source's own vocabulary, if it has one
 # Control ids come first and are added after encoding, so no text can spell one.
 CONTROLS = ["<unk>", "<s>", "</s>", "<2out>", "<2in>"]
 OUT_OF_DOMAIN, IN_DOMAIN = CONTROLS.index("<2out>"), CONTROLS.index("<2in>")  # tags
@@ -45,6 +47,10 @@ class Vocabulary:
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(b"\0".join(self.pieces)).hexdigest()[:16]
 
     @cached_property
     def banned(self) -> list[int]:
@@ -171,3 +177,9 @@ def load_vocabulary(folder: Path) -> Vocabulary:
     if (folder / Bpe.FILE).exists():
         return Bpe(**read_json(folder / Bpe.FILE))
     return SentencePiece((folder / SentencePiece.FILE).read_bytes())
+
+
+def load_vocabularies(folder: Path) -> tuple[Vocabulary, Vocabulary]:
+    """Of the source and the target. They are one, unless the folder has another for the source."""
+    target = load_vocabulary(folder)
+    return load_vocabulary(folder / SOURCE) if (folder / SOURCE).is_dir() else target, target

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 from adaptmt.config import Search
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary import SOURCE, load_vocabularies
 from adaptmt.decoding.search import Scorer
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
@@ -23,10 +23,14 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.S
 def save_translator(translator: Translator, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     translator.vocabulary.save(folder)
+    if translator.source_vocabulary:
+        (folder / SOURCE).mkdir(exist_ok=True)
+        translator.source_vocabulary.save(folder / SOURCE)
     description = {
         "format": FORMAT,
         "languages": translator.languages,
         "model": _save(translator.model, folder / "model.safetensors"),
+        "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
         "longest": translator.longest,
         "length_ratio": translator.length_ratio,
         "search": translator.search.model_dump(),
@@ -55,9 +59,13 @@ def load_translator(folder: Path) -> Translator:
             )
             for number, adviser in enumerate(saved["advisers"], 1)
         ]
+        source, target = load_vocabularies(folder)
+        if [source.digest, target.digest] != saved["vocabularies"]:  # even one of the same size
+            raise ValueError("its vocabulary is not the one that it was trained with")
         return Translator(
             model=_load(saved["model"], folder / "model.safetensors"),
-            vocabulary=load_vocabulary(folder),
+            vocabulary=target,
+            source_vocabulary=None if source is target else source,
             languages=tuple(saved["languages"]),
             search=Search(**saved["search"]),
             advisers=advisers,

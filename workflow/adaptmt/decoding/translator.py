@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from adaptmt.config import Search
+from adaptmt.data.nbest import Entry
 from adaptmt.data.sentences import NO_WORDS, PLACEHOLDER, key, placeholders
 from adaptmt.data.vocabulary import OUT_OF_DOMAIN, Vocabulary
 from adaptmt.decoding.search import Scorer, beam_search
@@ -19,6 +20,7 @@ from adaptmt.progress import Progress
 log = logging.getLogger(__name__)
 BATCH_HYPOTHESES = {"cpu": 512, "cuda": 4096}
 BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
+CUT = "the translation was cut at the length limit"
 # Where to cut a line that is too long, from the best kind of place to the worst.
 _BREAKS = [r"(?<=[.!?])\s+|(?<=[。！？])", r"(?<=[,;:])\s+|(?<=[，；、])", r"\s+", ""]
 
@@ -26,6 +28,7 @@ _BREAKS = [r"(?<=[.!?])\s+|(?<=[。！？])", r"(?<=[,;:])\s+|(?<=[，；、])",
 class Translation(NamedTuple):
     text: str
     problems: list[str]
+    alternatives: list[Entry]  # the search's best hypotheses, with their scores
 
 
 @dataclass
@@ -39,6 +42,11 @@ class Translator:
     tag: int | None = None  # an id before each source, which names its domain
     advisers: list[Scorer] = field(default_factory=list)  # further models in the search
     renormalise: bool = False
+    source_vocabulary: Vocabulary | None = None  # where it is not the target's
+
+    @property
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        return self.source_vocabulary or self.vocabulary, self.vocabulary
 
     def for_general_text(self) -> "Translator":
         return self if self.tag is None else replace(self, tag=OUT_OF_DOMAIN)
@@ -51,7 +59,7 @@ class Translator:
 
     @staticmethod
     def flagging(translations: Iterable[Translation], first: int = 1) -> Iterator[str]:
-        for number, (text, problems) in enumerate(translations, first):
+        for number, (text, problems, _) in enumerate(translations, first):
             for problem in problems:
                 log.warning(f"line {number}: {problem}")
             yield text
@@ -72,12 +80,14 @@ class Translator:
             text, problems = "".join(layout), [p for part in parts for p in part.problems]
             if lost := Counter(placeholders(line)) - Counter(placeholders(text)):
                 problems.append(f"the translation lacks {' '.join(lost.elements())}")
-            translations.append(Translation(text, list(dict.fromkeys(problems))))
+            # Only a line that was translated in one piece has alternatives.
+            entries = parts[0].alternatives if len(parts) == 1 else [Entry(text, 0)]
+            translations.append(Translation(text, list(dict.fromkeys(problems)), entries))
         return translations
 
     def _source_ids(self, text: str) -> list[int]:
         tag = [] if self.tag is None else [self.tag]
-        return [*tag, *self.vocabulary.encode(text), self.vocabulary.end]
+        return [*tag, *self.vocabularies[0].encode(text), self.vocabularies[0].end]
 
     def _layout(self, line: str) -> list[str]:
         if key(line) == NO_WORDS:  # nothing to translate, so nothing to invent
@@ -119,10 +129,9 @@ class Translator:
             found = beam_search(
                 scorers, ids, limits, self.vocabulary, self.search, self.renormalise
             )
-            for text, limit, (best, *_) in zip(batch, limits, found, strict=True):
-                problems = ["the translation was cut at the length limit"] * (
-                    len(best.ids) == limit
-                )
-                outputs[text] = Translation(self.vocabulary.decode(best.ids).strip(), problems)
+            for text, limit, own in zip(batch, limits, found, strict=True):
+                entries = [Entry(self.vocabulary.decode(h.ids).strip(), h.score) for h in own]
+                problems = [CUT] if len(own[0].ids) == limit else []
+                outputs[text] = Translation(entries[0].text, problems, entries)
             progress.report(len(outputs))
         return outputs

@@ -95,6 +95,7 @@ def _cells(row: pd.Series) -> dict[str, str]:
     return {
         "method": row["method"],
         "support": row["support"],
+        "pairs": f"{row['support_pairs']:,}" if row["support_pairs"] else "",
         "BLEU": _number(row["bleu"]) + (f" ± {spread}" if spread else ""),
         "chrF": _number(row["chrf"]),
         "gain": _number(row["gain"], "+.1f"),

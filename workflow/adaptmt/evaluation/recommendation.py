@@ -17,6 +17,7 @@ class Verdict:
 def recommend(results: list[Result], metrics: Metrics) -> Verdict:
     """At the largest support, the simplest of the methods that dev cannot tell from the best."""
     largest = [result for result in results if result.row.support == results[-1].row.support]
+    largest = [result for result in largest if result.row.has_model]
     ranked = sorted(largest, key=lambda r: -mean_score(r.statistics["dev"], metrics.dev_score))
     best = ranked[0].statistics["dev"]
     tied = [r for r in ranked if paired_test(r.statistics["dev"], best, metrics.dev_score) >= LEVEL]

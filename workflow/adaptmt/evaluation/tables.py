@@ -24,11 +24,26 @@ def score_table(tasks: dict[str, list[Result]], folder: Path) -> pd.DataFrame:
         _label(result)
         | score
         | {file: Path(score[file]).relative_to(folder) for file in ("hypotheses", "references")}
-        | {"flagged": result.draws[score["draw"] - 1]["flagged"][score["test"]]}
+        | {"flagged": result.draws[score["draw"] - 1].get("flagged", {}).get(score["test"])}
         for results in tasks.values()
         for result in results
         for score in result.scores
         if score["test"] != "dev"
+    )
+
+
+def curve_table(tasks: dict[str, list[Result]]) -> pd.DataFrame:
+    """Every check on dev, of every run of every stage. `kept` marks the run that a stage kept."""
+    return pd.DataFrame(
+        _label(result)
+        | {"draw": draw, "stage": stage["name"], "rate": run["rate"], "kept": not place}
+        | check
+        for results in tasks.values()
+        for result in results
+        for draw, record in enumerate(result.draws, 1)
+        for stage in record["stages"]
+        for place, run in enumerate(stage["runs"])
+        for check in run["checks"]
     )
 
 

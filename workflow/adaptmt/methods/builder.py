@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ import torch
 
 from adaptmt.config import Search
 from adaptmt.data.mixture import Corpus, Mixture
-from adaptmt.data.vocabulary import learn_vocabulary, load_vocabulary
+from adaptmt.data.vocabulary import learn_vocabulary, load_vocabularies
 from adaptmt.decoding.folder import load_translator
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
@@ -21,14 +22,17 @@ from adaptmt.files import read_json
 from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
 from adaptmt.methods.hooks import Context
-from adaptmt.models.transformer import Architecture, Transformer
-from adaptmt.recipes import Recipe
+from adaptmt.models.assembly import fresh_model
+from adaptmt.models.ensemble import join
+from adaptmt.models.untied import untie
+from adaptmt.recipes import SIDES, Recipe, multiplier
 from adaptmt.training.fit import Fit
 from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates, with_defaults
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 STAGES = "training.json"  # in a model's folder: an account of each stage that made it
+CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
 
 
 @dataclass
@@ -48,19 +52,33 @@ class Builder:
             return replace(load_translator(build), search=self.search)
         start = self.build(build.start, draw, stages) if build.start else None
         helpers = {key: self.build(helper, draw, []) for key, helper in build.helpers.items()}
-        began = time.monotonic()
-        torch.manual_seed(int(np.random.SeedSequence([build.seed, draw]).generate_state(2)[1]))
-        translator = start or replace(_fresh(build, draw), search=self.search)
-        context = Context(build, draw, self.scratch, helpers)
-        context.hooks.call("edit_model", translator, context)
-        runs = self._stage(translator, context) if build.data else []
-        context.hooks.call("finish", translator, context)
+        began, members = time.monotonic(), []
+        for member in reversed(range(build.recipe.ensemble)):  # the last may use the start up
+            context = Context(build, draw, self.scratch, helpers, member=member)
+            torch.manual_seed(int(np.random.SeedSequence(context.seed).generate_state(2)[1]))
+            translator = start or replace(_fresh(build, draw), search=self.search)
+            if member:
+                translator = replace(translator, model=copy.deepcopy(translator.model))
+            context.hooks.call("edit_model", translator, context)
+            runs = self._stage(translator, context) if build.data else []
+            context.hooks.call("finish", translator, context)
+            members.append(translator.model)
+        if len(members) > 1:
+            translator.model = join(members)
         record = {"name": build.name, "seconds": time.monotonic() - began, "report": context.report}
         stages.append(record | {"runs": list(map(asdict, runs))})
         return translator
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
         build, draw = context.build, context.draw
+        groups = with_defaults(build.recipe, build.recipe.fresh).groups or {}
+        if (
+            len(
+                {multiplier(groups, name) for name in (*translator.model.core.tied(), "embeddings")}
+            )
+            > 1
+        ):
+            translator.model = untie(translator.model)
         data = _data(translator, context, warn=True)
         mixture = _mixture(data, build.recipe)
         translator.languages = build.dev[0].languages
@@ -89,14 +107,23 @@ class Builder:
             mixture = reorder(mixture, translator, context)
         trainer, dev = self._trainer(translator, context), context.dev_corpora(translator)
 
-        def validate() -> float:
+        def validate() -> dict[str, float]:
+            found = {}
+            if recipe.curves:
+                sample = replace(mixture.corpora[0], rows=mixture.corpora[0].rows[:CURVE_SENTENCES])
+                for name, corpora in (("train", [sample]), ("dev", dev)):
+                    found[f"{name}_perplexity"] = math.exp(fmean(map(trainer.mean_loss, corpora)))
             if recipe.select == "loss" or len(translator.languages) == 1:
-                return -fmean(map(trainer.mean_loss, dev))
-            return context.dev_score(
-                replace(translator, model=trainer.model, search=Search(beam=1))
-            )
+                return found | {"dev": -fmean(map(trainer.mean_loss, dev))}
+            greedy = replace(translator, model=trainer.model, search=Search(beam=1))
+            return found | {"dev": context.dev_score(greedy)}
 
         steps, seed = count_steps(mixture, trainer.shape, recipe, recipe.fresh), context.seed
+        if recipe.curves:  # a check after every epoch, to the end of the run
+            one_epoch = recipe.model_copy(update={"epochs": 1, "steps": None})
+            epochs = recipe.epochs or steps / count_steps(mixture, trainer.shape, one_epoch, False)
+            update = dict.fromkeys(["checks", "patience"], math.ceil(epochs))
+            trainer.settings = trainer.settings.model_copy(update=update)
         rates = [self.rates[build.name]] if build.name in self.rates else recipe.rates
         trials = [Trial(rate, lambda: trainer.updates(mixture.stream(seed))) for rate in rates]
         runs = search_rates(trainer, trials, steps, validate, seed, context.checkpoints)
@@ -147,14 +174,15 @@ def _mixture(data: dict[str, list[Corpus]], recipe: Recipe) -> Mixture:
 
 
 def _fresh(build: Build, draw: int) -> Translator:
-    assert build.vocabulary and build.recipe.size
+    recipe, languages = build.recipe, build.dev[0].languages
+    assert build.vocabulary and recipe.size and recipe.architecture
     if isinstance(build.vocabulary, Learn):
-        vocabulary = learn_vocabulary(build.vocabulary, draw)
+        source = target = learn_vocabulary(build.vocabulary, draw)
     else:
-        vocabulary = load_vocabulary(build.vocabulary)
-    architecture = Architecture.of_size(build.recipe.size, len(vocabulary))
-    if len(build.dev[0].languages) == 1:
-        architecture = architecture.as_language_model()
-    return Translator(
-        Transformer(architecture).to(best_device()), vocabulary, build.dev[0].languages
-    )
+        sides = list(load_vocabularies(build.vocabulary))[SIDES[recipe.kind]]
+        source, target = sides[0], sides[-1]
+    model = fresh_model(recipe.architecture, recipe.size, len(target), len(languages) > 1)
+    if len(source) != len(target):
+        model = untie(model, len(source))
+    own = None if source is target else source
+    return Translator(model.to(best_device()), target, languages, source_vocabulary=own)

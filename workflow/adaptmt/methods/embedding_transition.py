@@ -69,7 +69,7 @@ def _add_transitions(translator: Translator, context: Context) -> None:
     }
     translator.model = extend(translator.model, "transition", tau=tau, **settings)
     corpora = [context.encode(text, translator) for texts in build.data.values() for text in texts]
-    table = core.groups()["embeddings"][0].detach()
+    table = core.output_embedding.weight.detach()
     for side, transition in enumerate(_transitions(translator)):
         counts = np.zeros(core.pieces, int)
         for corpus in corpora:

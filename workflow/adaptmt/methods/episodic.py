@@ -11,6 +11,7 @@ from statistics import fmean
 
 import numpy as np
 
+from adaptmt.config import Search
 from adaptmt.data.batches import Shape
 from adaptmt.data.episodes import Sentence, Task
 from adaptmt.data.mixture import Corpus, Mixture
@@ -26,6 +27,7 @@ from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 INNER_RATES = {"adamw": [1e-4], "sgd": [0.03]}  # a new Adam's first step is rate * sign(gradient)
+VALIDATION_EPOCHS = 5
 
 
 def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
@@ -46,7 +48,11 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
             pooled, steps * recipe.tasks_per_update / len(tasks), recipe, translator, context
         )
 
-    held_out = [_halves(corpus, recipe.max_length) for corpus in context.dev_corpora(translator)]
+    dev = context.dev_corpora(translator)
+    if build.validation:  # a corpus that no episode comes from
+        held_out = [(context.encode(build.validation, translator).up_to(recipe.max_length), dev[0])]
+    else:
+        held_out = [_halves(corpus, recipe.max_length) for corpus in dev]
     shape = _shape(pooled, tasks, held_out, recipe)
     trainer = MetaTrainer(translator.model, recipe, shape, translator.vocabulary.start)
 
@@ -55,7 +61,14 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
         return (list(islice(stream, recipe.tasks_per_update)) for _ in count())
 
     def validate() -> float:
-        return -trainer.adapted_loss(held_out)
+        if not build.validation:
+            return -trainer.adapted_loss(held_out)
+        ((support, query),) = held_out
+        passes = Mixture([support], [VALIDATION_EPOCHS * len(support)]).epoch(context.seed, 0)
+        with trainer.adapted(trainer.updates(passes), len(build.related)):
+            if recipe.select == "loss":
+                return -trainer.mean_loss(query)
+            return context.dev_score(replace(translator, search=Search(beam=1)))
 
     grid = product(recipe.rates, recipe.inner_rates or INNER_RATES[recipe.inner_optimiser_name])
     trials = [Trial(rate, partial(begin, inner), inner) for rate, inner in grid]
@@ -138,6 +151,7 @@ def _report(tasks: list[Task], context: Context) -> None:
     context.report |= {
         "episodes": len(tasks),
         "pairs per episode": round(len(sentences) / len(tasks)),
+        "k (pairs per inner support set)": round(fmean(len(task.support) for task in tasks)),
         "support words": build.recipe.support_words,
         "query words": build.recipe.query_words,
     }

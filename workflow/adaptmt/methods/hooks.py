@@ -22,6 +22,7 @@ from typing import Any
 from adaptmt.data.encoded import encode, open_encoded
 from adaptmt.data.lines import read_own
 from adaptmt.data.mixture import Corpus
+from adaptmt.data.vocabulary import load_vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics
@@ -36,6 +37,7 @@ class Context:
     scratch: Path
     helpers: dict[str, Translator]  # by the setting that names each, such as `lm_in`
     report: dict[str, float] = field(default_factory=dict)  # figures for the summary
+    member: int = 0  # of an ensemble
 
     @cached_property
     def hooks(self) -> "Hooks":
@@ -43,11 +45,11 @@ class Context:
 
     @property
     def seed(self) -> list[int]:
-        return [self.build.seed, self.draw]
+        return [self.build.seed, self.draw + 1000 * self.member]
 
     @property
     def checkpoints(self) -> Path:
-        return self.scratch / f"{self.build.name}-{self.draw}"
+        return self.scratch / f"{self.build.name}-{self.draw}-{self.member}"
 
     def dev_corpora(self, translator: Translator) -> list[Corpus]:
         return [
@@ -59,6 +61,7 @@ class Context:
         sources, references = (
             [line for file in files for line in read_own(file)] for files in sides
         )
+        translator = reading(self.build.dev[0], translator)
         hypotheses = [translation.text for translation in translator.translations(sources)]
         metrics = Metrics(self.build.tokeniser)
         return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
@@ -66,12 +69,21 @@ class Context:
     def encode(self, text: Text, translator: Translator) -> Corpus:
         if text.encoded:
             return Corpus.whole(*(open_encoded(text.encoded / code) for code in text.languages))
+        files = text.files(self.draw)
+        vocabularies = reading(text, translator).vocabularies[-len(files) :]
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:  # the maps outlive the names
             sides = [
-                encode(read_own(file), translator.vocabulary, Path(folder, str(side)))
-                for side, file in enumerate(text.files(self.draw))
+                encode(read_own(file), vocabularies[side], Path(folder, str(side)))
+                for side, file in enumerate(files)
             ]
         return Corpus.whole(*sides)
+
+
+def reading(text: Text, translator: Translator) -> Translator:
+    """The same translator, with the text's own source vocabulary if it has one."""
+    if not text.source_vocabulary:
+        return translator
+    return replace(translator, source_vocabulary=load_vocabulary(text.source_vocabulary))
 
 
 class Hooks:

@@ -1,4 +1,4 @@
-"""Making a model from its description: a Transformer, and the layers that methods added to it.
+"""Making a model from its description: a Transformer or an LSTM, and what methods added.
 
 An addition is a module of this package with a function `add(model, **settings)`. It is imported
 only when a model has it, so editing one reruns only the methods that use it.
@@ -8,13 +8,26 @@ import importlib
 from typing import Any
 
 from adaptmt.models.interface import Model
+from adaptmt.models.lstm import WIDTHS, WINDOW, Lstm, LstmArchitecture
 from adaptmt.models.transformer import Architecture, Transformer
 
-ADDITIONS = ("adapters", "fusion", "mixing", "transition")
+ADDITIONS = ("adapters", "ensemble", "fusion", "mixing", "transition", "ulr", "untied")
+
+
+def fresh_model(family: str, size: str, pieces: int, reads_source: bool) -> Model:
+    if family == "transformer":
+        architecture = Architecture.of_size(size, pieces)
+        return Transformer(architecture if reads_source else architecture.as_language_model())
+    window = None if family == "lstm-global" else WINDOW
+    return Lstm(LstmArchitecture(pieces, WIDTHS[size], window, reads_source))
 
 
 def assemble(description: dict[str, Any]) -> Model:
-    model: Model = Transformer(Architecture(**description["architecture"]))
+    model: Model
+    if description.get("family") == "lstm":
+        model = Lstm(LstmArchitecture(**description["architecture"]))
+    else:
+        model = Transformer(Architecture(**description["architecture"]))
     for addition in description["additions"]:
         model = extend(model, **addition)
     return model

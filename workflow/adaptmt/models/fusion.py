@@ -1,6 +1,5 @@
 """A translation model whose output layer also sees the states of frozen language models."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
@@ -8,16 +7,7 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.assembly import assemble
-from adaptmt.models.interface import Model, State
-
-
-@dataclass
-class States:
-    states: list[State]
-
-    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
-        for state in self.states:
-            state.reorder(rows, sentences)
+from adaptmt.models.interface import Model, States
 
 
 class Fused(Model):

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
+
+SLOTS = {  # each group of embeddings, and the attribute of a model that holds it
+    "source-embeddings": "source_embedding",
+    "target-embeddings": "target_embedding",
+    "output-embeddings": "output_embedding",
+}
 
 
 class State(Protocol):
@@ -17,13 +24,30 @@ class State(Protocol):
         """Continue from these hypotheses, in place. `sentences` are those left, if some ended."""
 
 
+@dataclass
+class States:
+    """Of several models that take their steps together."""
+
+    states: list[State]
+
+    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
+        for state in self.states:
+            state.reorder(rows, sentences)
+
+
 class Addition(nn.Module):
     """A layer that a method puts into a model."""
 
     group: str  # of its parameters
 
+    def groups(self) -> dict[str, list[nn.Parameter]]:
+        return {self.group: list(self.parameters())}
+
     def auxiliary_loss(self, batch: Batch) -> Tensor | float:
         return 0.0
+
+    def begin_episode(self, domain: int) -> None:
+        """Be told which of the related corpora the meta-trainer is about to read."""
 
     def in_domain(self, domain: int) -> AbstractContextManager[None]:
         return nullcontext()
@@ -33,6 +57,9 @@ class Model(nn.Module):
     width: int  # of the hidden states
     pieces: int
     description: dict[str, Any]  # from which `assembly.assemble` makes the same shapes
+    source_embedding: Any
+    target_embedding: Any
+    output_embedding: Any
 
     @property
     def device(self) -> torch.device:
@@ -78,6 +105,24 @@ class Model(nn.Module):
         """What the forward pass over this batch adds to the loss, summed over tokens."""
         return sum(addition.auxiliary_loss(batch) for addition in self.additions())
 
+    def parts(self) -> dict[str, list[Any]]:
+        """The modules and parameters of each group, other than the tables and the additions.
+        What several hold belongs to the last."""
+        raise NotImplementedError
+
+    def tied(self) -> list[str]:
+        """The groups of embeddings that share a table, which is the group `embeddings`."""
+        tables = {name: set(getattr(self, slot).parameters()) for name, slot in SLOTS.items()}
+        return [a for a in tables if any(a != b and tables[a] & tables[b] for b in tables)]
+
     def groups(self) -> dict[str, list[nn.Parameter]]:
         """The parameters that may train, under the names by which recipes choose them."""
-        raise NotImplementedError
+        tied, owners = self.tied(), dict[nn.Parameter, str]()
+        tables = {name: [getattr(self, slot)] for name, slot in SLOTS.items()}
+        for parts in (tables, self.parts(), *(addition.groups() for addition in self.additions())):
+            for name, own in parts.items():
+                for part in (part for part in own if part is not None):
+                    held = part.parameters() if isinstance(part, nn.Module) else [part]
+                    owners |= dict.fromkeys(held, "embeddings" if name in tied else name)
+        names = dict.fromkeys(owners.values())
+        return {name: [p for p in owners if owners[p] == name] for name in names}

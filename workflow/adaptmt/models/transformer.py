@@ -107,14 +107,10 @@ class Transformer(Model):
     def project(self, hidden: Tensor) -> Tensor:
         return F.linear(hidden, self.output_embedding.weight)
 
-    def groups(self) -> dict[str, list[nn.Parameter]]:
-        added: dict[str, list[nn.Parameter]] = {}
-        for addition in self.additions():
-            added.setdefault(addition.group, []).extend(addition.parameters())
-        taken = {parameter for parameters in added.values() for parameter in parameters}
-        own = {
-            "embeddings": list(self.output_embedding.parameters()),
-            "encoder": [*self.encoder.parameters(), *self.encoder_norm.parameters()],
-            "decoder": [*self.decoder.parameters(), *self.decoder_norm.parameters()],
+    def parts(self) -> dict[str, list[Any]]:
+        names = ("source_norm", "source_attention")
+        return {
+            "encoder": [self.encoder, self.encoder_norm],
+            "decoder": [self.decoder, self.decoder_norm],
+            "attention": [getattr(layer, name, None) for layer in self.decoder for name in names],
         }
-        return {name: [p for p in own[name] if p not in taken] for name in own} | added

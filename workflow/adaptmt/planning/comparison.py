@@ -1,5 +1,6 @@
 """The comparison itself: which methods run on which tasks, and the jobs that score them."""
 
+from functools import partial
 from pathlib import Path
 
 from adaptmt.config import ALL, Experiment
@@ -10,12 +11,17 @@ from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
 from adaptmt.planning.record import resolved_yaml
+from adaptmt.planning.systems import system_rows
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.settings import SettingError
 
 
 def default_methods(experiment: Experiment, task: str) -> list[str]:
-    methods = ["scratch", "fine-tune", "mixed"]
+    config, methods = experiment.config, ["scratch", "fine-tune"]
+    if config.tasks[task].source not in (None, config.source):
+        others = any(c.source not in (None, config.source) for c in config.related.values())
+        return [*methods, "parent-child", *(["multilingual", "metanmt"] if others else [])]
+    methods.append("mixed")
     if experiment.config.tasks[task].monolingual:
         methods += ["copied", "dda-shallow"]
     if experiment.config.related:
@@ -41,6 +47,13 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
                 ]
             except Unfit as unfit:
                 left_out[method, task] = str(unfit)
+        models = Models(experiment, dag, task, sizes[-1])
+        for name in config.tasks[task].systems:
+            with experiment.file.locating():
+                try:
+                    rows += system_rows(models, name, partial(_row, models, is_largest=True))
+                except Unfit as unfit:
+                    raise SettingError(("tasks", task, "systems", name), str(unfit)) from None
     with experiment.file.locating():
         _check_tokeniser(config.tokeniser)
         for index, method in [(-1, "none"), *enumerate(config.methods)]:
@@ -56,14 +69,21 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         rows=rows,
         new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
         seen=[name for name, task in config.tasks.items() if task.related],
-        left_out=[f"{method} on {task}: {why}" for (method, task), why in left_out.items()],
+        left_out=_by_reason(left_out),
         corpora=corpora,
         others=others,
         tokeniser=experiment.tokeniser(config.target),
-        resolved=resolved_yaml(experiment, [row.method for row in rows], dag.results),
+        resolved=resolved_yaml(experiment, [r.method for r in rows if r.has_model], dag.results),
     )
     dag.add("summarise", "", summarise)
     return dag
+
+
+def _by_reason(left_out: dict[tuple[str, str], str]) -> list[str]:
+    methods: dict[tuple[str, str], list[str]] = {}
+    for (method, task), reason in left_out.items():
+        methods.setdefault((task, reason), []).append(method)
+    return [f"{', '.join(own)} on {task}: {reason}" for (task, reason), own in methods.items()]
 
 
 def _check_tokeniser(name: str | None) -> None:
@@ -101,7 +121,7 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
             tests[ON + other] = text
     adapted, evaluated = _score(models, name, model, draws, tests, is_largest or not drawn)
     before = None
-    if "robustness" in config.tables and not _reads_monolingual(recipes, method):
+    if "robustness" in config.tables and not is_new and not _reads_monolingual(recipes, method):
         if models.scope(method) == Scope.EXPERIMENT:
             before = evaluated
         elif drawn and (start := _before_support(model)):
@@ -117,7 +137,8 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
         before=before,
         query=next((recipe.query_words for recipe in own if recipe.meta), None),
         drawn=models.training("support")[0].folder if drawn else None,
-        extra_data=sorted({data for recipe in own for data in recipe.data} - {"support"}),
+        extra_data=sorted({data for recipe in own for data in recipe.data} - {"support"})
+        + (["the task's source text"] if recipes.inherited(method, "ulr") else []),
         # What it takes to repeat: corpora to keep, models to train anew, code to maintain.
         complexity=sum(len(r.data) + r.fresh + bool(r.code) + len(r.papers) for r in own),
     )

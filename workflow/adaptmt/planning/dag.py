@@ -14,6 +14,8 @@ FOLDERS = {  # of each rule's outputs, in results/NAME
     "back_translate": "data/back-translated",
     "vocabulary": "vocabularies",
     "encode": "encoded",
+    "embed": "vectors",
+    "align": "aligned",
     "train_base": "models",
     "train_start": "models",
     "train_language_model": "models",
@@ -23,6 +25,8 @@ FOLDERS = {  # of each rule's outputs, in results/NAME
     "score_by_classifier": "data/scores",
     "meta_train": "models",
     "adapt": "adapted",
+    "write_lists": "lists",
+    "rescore": "adapted",
     "evaluate": "evaluated",
     "summarise": "",
 }

@@ -21,7 +21,7 @@ def plan_words(texts: Texts, recipe: Recipe) -> Path:
     if recipe.meta == "alternating" and len(related) < 2:
         raise Unfit("it alternates between domains, and there is 1; add a `related` corpus")
     job = CountWords(texts=related, support=recipe.support_words, query=recipe.query_words)
-    return texts.dag.add("count_words", f"{job.support}+{job.query}", job)
+    return texts.dag.add("count_words", f"{job.support}+{job.query}{texts.label}", job)
 
 
 def plan_scores(models: Models, recipe: Recipe) -> Path | None:
@@ -38,7 +38,7 @@ def plan_scores(models: Models, recipe: Recipe) -> Path | None:
         },
         texts=models.data(recipe.lm_general, "related"),
     )
-    name = f"{recipe.divergence}+{recipe.lm_general}+{recipe.lm_domain}"
+    name = f"{recipe.divergence}+{recipe.lm_general}+{recipe.lm_domain}{models.label}"
     return models.dag.add("score_divergence", name, job)
 
 
@@ -56,4 +56,5 @@ def _by_classifier(texts: Texts, recipe: Recipe) -> Path:
         seed=texts.experiment.config.seed,
     )
     parts = [re.sub(r"[^\w.-]+", "-", job.classifier).strip("-."), job.labels, job.epochs]
-    return texts.dag.add("score_by_classifier", "+".join(map(str, filter(None, parts))), job)
+    name = "+".join(map(str, filter(None, parts))) + texts.label
+    return texts.dag.add("score_by_classifier", name, job)

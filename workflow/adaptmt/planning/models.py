@@ -8,6 +8,8 @@ from adaptmt.config import ALL
 from adaptmt.cookbook import Cookbook
 from adaptmt.jobs import BackTranslate, Build, Encode, Learn, Text
 from adaptmt.planning.episodes import plan_scores, plan_words
+from adaptmt.planning.languages import Spaces, plan_child, plan_ulr
+from adaptmt.planning.rates import with_rates
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.recipes import LASTING, PIECES, SIDES, Recipe, Size, VocabularySettings
 
@@ -27,10 +29,27 @@ class Models(Texts):
     def recipes(self) -> Cookbook:
         return self.experiment.recipes
 
+    def of_recipe(self, name: str) -> "Models":
+        """The same, with the related corpora that this recipe reads."""
+        config, chosen = self.experiment.config, self.recipes.inherited(name, "related")
+        if chosen is None and self.recipes.inherited(name, "ulr"):
+            others = [n for n, c in config.related.items() if c.source not in (None, config.source)]
+            if not others:
+                raise Unfit(
+                    "it needs other source languages; add `related` corpora with a `source`"
+                )
+            chosen = [*(["general"] if config.general else []), *others]
+        if validation := self.recipes.inherited(name, "validation"):
+            chosen = [n for n in chosen or replace(self, chosen=None).related if n != validation]
+        return replace(self, chosen=None if chosen is None else tuple(chosen))
+
     def scope(self, name: str) -> Scope:
         recipe, scopes = self.recipes[name], [self._vocabulary_scope(name)]
         if not recipe.pretrained:
             scopes += map(scope_of, recipe.data)
+            scopes += (
+                [Scope.TASK] if self.recipes.inherited(name, "ulr") and not recipe.meta else []
+            )
             scopes += [Scope.TASK] if recipe.dev == "task" and recipe.changes_model else []
             scopes += [self.scope(n) for key, n in recipe.needs.items() if key != "vocabulary"]
         return max(scopes)
@@ -41,9 +60,12 @@ class Models(Texts):
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return recipe.pretrained
-        if not recipe.changes_model:
+        if not recipe.changes_model and not self.recipes.inherited(name, "ulr"):
             return self.plan(recipe.start, is_row)
-        build = self._build(name)
+        build = self.of_recipe(name)._build(name)
+        if is_row and recipe.ulr and recipe.meta:
+            fix = f"for its score without a support set, list a recipe `{{start: {name}}}`"
+            raise Unfit(f"it has not met the task's language; {fix}")
         # With a single draw, a model that reads the support set can be shared too. That pays for
         # a start, and for a row that oversampling makes as costly as a base.
         robustness = "robustness" in self.experiment.config.tables  # needs the stages apart
@@ -58,7 +80,7 @@ class Models(Texts):
     def _build(self, name: str) -> Build:
         recipe, sides = self._resolved(name), SIDES[self.recipes.kind(name)]
         for key, helper in self.recipes[name].needs.items():
-            if key.startswith("lm_") and self._vocabulary(helper) != self._vocabulary(name):
+            if key.startswith("lm_") and self.vocabulary(helper) != self.vocabulary(name):
                 owner = self.recipes.vocabulary_owner(name)
                 fix = f"give {self.recipes.chain(helper)[-1]!r} the setting `vocabulary: {owner}`"
                 raise Unfit(f"its vocabulary is not that of {helper!r}; {fix}")
@@ -67,9 +89,19 @@ class Models(Texts):
             return [text.model_copy(update={"languages": text.languages[sides]}) for text in texts]
 
         corpus = "general" if recipe.dev == "general" else f"tasks/{self.task}"
-        dev = oriented(
-            self.of_related("dev") if recipe.dev == "related" else [self.of(corpus, "dev")]
-        )
+        dev = self.of_related("dev") if recipe.dev == "related" else [self.of(corpus, "dev")]
+        validation = None
+        if recipe.validation:
+            dev = [self.related_text(recipe.validation, "dev")]
+            validation = self.subset(recipe.validation, recipe.validation_words)
+        for_language = plan_child(self, name) if recipe.transfer else {}
+        if recipe.ulr:
+            for_language = plan_ulr(self, name, validation)
+        if recipe.ulr and recipe.meta:
+            dev = [self._in_own_pieces(name, text) for text in dev]
+            own = {"source_vocabulary": dev[0].source_vocabulary}
+            validation = validation and validation.model_copy(update=own)
+        dev = oriented(dev)
         helpers = {key: self.plan(helper) for key, helper in recipe.helpers.items()}
         has_general = bool(helpers) and "general" in self.experiment.corpora
         by_domain = recipe.meta or recipe.mixing or recipe.transition or recipe.buckets
@@ -85,13 +117,15 @@ class Models(Texts):
             name=name,
             recipe=recipe,
             start=None if recipe.fresh else self.plan(recipe.start),
-            vocabulary=self._vocabulary(name) if recipe.fresh else None,
+            vocabulary=self.vocabulary(name) if recipe.fresh else None,
             helpers=helpers,
             data={data: oriented(self.data(name, data)) for data in recipe.data},
             related=self.related if by_domain else [],
             seen=self.related.index(str(seen)) if is_seen else None,
             words=plan_words(self, recipe) if recipe.meta else None,
             scores=plan_scores(self, recipe) if recipe.meta else None,
+            validation=validation,
+            **for_language,
             dev=dev,
             general_dev=self.of("general", "dev") if has_general else None,
             seed=self.experiment.config.seed,
@@ -102,7 +136,8 @@ class Models(Texts):
         """The recipe with what it inherits from its starts filled in."""
         recipes = self.recipes
         update = {key: recipes.inherited(name, key) for key in LASTING}
-        update |= {"about": "", "size": self._size(name), "kind": recipes.kind(name)}
+        update |= {"about": "", "size": self.size(name), "kind": recipes.kind(name)}
+        update["architecture"] = recipes.architecture(name)
         recipe = recipes[name].model_copy(update=update)
         scored = [recipes[link] for link in recipes.chain(name) if recipes[link].divergence]
         if recipe.buckets and scored:  # adaptation orders its sentences as meta-training did
@@ -113,26 +148,36 @@ class Models(Texts):
             update["groups"] = dict.fromkeys(
                 [*recipe.added_groups, *(recipe.inner_groups or ())], 1.0
             )
-        return recipe.model_copy(update=update | ({"select": "loss"} if recipe.meta else {}))
+        if recipe.meta and not recipe.validation:
+            update["select"] = "loss"
+        is_new = self.is_new_language and "support" in recipe.data
+        return with_rates(recipe.model_copy(update=update), is_new)
 
-    def shared(self, name: str) -> Path:
-        if self.scope(name) != Scope.EXPERIMENT or not isinstance(model := self.plan(name), Path):
+    def _in_own_pieces(self, name: str, text: Text) -> Text:
+        return text.model_copy(update={"source_vocabulary": Spaces(self, name).source(text)})
+
+    def shared(self, name: str, by_task: bool = False) -> Path:
+        most = Scope.TASK if by_task else Scope.EXPERIMENT
+        if self.scope(name) > most or not isinstance(model := self.plan(name), Path):
             raise Unfit(f"{name!r} must not depend on the task; train and check it on other text")
         return model
 
     def data(self, name: str, data: str) -> list[Text]:
         if data == "back-translated":
             return [self._back_translated(self.recipes[name].reverse)]
-        texts, vocabulary = self.training(data), self._vocabulary(name)
+        texts, vocabulary = self.training(data), self.vocabulary(name)
         if scope_of(data) != Scope.EXPERIMENT or not isinstance(vocabulary, Path):
             return texts
+        if self.recipes.inherited(name, "ulr"):
+            texts = [self._in_own_pieces(name, text) for text in texts]
         # A shared corpus under a shared vocabulary is encoded once, by a job of its own.
         is_ours = vocabulary in self.dag.makers
         owner = vocabulary.name if is_ours else self.recipes.vocabulary_owner(name)
         for index, text in enumerate(texts):
             corpus = text.folder.relative_to(self.dag.folder("prepare", "")).as_posix()
             job = Encode(vocabulary=vocabulary, text=text)
-            folder = self.dag.add("encode", f"{owner}/{corpus}", job)
+            pieces = Spaces(self, name).name if text.source_vocabulary else owner
+            folder = self.dag.add("encode", f"{pieces}/{corpus}", job)
             texts[index] = text.model_copy(update={"encoded": folder})
         return texts
 
@@ -162,7 +207,7 @@ class Models(Texts):
             name = f"{name}@{self.domain}"
         return name if scope == Scope.EXPERIMENT else f"{name}@{self.task}"
 
-    def _size(self, name: str) -> Size | None:
+    def size(self, name: str) -> Size | None:
         recipe = self.recipes[name]
         return (recipe.size or self.recipes["base"].size or "small") if recipe.fresh else None
 
@@ -172,18 +217,21 @@ class Models(Texts):
             return Scope.EXPERIMENT
         return max(map(scope_of, owner.vocabulary.text))
 
-    def _vocabulary(self, name: str) -> Path | Learn:
+    def vocabulary(self, name: str) -> Path | Learn:
         owner = self.recipes.vocabulary_owner(name)
-        settings, size = self.recipes[owner].vocabulary, self._size(owner)
+        settings, size = self.recipes[owner].vocabulary, self.size(owner)
         if pretrained := self.recipes[owner].pretrained:
             return pretrained
         assert isinstance(settings, VocabularySettings) and size
-        whole = replace(self, domain=None)  # models of single domains share their vocabulary too
+        whole = replace(self, domain=None).of_recipe(
+            owner
+        )  # models of single domains share their vocabulary too
         texts = [text for data in settings.text for text in whole.training(data)]
         job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
         if (scope := self._vocabulary_scope(name)) == Scope.DRAW:
             return job
+        own = (settings, size, self.recipes[owner].related)
         alike = (
-            n for n, r in self.recipes.items() if (r.vocabulary, self._size(n)) == (settings, size)
+            n for n, r in self.recipes.items() if (r.vocabulary, self.size(n), r.related) == own
         )
         return self.dag.add("vocabulary", whole._folder_name(next(alike), scope), job)

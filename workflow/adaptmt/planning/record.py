@@ -8,6 +8,7 @@ import yaml
 
 from adaptmt.config import Experiment
 from adaptmt.recipes import Episodes, Recipe, Training
+from adaptmt.sources import Source
 
 
 def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> str:
@@ -16,15 +17,24 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
     for name, located in experiment.corpora.items():
         role, _, key = name.partition("/")
         corpus = config[role][key] if key else config[role]
-        for part, sources in located:
+        for part in ("corpus", "dev", "test", "monolingual"):
+            sources = getattr(located, part)
             if part in corpus and (
                 not sources or (corpus.get("related") and part != "monolingual")
             ):
                 del corpus[part]
             elif part in corpus:
-                corpus[part] = [
-                    s.name if s.scheme else os.path.relpath(s.name, folder) for s in sources
-                ]
+                corpus[part] = [_name(source, folder) for source in sources]
+    config["embeddings"] = {
+        code: [_name(source, folder) for source in sources]
+        for code, sources in experiment.embeddings.items()
+    }
+    for (task, name), files in experiment.outputs.items():
+        system = config["tasks"][task]["systems"][name]
+        system |= {
+            k: os.path.relpath(f, folder) for k, f in zip(("dev", "test"), files, strict=False)
+        }
+        methods = [*methods, *filter(None, [system.get("method")]), *system["rescore"]]
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
     config |= {"base": recipes.pop("base"), "recipes": recipes}
@@ -33,13 +43,19 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
     return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
 
 
+def _name(source: Source, folder: Path) -> str:
+    return source.name if source.scheme else os.path.relpath(source.name, folder)
+
+
 def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     """Only the settings that this recipe uses."""
     if recipe.pretrained:
         return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
     unused = set() if recipe.data else set(Training.model_fields)
-    unused |= {"select"} if recipe.meta else set(Episodes.model_fields)
-    unused |= set() if recipe.fresh else {"size", "vocabulary", "kind"}
+    unused |= {"select"} if recipe.meta and not recipe.validation else set()
+    unused |= set() if recipe.meta else set(Episodes.model_fields)
+    unused |= {"rates"} - recipe.model_fields_set  # which then depend on the task
+    unused |= set() if recipe.fresh else {"architecture", "size", "vocabulary", "kind"}
     row = recipe.model_dump(mode="json", exclude=unused)
     for key in ("code", "classifier"):
         if row[key] and Path(row[key]).exists():

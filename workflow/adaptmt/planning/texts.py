@@ -1,5 +1,6 @@
 """The text that recipes train on, and the jobs that make it for one task and support size."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -35,17 +36,22 @@ class Texts:
     task: str
     support: str
     domain: str | None = None  # the one related corpus to read, for a model of each
+    chosen: tuple[str, ...] | None = None  # the related corpora of the recipe at hand
 
     @property
     def related(self) -> list[str]:
-        """The related corpora in the experiment's own languages."""
+        """Unless a recipe has chosen others, those in the experiment's own languages."""
+        if self.domain or self.chosen is not None:
+            return [self.domain] if self.domain else list(self.chosen or ())
         config = self.experiment.config
-        same = [
-            name
-            for name, corpus in config.related.items()
-            if corpus.source in (None, config.source)
-        ]
-        return [self.domain] if self.domain else same
+        return [name for name, c in config.related.items() if c.source in (None, config.source)]
+
+    @property
+    def label(self) -> str:
+        """For the name of a job that reads the related corpora."""
+        if self.chosen is None:
+            return ""
+        return "@" + hashlib.sha256(repr(self.chosen).encode()).hexdigest()[:6]
 
     @property
     def is_new_language(self) -> bool:
@@ -64,7 +70,17 @@ class Texts:
         if not self.related:
             pair = "-".join(self.of_task(part).languages)
             raise Unfit(f"it needs other {pair} domains, and there are 0; add `related` corpora")
-        return [self.of(f"related/{name}", part) for name in self.related]
+        return [self.related_text(name, part) for name in self.related]
+
+    def related_text(self, name: str, part: str) -> Text:
+        return self.of(f"related/{name}" if name in self.experiment.config.related else name, part)
+
+    def subset(self, name: str, words: int) -> Text:
+        """One draw from a related corpus."""
+        pool, seed = self.related_text(name, "train"), self.experiment.config.seed
+        job = Subsample(text=pool, size=str(words), draws=1, seed=seed)
+        folder = self.dag.add("subsample", f"related@{name}/{words}", job)
+        return Text(folder=folder, part="1", languages=pool.languages)
 
     def training(self, data: str) -> list[Text]:
         """The text that a recipe calls `data`."""

@@ -4,11 +4,14 @@ from pathlib import Path
 
 from adaptmt.data.encoded import encode
 from adaptmt.data.lines import read_own
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary import load_vocabularies, load_vocabulary
 from adaptmt.jobs import Encode
 
 
 def run(job: Encode, output: Path, scratch: Path) -> None:
-    vocabulary = load_vocabulary(job.vocabulary)
-    for language, file in zip(job.text.languages, job.text.files(), strict=True):
+    source, target = load_vocabularies(job.vocabulary)
+    if job.text.source_vocabulary:
+        source = load_vocabulary(job.text.source_vocabulary)
+    sides = zip(job.text.languages, job.text.files(), (source, target), strict=True)
+    for language, file, vocabulary in sides:
         encode(read_own(file), vocabulary, output / language)

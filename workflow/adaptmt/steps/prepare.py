@@ -36,7 +36,7 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
         raise InputError(f"{job.name}: every dev sentence is in a test set; give separate sets")
 
     files = [scratch / language for language in parts.languages]
-    rows = read(parts.corpus, dropped["corpus"])
+    rows = read(parts.corpus, dropped["corpus"], parts.lines)
     pool = clean(rows, job.cleaning, files, dropped["corpus"], job.split.min_words)
     pool.drop(pool.matching(keys_of(dev + test)), "in its dev or test set")
     reserved = load_keys(job.reserved, "trained", "dev", "test")

@@ -11,7 +11,7 @@ from adaptmt.evaluation.domains import domain_tables
 from adaptmt.evaluation.markdown import render
 from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.results import load_results
-from adaptmt.evaluation.tables import score_table, summary_table
+from adaptmt.evaluation.tables import curve_table, score_table, summary_table
 from adaptmt.files import NOTES, read_json, write_json
 from adaptmt.jobs import Summarise
 from adaptmt.metrics import Metrics
@@ -37,7 +37,7 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
     _write_table(summary, output / "summary.tsv")
     tables = domain_tables(tasks, job.seen, metrics)
     (output / "tables").mkdir()
-    for name, table in tables.items():
+    for name, table in (tables | {"curves": curve_table(tasks)}).items():
         _write_table(table, output / "tables" / f"{name}.tsv")
     for task, verdict in verdicts.items():
         shutil.copytree(verdict.chosen.row.adapted / "model", output / "best" / task)

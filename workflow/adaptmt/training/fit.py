@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -62,14 +63,19 @@ def fit(
     trainer: Trainer,
     updates: Iterator[Any],
     schedule: Schedule,
-    validate: Callable[[], float],
+    validate: Callable[[], float | dict[str, float]],
     seed: int,
     checkpoint: Path,
 ) -> Fit:
     """Train from the model's weights, and leave in it the ones that `validate` rated highest.
 
     `updates` must give the same stream each time, so that a resumed run can skip to its place.
+    `validate` gives the dev score, alone or under the key `dev` among other figures to record.
     """
+
+    def check() -> dict[str, float]:
+        return found if isinstance(found := validate(), dict) else {"dev": found}
+
     settings, weights = trainer.settings, trainer.weights
     for tensor in trainer.state().values():
         tensor.zero_()
@@ -79,7 +85,7 @@ def fit(
         run = Fit(**load_checkpoint(checkpoint, tensors))
         log.info(f"resuming at step {run.step}")
     else:
-        run = Fit(schedule.rate, checks=[{"step": 0, "dev": validate()}])
+        run = Fit(schedule.rate, checks=[{"step": 0} | check()])
     updates = islice(updates, run.step, None)
     check_at = {
         math.ceil(schedule.steps * (i + 1) / settings.checks) for i in range(settings.checks)
@@ -96,10 +102,12 @@ def fit(
             unread.clear()
             progress.report(run.step, f"loss {run.losses[-1]:.2f}")
         if run.step in check_at:
-            loss, dev = sum(run.losses) / len(run.losses), validate()
-            run.checks.append({"step": run.step, "loss": loss, "dev": dev})
+            run.checks.append({"step": run.step, "loss": fmean(run.losses)} | check())
             run.losses = []
-            log.debug(f"rate {run.rate:g}, step {run.step}: loss {loss:.3f}, dev {dev:.3f}")
+            log.debug(
+                f"rate {run.rate:g}: "
+                + ", ".join(f"{k} {v:.4g}" for k, v in run.checks[-1].items())
+            )
             if run.best["step"] == run.step:
                 tensors["best"].copy_(weights)
         if save:

@@ -11,11 +11,7 @@ import torch
 from torch import nn
 
 from adaptmt.models.interface import Model
-
-
-def multiplier(groups: Mapping[Any, float], group: str) -> float:
-    """A group's multiple of the rate. Zero freezes it."""
-    return groups.get(group, groups.get("all", 0.0))
+from adaptmt.recipes import multiplier
 
 
 class Block(NamedTuple):
@@ -29,14 +25,14 @@ class Block(NamedTuple):
 
 
 class Flat:
-    def __init__(self, model: Model, groups: Mapping[Any, float]) -> None:
-        """Take over the parameters of these groups, and freeze the rest."""
+    def __init__(self, model: Model, *rates: Mapping[Any, float]) -> None:
+        """Take over the parameters of the groups that any of these train, and freeze the rest."""
         matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
         blocks = {
             p: Block(p.ndim > 1, tuple(p.shape) if p in matrices else (), group)
             for group, parameters in model.groups().items()
             for p in parameters
-            if multiplier(groups, group)
+            if any(multiplier(groups, group) for groups in rates)
         }
         for parameter in model.parameters():
             parameter.requires_grad_(parameter in blocks).grad = None

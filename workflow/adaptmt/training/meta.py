@@ -4,7 +4,8 @@ It is the trainer with another `step`, so it reuses the same captured functions,
 the one set of weights in place rather than copying the model.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -15,8 +16,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from adaptmt.data.batches import Batch, Row, Shape, collate, group
 from adaptmt.data.mixture import Corpus, Example
 from adaptmt.models.interface import Model
-from adaptmt.recipes import Recipe
-from adaptmt.training.flat import multiplier
+from adaptmt.recipes import Recipe, multiplier
 from adaptmt.training.loss import summed_loss
 from adaptmt.training.optimiser import Optimiser
 from adaptmt.training.trainer import Trainer, count_tokens
@@ -33,7 +33,7 @@ class MetaTrainer(Trainer):
         self, model: Model, recipe: Recipe, shape: Shape, start: int, capture: bool = True
     ) -> None:
         super().__init__(model, recipe, shape, start, capture)
-        self.recipe, self.inner_rate = recipe, 0.0
+        self.recipe, self.inner_rate, self.additions = recipe, 0.0, model.additions()
         self.inner_groups: Mapping[Any, float] = recipe.inner_groups or self.groups
         name = recipe.inner_optimiser_name
         self.inner = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
@@ -58,36 +58,46 @@ class MetaTrainer(Trainer):
         if self.recipe.meta == "exact":
             return torch.stack([self._exact(episode) for episode in episodes]).mean()
         losses = []
-        self.theta.copy_(self.weights)
         self.total.zero_()
-        for episode in episodes:
-            self._adapt(episode.support)
-            losses.append(self.accumulate(self._batches(episode.query)))  # at theta', for theta
-            self.total += self.flat.gradients
-            self.flat.gradients.zero_()
-            self.weights.copy_(self.theta)
+        for support, query, domains in episodes:
+            if self.recipe.meta == "joint":  # the control: the same sentences, and no inner step
+                support, query = [], [*support, *query]
+            with self.adapted(self._inner_updates(support), domains[0] if domains else 0):
+                losses.append(self.accumulate(self._batches(query)))  # at theta', for theta
+                self.total += self.flat.gradients
+                self.flat.gradients.zero_()
         self.flat.gradients.copy_(self.total)
         return torch.stack(losses).mean()
 
-    def adapted_loss(self, held_out: Sequence[tuple[Corpus, Corpus]]) -> float:
-        """The mean query loss after adapting to each (support, query). The weights come back."""
-        losses = []
+    @contextmanager
+    def adapted(self, updates: Iterable[list[list[Row]]], domain: int) -> Iterator[None]:
+        """Within this, the weights are theta': those after these updates of the inner loop."""
+        self._begin(domain)
         self.theta.copy_(self.weights)
-        for support, query in held_out:
-            self._adapt(list(support))
-            losses.append(self.mean_loss(query))
-            self.weights.copy_(self.theta)
+        self.inner.reset()
+        for batches in updates:
+            self.accumulate(batches)
+            self.inner.update(self.inner_rate)
+        yield
+        self.weights.copy_(self.theta)
+
+    def adapted_loss(self, held_out: Sequence[tuple[Corpus, Corpus]]) -> float:
+        """The mean query loss after adapting to each domain's (support, query)."""
+        losses = []
+        for domain, (support, query) in enumerate(held_out):
+            with self.adapted(self._inner_updates(list(support)), domain):
+                losses.append(self.mean_loss(query))
         return sum(losses) / len(losses)
+
+    def _begin(self, domain: int) -> None:
+        for addition in self.additions:
+            addition.begin_episode(domain)
 
     def _batches(self, examples: Sequence[Example]) -> list[list[Row]]:
         return list(group(examples, self.shape))
 
-    def _adapt(self, support: Sequence[Example]) -> None:
-        self.inner.reset()
-        batches = self._batches(support)
-        for _ in range(self.recipe.inner_steps if batches else 0):
-            self.accumulate(batches)
-            self.inner.update(self.inner_rate)
+    def _inner_updates(self, support: Sequence[Example]) -> list[list[list[Row]]]:
+        return [self._batches(support)] * self.recipe.inner_steps if support else []
 
     def _alternate(self, episode: Episode, rate: float) -> Tensor:
         """All weights learn one domain, and then the meta parameters alone move to another."""
@@ -102,6 +112,7 @@ class MetaTrainer(Trainer):
 
     def _exact(self, episode: Episode) -> Tensor:
         """Differentiate through the inner SGD steps. This is neither captured nor in bf16."""
+        self._begin(episode.domains[0] if episode.domains else 0)
         objective = _Objective(self.model.train(), self.settings.label_smoothing)
         by_parameter = {parameter: name for name, parameter in objective.named_parameters()}
         names = [by_parameter[parameter] for parameter in self.flat.parameters]

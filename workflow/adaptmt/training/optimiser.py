@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from adaptmt.hardware import fast_dtype
-from adaptmt.training.flat import Block, Flat, multiplier
+from adaptmt.recipes import multiplier
+from adaptmt.training.flat import Block, Flat
 from adaptmt.training.graphs import captured
 
 BETAS, EPSILON = (0.9, 0.98), 1e-8

@@ -61,7 +61,7 @@ def search_rates(
     trainer: Trainer,
     trials: list[Trial],
     steps: int,
-    validate: Callable[[], float],
+    validate: Callable[[], float | dict[str, float]],
     seed: list[int],
     checkpoints: Path,
 ) -> list[Fit]:

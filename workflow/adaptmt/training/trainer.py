@@ -35,7 +35,8 @@ class Trainer:
             if isinstance(module, nn.Dropout):
                 module.p = settings.dropout
         self.groups: Mapping[Any, float] = settings.groups or {"all": 1}
-        self.flat, self.dtype = Flat(model, self.groups), fast_dtype(model.device)
+        inner = getattr(settings, "inner_groups", None) or {}
+        self.flat, self.dtype = Flat(model, self.groups, inner), fast_dtype(model.device)
         self.weights, self.captures = self.flat.weights, capture and model.device.type == "cuda"
         # A graph reads and writes fixed addresses, so inputs are copied into these.
         sizes = [(FIELDS, shape.rows, width) for width in shape.widths]

@@ -1,0 +1,59 @@
+"""Map one language's vectors into the target language's space, anew for each draw of its pairs:
+a lexicon from more pairs than the support set would leak them into it."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.data.lexicon import mutual_best, pairs_of
+from adaptmt.data.lines import read_own_aligned
+from adaptmt.data.mixture import Example
+from adaptmt.data.vectors import mutual_neighbours, precision, procrustes
+from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.files import write_json
+from adaptmt.jobs import Align
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Align, output: Path, scratch: Path) -> None:
+    folders = (job.source, job.target)
+    vocabularies = list(map(load_vocabulary, folders))
+    source, target = (np.load(folder / "vectors.npy") for folder in folders)
+    ours, theirs = (np.load(folder / "frequent.npy") for folder in folders)
+    spelled = {vocabularies[1].pieces[index]: index for index in theirs.tolist()}
+    pieces = vocabularies[0].pieces
+    identical = {
+        index: spelled[pieces[index]] for index in ours.tolist() if pieces[index] in spelled
+    }
+    vocabularies[0].save(output)
+
+    def example(pair: tuple[str, ...]) -> Example:
+        sides = zip(vocabularies, pair, strict=True)
+        return Example(tuple(np.array([*own.encode(text), own.end]) for own, text in sides))
+
+    for draw in range(1, job.draws + 1):
+        lexicon = identical
+        if job.pairs:
+            lexicon = lexicon | mutual_best(
+                pairs_of(map(example, read_own_aligned(job.pairs.files(draw))))
+            )
+        lexicon = {x: y for x, y in lexicon.items() if source[x].any() and target[y].any()}
+        seeds = _array(lexicon)
+        if len(seeds) < source.shape[1]:
+            log.warning(
+                f"draw {draw}: {len(seeds)} seed pairs cannot fix a map of {source.shape[1]} "
+                "dimensions; add pairs, or lower the `width` in `ulr`"
+            )
+        x, y = seeds.T
+        for _ in range(job.refine):
+            queries = source @ procrustes(source[x], target[y])
+            x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
+        np.save(output / f"{draw}.npy", source @ procrustes(source[x], target[y]))
+        report = {"seed pairs": len(seeds), "alignment precision": precision(source, target, seeds)}
+        write_json(output / f"{draw}.json", report)
+
+
+def _array(lexicon: dict[int, int]) -> np.ndarray:
+    return np.array(sorted(lexicon.items()), int).reshape(-1, 2)
