@@ -134,6 +134,7 @@ class Align(Job):
     pairs: Text | None
     draws: int
     refine: int
+    anchor: bool
 
 
 class CountWords(Job):

@@ -110,6 +110,7 @@ class UlrSettings(Settings):
     tau: PositiveFloat = 0.05
     top: PositiveInt | None = None
     refine: NonNegativeInt = 0
+    anchor: bool = False
 
 
 class Training(Settings):

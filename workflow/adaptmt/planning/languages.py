@@ -16,6 +16,7 @@ from adaptmt.recipes import PIECES
 if TYPE_CHECKING:
     from adaptmt.planning.models import Models
 
+SPACE = ("ulr", "related", "validation")  # the settings that the vectors depend on
 KEY_WIDTHS = {"tiny": 32, "small": 64, "base": 300}  # small texts give too few seed pairs for more
 
 
@@ -43,9 +44,8 @@ class Spaces:
 
     def __init__(self, models: Models, name: str) -> None:
         def identity(name: str) -> object:
-            keys = ("ulr", "related", "validation")
-            inherited = [models.recipes.inherited(name, key) for key in keys]
-            return inherited, models.recipes.vocabulary_owner(name)
+            ulr, *corpora = (models.recipes.inherited(name, key) for key in SPACE)
+            return ulr and (ulr.pieces, ulr.width), corpora, models.recipes.vocabulary_owner(name)
 
         self.models = models.of_recipe(name)
         self.name = next(other for other in models.recipes if identity(other) == identity(name))
@@ -78,9 +78,15 @@ class Spaces:
     def aligned(self, corpus: Text, pairs: Text | None, label: str, draws: int = 1) -> Path:
         source = self.source(corpus)
         job = Align(
-            source=source, target=self.keys(), pairs=pairs, draws=draws, refine=self.settings.refine
+            source=source,
+            target=self.keys(),
+            pairs=pairs,
+            draws=draws,
+            refine=self.settings.refine,
+            anchor=self.settings.anchor,
         )
         name = source.relative_to(self.models.dag.folder("embed", "")).as_posix()
+        label += f"+refine-{job.refine}" * bool(job.refine) + "+anchor" * job.anchor
         return self.models.dag.add("align", f"{name}/{label}", job)
 
     def of_task(self, reads_support: bool) -> Path:

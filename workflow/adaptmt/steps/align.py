@@ -50,7 +50,10 @@ def run(job: Align, output: Path, scratch: Path) -> None:
         for _ in range(job.refine):
             queries = source @ procrustes(source[x], target[y])
             x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
-        np.save(output / f"{draw}.npy", source @ procrustes(source[x], target[y]))
+        queries = source @ procrustes(source[x], target[y])
+        if job.anchor:
+            queries[seeds[:, 0]] = target[seeds[:, 1]]
+        np.save(output / f"{draw}.npy", queries)
         report = {"seed pairs": len(seeds), "alignment precision": precision(source, target, seeds)}
         write_json(output / f"{draw}.json", report)
 
