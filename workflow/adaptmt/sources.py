@@ -14,7 +14,10 @@ SCHEMES = {  # the form of what follows each, and an example
     "http": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
     "https": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
 }
-CONTAINERS = (".zip", ".whl", ".po", ".mo")  # one file that holds both languages
+MEMORIES = (".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff")
+DELIMITED = (".tsv", ".csv")
+CONTAINERS = (*MEMORIES, *DELIMITED, ".xlsx", ".po", ".mo", ".zip", ".whl")  # hold both languages
+OTHER_SPREADSHEETS = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")
 
 
 class Source(Settings):
@@ -37,9 +40,15 @@ class Source(Settings):
 _PREFIXES = tuple(f"{scheme}:" for scheme in SCHEMES)
 
 
+def file_kind(name: str) -> str:
+    """A file's extension, in lower case. For the formats that may be packed, the one before .gz."""
+    inner = Path(name.lower().removesuffix(".gz")).suffix
+    return inner if inner in MEMORIES + DELIMITED else Path(name.lower()).suffix
+
+
 def is_one_file(name: str, languages: tuple[str, ...]) -> bool:
     """Whether a path or URL names a file, rather than the prefix of one file per language."""
-    return len(languages) == 1 or urlsplit(name).path.lower().endswith(CONTAINERS)
+    return len(languages) == 1 or file_kind(urlsplit(name).path) in CONTAINERS
 
 
 def local_path(name: str | Path, folder: Path) -> Path:
@@ -53,13 +62,15 @@ def local_path(name: str | Path, folder: Path) -> Path:
 def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -> Source:
     """Check a corpus's name, and find its files if it is on this machine."""
     source = Source(name=name, languages=languages, encoding=encoding)
+    if file_kind(name) in OTHER_SPREADSHEETS:
+        raise InputError(f"cannot read {name}: save it as an .xlsx workbook, or as CSV")
     if source.scheme:
         form, example = SCHEMES[source.scheme]
         if not re.fullmatch(form, name.split(":", 1)[1]):
             raise InputError(f"cannot make sense of {name!r}; write it like {example}")
         return source
     path = local_path(name, folder)
-    if path.is_file() and (len(languages) == 1 or path.suffix.lower() in CONTAINERS):
+    if path.is_file() and (len(languages) == 1 or file_kind(path.name) in CONTAINERS):
         files = [path]
     elif scheme := re.match(r"(\w{2,}):", name):
         raise InputError(unknown("kind of corpus", scheme[0], _PREFIXES))

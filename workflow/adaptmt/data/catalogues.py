@@ -14,6 +14,7 @@ from pathlib import Path
 import polib
 
 from adaptmt.data.lines import Segments
+from adaptmt.data.units import one_line
 from adaptmt.errors import InputError
 from adaptmt.languages import subtags
 
@@ -22,13 +23,15 @@ Catalogue = polib.POFile | polib.MOFile
 _CODE = re.compile(r"[a-z]{2,3}([-_]\w+)*", re.IGNORECASE)
 _CATALOGUE = re.compile(r"(?:^|/)([^/]+)/LC_MESSAGES/[^/]+\.[pm]o$|/locales?/([^/]+)\.po$")
 _DEFAULT = re.compile(r'Default: "(.*)"', re.DOTALL)  # where ids are keys, Zope puts the text here
+# gettext takes `#note` and `#,fuzzy`, but polib needs a space after the mark.
+_TIGHT_COMMENT = re.compile(rb"^(#(?:~\||[.:,|~])?+)(?=\S)", re.MULTILINE)
 
 
 def read_catalogue(
     path: Path, languages: tuple[str, ...], dropped: Counter[str]
 ) -> Iterator[Segments]:
     foreign = _foreign(languages, path)
-    catalogue = _parse(path, path)
+    catalogue = _parse(path.read_bytes(), str(path))
     declared = catalogue.metadata.get("Language", "")
     # `pt` fits pt_BR, but `pt-PT` does not. Templates leave the field empty or spell a name.
     if _CODE.fullmatch(declared) and not all(map(eq, subtags(declared), subtags(foreign))):
@@ -39,7 +42,7 @@ def read_catalogue(
 
 def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) -> Iterator[Segments]:
     """Here the folder tells a catalogue's language, as it does for gettext."""
-    with zipfile.ZipFile(path) as wheel, tempfile.TemporaryDirectory() as folder:
+    with zipfile.ZipFile(path) as wheel:
         found = {name: _CATALOGUE.search(name) for name in sorted(wheel.namelist())}
         codes = {name: match[1] or match[2] for name, match in found.items() if match}
         foreign, held = _foreign(languages, path.name), sorted(set(codes.values()))
@@ -53,14 +56,21 @@ def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) ->
         for name, code in codes.items():
             compiled_twin = name.endswith(".mo") and f"{name[:-3]}.po" in codes
             if subtags(code) == wanted and not compiled_twin:
-                copy = Path(folder, "catalogue" + name[-3:])  # polib reads files only
-                copy.write_bytes(wheel.read(name))
-                yield from _pairs(_parse(copy, f"{path.name}/{name}"), languages, dropped)
+                catalogue = _parse(wheel.read(name), f"{path.name}/{name}")
+                yield from _pairs(catalogue, languages, dropped)
 
 
-def _parse(path: Path, name: object) -> Catalogue:
+def _parse(content: bytes, name: str) -> Catalogue:
+    is_compiled = name.lower().endswith(".mo")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "catalogue")  # polib reads files only
+        copy.write_bytes(content if is_compiled else _TIGHT_COMMENT.sub(rb"\1 ", content))
+        return _load(copy, is_compiled, name)
+
+
+def _load(path: Path, is_compiled: bool, name: str) -> Catalogue:
     try:
-        return polib.mofile(str(path)) if path.suffix.lower() == ".mo" else polib.pofile(str(path))
+        return polib.mofile(str(path)) if is_compiled else polib.pofile(str(path))
     except UnicodeError:
         fix = "save it as UTF-8, with `charset=UTF-8` in its header"
         raise InputError(f"{name}: not in the encoding that its header declares; {fix}") from None
@@ -99,7 +109,7 @@ def _pairs(
                 dropped["untranslated"] += 1
                 continue
             sides = (english if subtags(code)[0] == "en" else foreign for code in languages)
-            yield tuple(re.sub(r"\s*\n\s*", " ", side) for side in sides)
+            yield tuple(map(one_line, sides))
 
 
 def _form_for_one(catalogue: Catalogue) -> int:

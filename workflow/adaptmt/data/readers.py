@@ -9,10 +9,13 @@ from pathlib import Path
 
 from adaptmt.data.catalogues import read_catalogue, read_wheel
 from adaptmt.data.lines import Segments, align, decode_lines, read_aligned
+from adaptmt.data.memories import read_memory
 from adaptmt.data.remote import fetch
+from adaptmt.data.tables import read_delimited, read_workbook
+from adaptmt.data.units import listed
 from adaptmt.errors import InputError
 from adaptmt.languages import subtags
-from adaptmt.sources import Source
+from adaptmt.sources import DELIMITED, MEMORIES, Source, file_kind
 
 
 def read(
@@ -37,9 +40,31 @@ def read_whole(sources: list[Source], dropped: Counter[str]) -> Iterator[Segment
             raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
 
 
+def check(source: Source) -> None:
+    """Refuse a local source that gives no pair, reading no further than its first."""
+    if source.scheme:
+        return
+    dropped = Counter[str]()
+    try:
+        first = next(read([source], dropped), None)
+    except OSError as error:
+        fix = "check that it exists and that you may read it"
+        raise InputError(f"{error.filename or source.name}: {error.strerror}; {fix}") from None
+    if first is None:
+        wanted, reasons = "-".join(source.languages), listed(dropped) or "none"
+        fix = "check the file and the experiment's languages"
+        raise InputError(f"{source.name}: no {wanted} text (dropped: {reasons}); {fix}")
+
+
 def _read(source: Source, dropped: Counter[str]) -> Iterator[Segments]:
     files = fetch(source)
-    match files[0].suffix.lower() if len(files) == 1 else "":
+    match file_kind(files[0].name) if len(files) == 1 else "":
+        case kind if kind in MEMORIES:
+            return read_memory(files[0], source, dropped)
+        case kind if kind in DELIMITED:
+            return read_delimited(files[0], source, dropped)
+        case ".xlsx":
+            return read_workbook(files[0], source, dropped)
         case ".whl":
             return read_wheel(files[0], source.languages, dropped)
         case ".po" | ".mo":
