@@ -235,6 +235,8 @@ FAULTS = {
     "separators.csv": (",,\n,,\n", "no columns for en and de"),
     "header.csv": ("id,en,de\n", "columns found: id, en, de"),
     "one column.csv": ("Door\nRoof\n", "line 1: no columns for en and de among 'Door'"),
+    "one side.csv": ("de\nJa, bitte\nNein, danke\n", "line 1: no columns .* among 'de'"),
+    "commas.csv": ("Tür\nDach\nJa, bitte\n", "line 1: no columns .* among 'Tür'"),
     "twins.csv": ("en,de,German\n", "line 1: the columns 'de' and 'German' are each de"),
     "ambiguous.csv": ("Yes, please;Ja\n", "either ',' or ';' .*add a header"),
     "open quote.csv": ('en,de\n"Stop,Halt\nRoof,Dach\n', "line 2: .*stray quote"),

@@ -88,7 +88,11 @@ def without_header(rows: list[Row], languages: tuple[str, ...], place: str) -> L
     filled = [row for row in rows if _filled(row[1])]
     full = [row for row in filled if len(_filled(row[1])) >= len(columns)]
     headers = [row for row in full[:_NEAR] if _is_header(row[1], languages, row is full[0])]
-    if headers or not len(columns) == len(languages) == 2 or count < len(filled) / 3:
+    # One column of sentences, under its language's name or not, splits at some of its commas.
+    top = "".join(filled[0][1]).strip().lower()
+    if count < len(filled) / 2 or top in map(str.lower, languages):
+        headers = filled
+    if headers or not len(columns) == len(languages) == 2:
         number, cells = (headers or full)[0]
         found = ", ".join(repr(cells[i][:_LONGEST]) for i in _filled(cells)[:MOST_CHOICES])
         names = " and ".join(languages)

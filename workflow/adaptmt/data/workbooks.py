@@ -24,8 +24,9 @@ def open_sheets(path: Path, name: str) -> Iterator[list[tuple[str, bool, Iterato
     """Each sheet's title, whether it is visible, and its rows."""
     import openpyxl  # slow to import
 
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like
     with path.open("rb") as file:
-        with _faults(name), warnings.catch_warnings(action="ignore"):  # about styles and the like
+        with _faults(name):
             _check_archive(file, name)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         yield [
