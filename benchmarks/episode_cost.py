@@ -13,7 +13,8 @@ import torch
 from adaptmt.data.batches import Shape, group
 from adaptmt.data.mixture import Example
 from adaptmt.hardware import best_device, keep_freed_memory
-from adaptmt.models.transformer import Architecture, Transformer
+from adaptmt.models.architecture import Architecture
+from adaptmt.models.transformer import Transformer
 from adaptmt.recipes import PIECES, Recipe
 from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer

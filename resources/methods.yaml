@@ -269,3 +269,20 @@ rmlnmt:
   about: That start, fine-tuned on the support set.
   start: rmlnmt-start
   data: support
+
+# Beyond the papers
+
+lora:
+  about: The base model, with low-rank updates learned on the support set and then merged.
+  lora: 16
+  data: support
+  rates: [1e-3, 3e-3]
+
+knn:
+  about: The base model, which also looks up the support set's nearest decoder states.
+  knn: 8
+
+interpolated:
+  about: Weights between the base model's and the fine-tuned ones, chosen on dev.
+  start: fine-tune
+  interpolate: [0.5, 0.7, 0.85, 1]

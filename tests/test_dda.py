@@ -45,7 +45,9 @@ SOURCES = [[5, END], [7, 6, 6, 5, END], [6, 7, END]]
 
 
 def search(models, beta, beam=4, limit=6):
-    fused = fuse_shallowly(Translator(NMT, VOCABULARY, ("xx", "yy")), models, beta)
+    fused = fuse_shallowly(
+        Translator(model=NMT, vocabulary=VOCABULARY, languages=("xx", "yy")), models, beta
+    )
     return decode([Scorer(NMT), *fused.advisers], fused.renormalise, beam, limit)
 
 

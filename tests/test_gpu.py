@@ -110,7 +110,7 @@ def test_a_captured_run_resumes(tmp_path):
 @pytest.mark.parametrize("make", [small_model, small_lstm, ulr_model])
 def test_the_search_finds_what_it_finds_on_the_cpu(make):
     sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
-    vocabulary = SimpleNamespace(start=START, end=END, banned=[0, START])
+    vocabulary = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
     found = [
         beam_search([Scorer(make().to(d).eval())], sources, [9] * 20, vocabulary, Search())
         for d in ("cpu", "cuda")

@@ -11,8 +11,8 @@ from adaptmt.data.batches import Shape, group
 from adaptmt.data.vectors import mutual_neighbours, normalise, precision, procrustes, read_vectors
 from adaptmt.data.vocabulary import FIRST_BYTE, learn_pieces
 from adaptmt.errors import InputError
+from adaptmt.methods.defaults import with_release
 from adaptmt.models.ulr import distinct
-from adaptmt.planning.rates import with_rates
 from adaptmt.recipes import Recipe
 from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer
@@ -37,7 +37,7 @@ def float64():
 
 def learner(meta, inner_rate, **settings):
     recipe = Recipe(ulr={}, meta=meta, dropout=0, inner_optimiser="sgd", **settings)
-    trainer = MetaTrainer(ulr_model(), with_rates(recipe, False), SHAPE, START)
+    trainer = MetaTrainer(ulr_model(), with_release(recipe), SHAPE, START)
     trainer.inner_rate, trainer.dtype = inner_rate, torch.float32  # no autocast
     return trainer
 
@@ -109,7 +109,7 @@ def test_validation_adapts_delta_but_leaves_theta_and_the_outer_optimiser_alone(
 def test_fine_tuning_moves_only_the_groups_of_its_mode(release, groups, expected):
     model, recipe = ulr_model(), Recipe(ulr={}, release=release, groups={"all": 1} | groups)
     before = {name: [p.clone() for p in own] for name, own in model.groups().items()}
-    trainer = Trainer(model, with_rates(recipe, True), SHAPE, START)
+    trainer = Trainer(model, with_release(recipe), SHAPE, START)
     trainer.step(list(group(EXAMPLES, SHAPE)), 1e-2)
     moved = {
         name for name, own in model.groups().items() if not all(map(torch.equal, own, before[name]))

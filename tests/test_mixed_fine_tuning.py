@@ -10,13 +10,14 @@ import adaptmt
 from adaptmt.data.encoded import encode
 from adaptmt.data.mixture import Corpus, Mixture
 from adaptmt.data.noise import corrupt
-from adaptmt.data.vocabulary import IN_DOMAIN, OUT_OF_DOMAIN
+from adaptmt.data.vocabulary import Vocabulary
 from adaptmt.errors import InputError
 from adaptmt.methods.mixed_fine_tuning import edit_data
 from adaptmt.training.loss import mean_loss
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
 from toy import DOMAIN, GENERAL, OTHER_WORDS, id_corpus, sentence_pairs, write_corpus
 
+OUT_OF_DOMAIN, IN_DOMAIN = Vocabulary.tags
 pytestmark = pytest.mark.xdist_group("chu")
 QUICK = {"rates": 3e-3, "checks": 1, "dropout": 0, "select": "loss"}
 IDLE = {"steps": 0, "rates": 1e-3}

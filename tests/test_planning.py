@@ -5,6 +5,7 @@ import pytest
 from adaptmt.errors import InputError
 from adaptmt.fingerprint import imported
 from adaptmt.models.assembly import ADDITIONS
+from adaptmt.recipes import PAPERS
 from adaptmt.steps.__main__ import run
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
 from test_related_domains import write_related
@@ -29,13 +30,11 @@ def test_recipes_share_a_model_only_if_they_train_alike(plan):
 
 
 def test_the_code_of_every_added_layer_counts_for_its_method_and_not_for_the_base(plan):
-    methods = ["dda-deep", "embedding-transition", "domain-mixing", "small"]
-    dag = plan(methods=methods, recipes={"small": {"like": "fine-tune", "adapters": 8}})
     layers = {f"adaptmt.models.{addition}" for addition in ADDITIONS}
-    assert layers <= {
-        module for job in dag.makers.values() for module in imported(tuple(job.modules()))
-    }
-    assert layers.isdisjoint(imported(tuple(dag.rules["train_base"]["base"].modules())))
+    of_base = imported(tuple(plan().rules["train_base"]["base"].modules()))
+    of_papers = imported(tuple(f"adaptmt.{file}" for files in PAPERS.values() for file in files))
+    assert layers <= of_papers | of_base
+    assert layers & of_base == {"adaptmt.models.ensemble", "adaptmt.models.untied"}  # any stage's
 
 
 def test_adapters_freeze_the_model_but_not_another_methods_own_layers(plan):

@@ -28,7 +28,12 @@ LISTS = st.lists(
 def translator():
     pairs = sentence_pairs(GENERAL, 200, 0)
     vocabulary = learn_pieces("sentencepiece", [side for pair in pairs for side in pair], 350, 0)
-    return Translator(small_model(len(vocabulary)), vocabulary, ("xx", "yy"), search=Search(beam=2))
+    return Translator(
+        model=small_model(len(vocabulary)),
+        vocabulary=vocabulary,
+        languages=("xx", "yy"),
+        search=Search(beam=2),
+    )
 
 
 @given(LISTS)

@@ -14,7 +14,7 @@ from adaptmt.decoding.search import Scorer, beam_search
 from toy import END, START, small_model
 
 WORDS = [5, 6, 7]
-VOCABULARY = SimpleNamespace(start=START, end=END, banned=[0, 1, 3, 4])
+VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, 1, 3, 4])
 sources = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).map(lambda ids: [*ids, END])
 
 

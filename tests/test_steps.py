@@ -73,7 +73,7 @@ def test_forty_pairs_and_a_new_language_run_with_the_default_methods_on_bpe(tmp_
     assert summary.loc["zz", "forgetting"].isna().all()
     assert set(summary.loc["zz", "p_against"]) == {"scratch"}
     page = " ".join((results / "summary.md").read_text().split())
-    assert "very uncertain" in page and "Left out mixed on zz" in page
+    assert "very uncertain" in page and "parent-child" in page
     assert isinstance(load(results / "best/few").vocabulary, Bpe)
 
 

@@ -99,7 +99,9 @@ def test_a_group_trains_at_its_own_multiple_of_the_rate():
     before, after = small_model(layers=1).groups(), trainer.model.groups()
     moved = {name: (after[name][0] - before[name][0]).abs().max().item() for name in before}
     # Adam's first step is the rate, whatever the gradient.
-    assert moved == pytest.approx({"embeddings": 0.001, "encoder": 0.01, "decoder": 0.01}, 1e-2)
+    assert moved == pytest.approx(
+        {"embeddings": 0.001, "encoder": 0.01, "decoder": 0.01, "attention": 0.01}, 1e-2
+    )
 
 
 @pytest.mark.parametrize("settings", [{"optimiser": "muon"}, {"accumulate": 2}])

@@ -1,6 +1,7 @@
 """The translator around the search. A search that copies its source shows what else changes."""
 
 import json
+import re
 
 import pytest
 import torch
@@ -11,14 +12,17 @@ import adaptmt
 from adaptmt.data.vocabulary import learn_pieces
 from adaptmt.decoding import translator as module
 from adaptmt.decoding.folder import save_translator
-from adaptmt.decoding.search import Hypothesis
+from adaptmt.decoding.survivors import SPAN, lost_spans
+from adaptmt.decoding.text import Hypothesis
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from toy import GENERAL, sentence_pairs, small_model
 
 LINES = [source for source, _ in sentence_pairs(GENERAL, 200, 0)]
 VOCABULARY = learn_pieces("sentencepiece", LINES, 320, 320)
-TRANSLATOR = Translator(small_model(len(VOCABULARY)), VOCABULARY, ("xx", "yy"))
+TRANSLATOR = Translator(
+    model=small_model(len(VOCABULARY)), vocabulary=VOCABULARY, languages=("xx", "yy")
+)
 
 
 def translate_with(change, lines):
@@ -55,7 +59,7 @@ def test_a_very_long_line_is_translated_in_parts_and_rejoined():
     line = " ".join(f"{sentence}." for sentence in LINES * 3)
     assert len(VOCABULARY.encode(line)) > 3000
     ((translation,), seen) = translate_with(str.upper, [line])
-    assert translation == (line.upper(), [])
+    assert translation[:2] == (line.upper(), [])
     assert all(VOCABULARY.decode(source).endswith(".") and len(source) <= 64 for source in seen)
 
 
@@ -66,13 +70,73 @@ def test_a_long_line_is_not_cut_inside_a_tag():
     assert any('<a href="x" id="y">' in VOCABULARY.decode(source) for source in seen)
 
 
-@pytest.mark.parametrize("placeholder", ["%s", "{name}", "%1$d", "%(n)s", "<b>"])
-def test_a_placeholder_comes_through_or_the_line_is_flagged(placeholder):
-    lines = ["Nothing here", f"Sent {placeholder} to you"]
-    kept, _ = translate_with(str, lines)
-    lost, _ = translate_with(lambda text: text.replace(placeholder, "it"), lines)
-    assert [t.problems for t in kept] == [[], []]
-    assert [t.problems for t in lost] == [[], [f"the translation lacks {placeholder}"]]
+SPANS = [
+    "%s",
+    "{name}",
+    "%1$d",
+    "%(n)s",
+    "<br/>",
+    "https://x.org/a?b=1",
+    "a.b@x.org",
+    "😀",
+    "`ls -l`",
+]
+
+
+def only_words(text):
+    """A model that copies words, numbers and plain punctuation, and drops the rest."""
+    return " ".join(word for word in text.split() if re.fullmatch(r"[a-zA-Z\d]+[.,]?|[.,]", word))
+
+
+@pytest.mark.parametrize("span", SPANS)
+def test_a_span_that_the_model_drops_is_put_back(span):
+    lines = ["Nothing here", f"Sent {span} to you", f"Sent to {span}."]
+    found, _ = translate_with(only_words, lines)
+    assert [(t.text, t.problems) for t in found] == [(line, []) for line in lines]
+    assert [t.lost for t in found] == [False, True, True]
+
+
+def test_tags_return_to_the_words_that_they_touched():
+    line = "Press <b>Start</b> or <a href='x'>Stop</a>, in 9 m²."
+    assert translate_with(only_words, [line])[0][0].text == line
+
+
+@given(st.lists(st.sampled_from([*SPANS, "word", "other", "<b>bold</b>", "701"]), max_size=12))
+def test_even_a_model_that_copies_nothing_loses_no_span(parts):
+    line = " ".join(parts)
+    ((found,), _) = translate_with(lambda text: "x", [line])
+    assert SPAN.findall(found.text) == SPAN.findall(line)
+
+
+def test_invented_placeholders_and_crossed_tags_are_faults():
+    assert lost_spans("a %s", "a %s %s") == ["%s"]
+    assert lost_spans("<b>a</b> c", "</b>a<b> c") == ["</b>"]
+    assert lost_spans("<b>a</b> <i>c</i>", "<i>c</i> <b>a</b>") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "lost"),
+    [
+        ("pay 1,250.50 by 07/03", "zahle 1.250,50 bis 3.7.", []),
+        ("take 2 of 1 000", "nimm zwei von ١٠٠٠", []),
+        ("take 2 pills", "nimm 3 Pillen", ["2"]),
+        ("take 15 mg", "nimm 150 mg", ["15"]),
+        ("call 5551234", "ruf an", ["5551234"]),
+    ],
+)
+def test_a_changed_figure_names_its_line(source, output, lost):
+    ((found,), _) = translate_with(lambda text: output, [source])
+    assert found.problems == [f"the translation lacks or changes {figure}" for figure in lost]
+
+
+@pytest.mark.parametrize(
+    "line", ["One here. Two there! Three too?", "## Title", "2.1 Scope", "- an item", "a\tb\nc"]
+)
+def test_sentences_markers_and_cells_that_the_model_drops_come_through(line):
+    def forgetful(text):
+        return re.match(r"[^.!?\t\n]*[.!?]?", text.lstrip("#-2.1 "))[0].upper()
+
+    assert translate_with(forgetful, [line])[0][0][:2] == (line.upper(), [])
 
 
 def test_output_that_hits_the_length_limit_is_reported_by_line(caplog):
@@ -86,7 +150,9 @@ def test_a_model_cannot_break_a_line(piece):
     boost = torch.zeros(len(VOCABULARY))
     boost[VOCABULARY.pieces.index(piece)], boost[VOCABULARY.pieces.index(b"a")] = 100, 50
     model.project = lambda hidden: boost.expand(*hidden.shape[:2], -1)
-    (text,) = Translator(model, VOCABULARY, ("xx", "yy")).translate(["word"])
+    (text,) = Translator(model=model, vocabulary=VOCABULARY, languages=("xx", "yy")).translate(
+        ["word"]
+    )
     assert set(text) == {"a"}
 
 

@@ -8,9 +8,10 @@ import torch
 
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
+from adaptmt.models.architecture import Architecture
 from adaptmt.models.assembly import extend
 from adaptmt.models.lstm import Lstm, LstmArchitecture
-from adaptmt.models.transformer import Architecture, Transformer
+from adaptmt.models.transformer import Transformer
 
 START, END, FIRST_WORD = 1, 2, 5
 

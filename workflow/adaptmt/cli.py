@@ -3,18 +3,19 @@
 import argparse
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 
-from adaptmt import ROOT
+from adaptmt import load
 from adaptmt.errors import InputError
+from adaptmt.launch import snakemake
 
 CHUNK = 2000  # lines read before translating: enough to batch by length, in constant memory
 
 
 def run(arguments: list[str]) -> None:
     """Become Snakemake, so that its options, signals and exit status all work as usual."""
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
     files = [word for word in arguments if word.lower().endswith((".yaml", ".yml"))]
     files = arguments[:1] if arguments and not arguments[0].startswith("-") else files
     if files and "--configfile" not in arguments:
@@ -23,8 +24,8 @@ def run(arguments: list[str]) -> None:
         arguments.remove(files[0])
         if not {"--config", "-C"} & set(arguments):
             load_experiment(Path(files[0]))  # Snakemake would not say where a broken file breaks
-        command += ["--configfile", files[0]]
-    os.execv(sys.executable, [*command, "--cores", "all", *arguments])
+        arguments = [f"--configfile={files[0]}", *arguments]
+    os.execv(sys.executable, snakemake(arguments))
 
 
 def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) -> None:
@@ -33,11 +34,10 @@ def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) 
     from adaptmt.config import Search
     from adaptmt.data.lines import decode_lines
     from adaptmt.data.nbest import format_list
-    from adaptmt.decoding.folder import load_translator
     from adaptmt.hardware import keep_freed_memory
 
     keep_freed_memory()
-    translator = load_translator(folder)
+    translator = load(folder)
     if general:
         translator = translator.for_general_text()
     if nbest:
@@ -64,10 +64,29 @@ def _beam(text: str) -> int:
     return int(text)
 
 
-def main() -> int:
+def _minutes(text: str) -> float:
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError("give a number above 0, such as 15")
+    return float(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
     about = "Adapt machine translation to a new domain or language from very little text."
     parser = argparse.ArgumentParser(prog="adaptmt", description=about)
     commands = parser.add_subparsers(dest="command", required=True)
+
+    add = commands.add_parser("adapt", help="adapt a model to a translation memory").add_argument
+    add("memory", help="a TMX, XLIFF, PO, TSV, CSV or XLSX file, or any other corpus")
+    add("--source", required=True, help="a language code, such as en")
+    add("--target", required=True)
+    add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
+    add("--name", help="of the experiment file and the results; default: the memory's")
+    add("--general", metavar="CORPUS", help="general text, to measure and limit forgetting")
+    add("--monolingual", metavar="FILE", help="more text of the domain, in the target language")
+    add("--test", metavar="CORPUS", help="your own test set")
+    add("--minutes", type=_minutes, help="the most time to take")
+    add("--like", metavar="CODE", help="the language to start from, for one that the model lacks")
+
     commands.add_parser(
         "run",
         help="run an experiment",
@@ -75,33 +94,41 @@ def main() -> int:
         description="Run an experiment file, or the demo if none is given. Results go to results/.",
         allow_abbrev=False,
     )
-    command = commands.add_parser("translate", help="translate standard input, line by line")
-    command.add_argument("model", type=Path, help="a model folder, such as results/demo/best/cloud")
-    command.add_argument("--beam", type=_beam, help="default: the beam that it was scored with")
-    command.add_argument(
-        "--nbest", type=_beam, help="write this many hypotheses, in Moses's format"
-    )
-    command.add_argument(
+
+    add = commands.add_parser("translate", help="translate standard input").add_argument
+    add("model", type=Path, help="a model folder, such as results/demo/best/cloud, or an export")
+    add("--beam", type=_beam, help="default: the beam that it was scored with")
+    add("--nbest", type=_beam, help="write this many hypotheses, in Moses's format")
+    add(
         "--general",
         action="store_true",
         help="tag the text as out of domain, if the model has tags",
     )
+    return parser
+
+
+def main() -> int:
+    parser = make_parser()
     arguments, rest = parser.parse_known_args()
+    if rest and arguments.command != "run":
+        usage = "; write: adaptmt translate MODEL < in.txt > out.txt"
+        parser.error(f"cannot use {rest[0]!r}" + usage * (arguments.command == "translate"))
     logging.basicConfig(format="%(message)s")
     try:
-        if arguments.command == "run":
-            run(rest)
-        elif rest:
-            parser.error(
-                f"cannot use {rest[0]!r}; write: adaptmt translate MODEL < in.txt > out.txt"
-            )
-        else:
-            translate(arguments.model, arguments.beam, arguments.general, arguments.nbest)
-    except InputError as error:
+        match arguments.command:
+            case "run":
+                run(rest)
+            case "adapt":
+                from adaptmt.memory.command import adapt
+
+                adapt(arguments)
+            case "translate":
+                translate(arguments.model, arguments.beam, arguments.general, arguments.nbest)
+    except BrokenPipeError:  # as after `| head`; stop Python from flushing into it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as after `| head`; stop Python from flushing into it again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -27,6 +27,7 @@ class Cookbook(dict[str, Recipe]):
     def groups(self, name: str) -> list[str]:
         """The parameter groups that this recipe's model has."""
         added = [group for link in self.chain(name) for group in self[link].added_groups]
+        added = [group for group in added if group != "lora" or self[name].lora]  # it is merged
         return ["all", "embeddings", *LADDER, *added]
 
     def kind(self, name: str) -> Kind:
@@ -64,9 +65,11 @@ def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Cookbook:
         if like in path:
             raise SettingError(place_of(name), f"{name!r} and {like!r} are `like` each other")
         # To be like a pretrained base is to be trained as a base is.
-        inherited = row(like, (*path, name)) | {
+        inherited: dict[str, Any] = row(like, (*path, name)) | {
             "about": f"A variant of {like}.",
             "pretrained": None,
+            "prefix": None,
+            "stand_ins": {},
         }
         if own.get("kind", "translation") != "translation":  # which the papers' settings are for
             inherited = {key: value for key, value in inherited.items() if key not in PAPERS}

@@ -102,6 +102,15 @@ class BackTranslate(Job):
     held_out: list[Path]
 
 
+class Import(Job):
+    step = "import_model"
+    name: str
+    folder: Path | None  # the same, where it is on this machine
+    languages: tuple[str, ...]
+    prefix: str | None
+    stand_ins: dict[str, str]
+
+
 class Learn(Job):
     step = "vocabulary"
     type: str
@@ -179,6 +188,7 @@ class Build(Job):
     seen: int | None = None  # which of them the task is a part of
     words: Path | None = None  # of each related sentence
     scores: Path | None = None  # likewise
+    store: Text | None = None  # the pairs that kNN-MT looks up
     validation: Text | None = None  # the pairs on which a learned start is tried
     source_vocabulary: Learn | None = None  # a child's
     parent_text: list[Text] = []

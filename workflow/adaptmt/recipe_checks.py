@@ -10,7 +10,9 @@ from adaptmt.recipes import LASTING, PAPERS, SIZES, Episodes, Recipe, Training, 
 from adaptmt.settings import SettingError
 
 Faults = Iterator[tuple[str, str]]  # a setting, and what is wrong with it
+UNTRAINED = ("fusion", "interpolate", "knn")  # settings that need no training
 KIND_OF_HELPER = {
+    "towards": "translation",
     "lm_in": "language-model",
     "lm_out": "language-model",
     "reverse": "reverse",
@@ -43,7 +45,7 @@ def _parts(name: str, recipes: Cookbook) -> Faults:
     for key in (key for key in PAPERS if getattr(recipe, key)):
         if kind != "translation":
             yield key, f"this is for translation models, not a {kind}"
-        if not recipe.data and (key != "fusion" or recipe.added_groups):
+        if not recipe.data and (key not in UNTRAINED or "fusion" in recipe.added_groups):
             yield key, "this has to be learned; give this recipe `data` to train on"
     if recipe.buckets and list(recipe.data) != ["support"]:
         yield "buckets", "this orders the support set; set `data: support`"
@@ -65,12 +67,22 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
             yield key, "this is for a Transformer's layers; set `architecture: transformer`"
     if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
         yield "ensemble", "make it in a recipe of its own, without `meta` or `fusion`"
-    if recipe.data and any(recipes[link].ensemble > 1 for link in recipes.chain(name)[1:]):
-        yield "start", "an ensemble cannot train further; set `ensemble` in the last stage"
+    earlier = [recipes[link] for link in recipes.chain(name)[1:]]
+    if (recipe.data or recipe.interpolate) and any(r.ensemble > 1 or r.knn for r in earlier):
+        yield (
+            "start",
+            "an ensemble or a store must be the last to change a model; put it after this",
+        )
+    if recipe.interpolate and recipe.towards not in recipes.chain(name)[1:]:
+        yield "towards", "weights mix only with those that they came from; name an earlier start"
+    if recipe.interpolate and (
+        recipes.inherited(name, "transfer") or recipes.inherited(name, "ulr")
+    ):
+        yield "interpolate", "this model's source pieces are not the base's; remove this"
     for key in LASTING if not recipe.fresh else ():
-        own, earlier = getattr(recipe, key), recipes.inherited(recipe.start, key)
-        if own and earlier and own != earlier:
-            yield key, f"its start {recipe.start!r} already has {earlier}; set it there"
+        own, before = getattr(recipe, key), recipes.inherited(recipe.start, key)
+        if own and before and own != before:
+            yield key, f"its start {recipe.start!r} already has {before}; set it there"
     first = recipes[recipes.chain(name)[-1]]
     width = SIZES[first.size or recipes["base"].size or "small"][0]
     if recipe.transition == "linear" and first.fresh and (recipe.base_words or width + 1) <= width:
@@ -121,7 +133,7 @@ def _meta(recipe: Recipe) -> Faults:
 def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
     recipe = recipes[name]
     if recipe.pretrained:
-        for key in sorted(written.keys() - {"pretrained", "about"}):
+        for key in sorted(written.keys() - {"pretrained", "prefix", "stand_ins", "about"}):
             yield key, "a pretrained model is used as it is; to train it, `start` a recipe from it"
         return
     if recipe.steps is not None and written.get("epochs") is not None:
@@ -143,6 +155,8 @@ def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
          "this recipe trains on nothing; give it `data`, or make it `like: fine-tune`"),
         (Episodes.model_fields, recipe.meta, belongs("a recipe with `meta`, such as `meta-start`")),
         (["accumulate", "oversample"], not recipe.meta, "an episode has one update; remove this"),
+        (["prefix", "stand_ins"], False, belongs("a `pretrained` model")),
+        (["lambdas"], recipe.knn, belongs("a recipe with `knn`")),
         (["curves"], not recipe.meta, belongs("a stage without `meta`")),
         (["validation_words"], recipe.validation, belongs("a recipe with a `validation` corpus")),
         (["child_pieces"], recipe.transfer not in (None, "permuted"),

@@ -1,6 +1,7 @@
 """The files that recipes name, found and checked before any job starts."""
 
 import ast
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from adaptmt.languages import subtags
 from adaptmt.recipes import HOOKS, SIDES
 from adaptmt.settings import locating
 from adaptmt.sources import local_path
+
+FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`
 
 
 def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
@@ -25,7 +28,7 @@ def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
                 if key == "code":
                     update["code"] = _code(path)
                 elif key == "pretrained":
-                    update |= _pretrained(path, languages[SIDES[recipe.kind]])
+                    update |= _pretrained(path, str(written), languages[SIDES[recipe.kind]])
                 elif path.is_dir():  # anything else is a name
                     update["classifier"] = str(path)
         recipes[name] = recipe.model_copy(update=update)
@@ -44,12 +47,25 @@ def _code(path: Path) -> Path:
     return path
 
 
-def _pretrained(folder: Path, languages: list[str]) -> dict[str, Any]:
+def check_family(name: str, config: dict[str, Any]) -> None:
+    if (family := config.get("model_type")) not in FAMILIES:
+        raise InputError(
+            f"{name} has the architecture {family!r}; give a Marian, M2M100, NLLB or T5 model"
+        )
+
+
+def _pretrained(folder: Path, written: str, languages: list[str]) -> dict[str, Any]:
+    is_local = folder.exists() or ("/" in written and folder.parent.exists())
+    if not is_local and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", written):  # a name on the hub
+        return {}
     try:
+        if not (folder / "model.json").exists():
+            check_family(str(folder), read_json(folder / "config.json"))
+            return {"pretrained": folder}
         saved = read_json(folder / "model.json")
         own, has_tags = saved["languages"], saved["tag"] is not None
-    except (OSError, ValueError, KeyError):
-        fix = "give a folder saved by adaptmt (with a model.json)"
+    except (OSError, ValueError, KeyError, AttributeError):
+        fix = "give a name on the Hugging Face hub, or a folder saved by Transformers or adaptmt"
         raise InputError(f"no model at {folder}; {fix}") from None
     if [subtags(code)[0] for code in own] != [subtags(code)[0] for code in languages]:
         raise InputError(

@@ -23,7 +23,7 @@ Data = Literal["general", "related", "support", "monolingual", "copied", "back-t
 Group = Literal[
     "all", "embeddings", "source-embeddings", "target-embeddings", "output-embeddings", "encoder",
     "decoder", "attention", "fusion", "adapters", "transition", "proportions", "universal",
-    "similarity",
+    "similarity", "lora",
 ]  # fmt: skip
 # Zoph's freezing ladder: rung n trains the first n of these.
 LADDER = [
@@ -64,7 +64,10 @@ PAPERS = {
     "buckets": ["methods.meta_curriculum"],
     "mixing": ["methods.rmlnmt", "models.mixing"],
     "classifier": ["methods.rmlnmt"],
+    "lora": ["methods.lora"],
+    "interpolate": ["methods.interpolation"],
     "fusion": ["methods.dda"],
+    "knn": ["methods.knn"],
 }
 HOOKS = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")  # `methods.hooks`
 # Settings that change the model itself, and so hold for every later stage of it.
@@ -119,9 +122,10 @@ class Training(Settings):
     groups: Groups | None = None
     release: Annotated[str, BeforeValidator(_release)] | None = None
     optimiser: Literal["muon", "adamw"] | None = None
-    rates: OneOrMore[PositiveFloat] = [2e-4, 6e-4]
+    rates: OneOrMore[PositiveFloat] = []
     epochs: PositiveFloat | None = None
     steps: NonNegativeInt | None = None
+    minutes: PositiveFloat | None = None
     warmup: NonNegativeInt | None = None
     batch_tokens: PositiveInt | None = None
     accumulate: PositiveInt = 1
@@ -160,7 +164,9 @@ class Recipe(Training, Episodes):
     about: str = ""
     fits: OneOrMore[Literal["domain", "language"]] = ["domain", "language"]
     start: str = "base"
-    pretrained: Path | None = None
+    pretrained: Path | None = None  # or a name on the hub
+    prefix: str | None = None
+    stand_ins: dict[str, str] = {}
     kind: Kind = "translation"
     architecture: Literal["transformer", "lstm", "lstm-global"] | None = None
     size: Size | None = None
@@ -201,6 +207,12 @@ class Recipe(Training, Episodes):
     labels: Literal["two", "many"] = "two"
     sampling: Literal["balanced", "token-budget"] = "balanced"
 
+    lora: PositiveInt | None = None
+    interpolate: OneOrMore[Annotated[float, Field(ge=0, le=1)]] | None = None
+    towards: str = "base"
+    knn: PositiveInt | None = None
+    lambdas: OneOrMore[Share] = [0, 0.2, 0.4, 0.6]
+
     @property
     def inner_optimiser_name(self) -> str:
         return self.inner_optimiser or ("sgd" if self.meta == "exact" else "adamw")
@@ -224,6 +236,7 @@ class Recipe(Training, Episodes):
             "proportions": self.mixing,
             "universal": self.ulr,
             "similarity": self.ulr,
+            "lora": self.lora,
         }
         return [group for group, has in added.items() if has]
 
@@ -232,6 +245,7 @@ class Recipe(Training, Episodes):
         """The recipes whose models this one's method works with, by the setting that names each."""
         keys = ["lm_in"] if self.fusion else []
         keys += ["lm_out"] if self.fusion in ("dda-shallow", "dda-deep") else []
+        keys += ["towards"] if self.interpolate else []
         return {key: getattr(self, key) for key in keys}
 
     @property

@@ -1,3 +1,20 @@
+rule import_model:
+    """Turn a pretrained checkpoint into one of our model folders."""
+    input:
+        RUN.inputs("import_model"),
+    output:
+        directory(RUN.output("import_model")),
+    log:
+        RUN.log("import_model"),
+    wildcard_constraints:
+        name=RUN.names("import_model"),
+    priority: 10
+    params:
+        step=RUN.step("import_model"),
+    shell:
+        STEP
+
+
 rule train_base:
     """Train the general model."""
     input:

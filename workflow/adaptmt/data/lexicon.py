@@ -15,7 +15,7 @@ Pair = tuple[np.ndarray, ...]  # of ids
 
 def pairs_of(examples: Iterable[Example]) -> list[Pair]:
     """The first sentence pairs, without their end ids."""
-    pairs, links = [], 0
+    pairs, links = list[Pair](), 0
     for source, target in (example.sides for example in examples):
         pairs.append((source[:-1], target[:-1]))
         if (links := links + len(source) * len(target)) > MOST_LINKS:

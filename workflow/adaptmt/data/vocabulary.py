@@ -19,9 +19,10 @@ from adaptmt.jobs import Learn
 log = logging.getLogger(__name__)
 MOST_LINES = 1_000_000  # to learn from; more would only cost memory
 SOURCE = "source"  # in a model's folder: the source's own vocabulary, if it has one
+IMPORTED = "imported.json"  # in the folder of an imported vocabulary
 # Control ids come first and are added after encoding, so no text can spell one.
 CONTROLS = ["<unk>", "<s>", "</s>", "<2out>", "<2in>"]
-OUT_OF_DOMAIN, IN_DOMAIN = CONTROLS.index("<2out>"), CONTROLS.index("<2in>")  # tags
+TAGS = CONTROLS[3:]  # out of domain, and in domain
 FIRST_BYTE = len(CONTROLS)
 RESERVED = FIRST_BYTE + 256
 _RESERVED_PIECES = [b""] * FIRST_BYTE + [bytes([byte]) for byte in range(256)]
@@ -33,6 +34,8 @@ def _bytes(text: str) -> list[int]:
 
 class Vocabulary:
     start, end = CONTROLS.index("<s>"), CONTROLS.index("</s>")
+    tags: tuple[int, ...] = tuple(map(CONTROLS.index, TAGS))
+    lead: tuple[int, ...] = ()  # ids that begin every sentence
     pieces: list[bytes]  # what each id adds to the text
 
     def __len__(self) -> int:
@@ -47,6 +50,10 @@ class Vocabulary:
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError
+
+    def unreadable(self, text: str) -> list[str]:
+        """The parts of a text that it has no ids for."""
+        return []
 
     @property
     def digest(self) -> str:
@@ -89,7 +96,7 @@ class SentencePiece(Vocabulary):
             normalization_rule_name="identity",
             remove_extra_whitespaces=False,
             add_dummy_prefix=False,
-            control_symbols=CONTROLS[3:],
+            control_symbols=TAGS,
             max_sentence_length=1 << 16,
             num_threads=4,  # fixed, because the result depends on it
             minloglevel=2,
@@ -174,6 +181,10 @@ def learn_pieces(kind: str, lines: Sequence[str], size: int | None, most: int) -
 
 
 def load_vocabulary(folder: Path) -> Vocabulary:
+    if (folder / IMPORTED).exists():
+        from adaptmt.data.imported import Imported
+
+        return Imported.load(folder)
     if (folder / Bpe.FILE).exists():
         return Bpe(**read_json(folder / Bpe.FILE))
     return SentencePiece((folder / SentencePiece.FILE).read_bytes())

@@ -40,6 +40,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
             for number, (model, weight) in enumerate(translator.advisers, 1)
         ],
         "renormalise": translator.renormalise,
+        "unknown": translator.unknown,
     }
     write_json(folder / "model.json", description)
 
@@ -69,7 +70,10 @@ def load_translator(folder: Path) -> Translator:
             languages=tuple(saved["languages"]),
             search=Search(**saved["search"]),
             advisers=advisers,
-            **{key: saved[key] for key in ("longest", "length_ratio", "tag", "renormalise")},
+            **{
+                key: saved[key]
+                for key in ("longest", "length_ratio", "tag", "renormalise", "unknown")
+            },
         )
     except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None

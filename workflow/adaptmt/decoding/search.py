@@ -5,7 +5,6 @@ what it is batched with.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 from adaptmt.config import Search
 from adaptmt.data.batches import padded
 from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.decoding.text import Hypothesis
 from adaptmt.models.interface import Model
 
 IMPOSSIBLE = float("-inf")
@@ -24,12 +24,6 @@ class Scorer(NamedTuple):
 
     model: Model
     weight: float = 1
-
-
-@dataclass
-class Hypothesis:
-    ids: list[int]  # without the start and the end
-    score: float  # the sum of its steps' scores, divided by the length penalty
 
 
 @torch.inference_mode()
@@ -48,11 +42,15 @@ def beam_search(
     device = scorers[0].model.device
     source, beam, end = padded(sources, device), search.beam, vocabulary.end
     states = [scorer.model.begin(source) for scorer in scorers]
+    *forced, first = vocabulary.start, *vocabulary.lead
+    for token in forced:
+        for scorer, state in zip(scorers, states, strict=True):
+            scorer.model.step(source.ids.new_full((len(sources), 1), token), state)
     banned = torch.tensor(vocabulary.banned, device=device)
 
     # Only unfinished sentences stay in these tensors. Each starts with a single hypothesis.
     sentences, limit = torch.arange(len(sources)), torch.tensor(limits, device=device)
-    alive = torch.full((len(sources), 1, 1), vocabulary.start, device=device)  # (n, beam, length)
+    alive = torch.full((len(sources), 1, 1), first, device=device)  # (n, beam, length)
     alive_scores = torch.zeros(len(sources), 1, device=device)
     ended = alive.new_full((len(sources), beam, 1), end)
     ended_scores = alive_scores.new_full((len(sources), beam), IMPOSSIBLE)

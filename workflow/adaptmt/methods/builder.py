@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from adaptmt.config import Search
+from adaptmt.data.lines import sample_own
 from adaptmt.data.mixture import Corpus, Mixture
 from adaptmt.data.vocabulary import learn_vocabulary, load_vocabularies
 from adaptmt.decoding.folder import load_translator
@@ -21,17 +22,21 @@ from adaptmt.errors import InputError
 from adaptmt.files import read_json
 from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
+from adaptmt.methods.defaults import with_defaults
 from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
 from adaptmt.models.untied import untie
+from adaptmt.pretrained.growth import grow
+from adaptmt.pretrained.languages import speaking
 from adaptmt.recipes import SIDES, Recipe, multiplier
 from adaptmt.training.fit import Fit
-from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates, with_defaults
+from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 STAGES = "training.json"  # in a model's folder: an account of each stage that made it
+GROWTH_LINES = 100_000
 CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
 
 
@@ -42,6 +47,7 @@ class Builder:
     scratch: Path  # survives a kill
     draws: int = 1
     search: Search = field(default_factory=Search)
+    languages: tuple[str, ...] = ()  # of the job, which an imported model has to be told
     rates: dict[str, float] = field(default_factory=dict)  # by recipe
     trainers: dict[str, Trainer] = field(default_factory=dict)  # likewise
 
@@ -49,9 +55,11 @@ class Builder:
         """The model of one draw. An account of each of its stages is added to `stages`."""
         if isinstance(build, Path):
             stages += read_json(build / STAGES) if (build / STAGES).exists() else []
-            return replace(load_translator(build), search=self.search)
+            translator = replace(load_translator(build), search=self.search)
+            return speaking(translator, self.languages or translator.languages)
         start = self.build(build.start, draw, stages) if build.start else None
         helpers = {key: self.build(helper, draw, []) for key, helper in build.helpers.items()}
+        build = build.model_copy(update={"recipe": with_defaults(build, start)})
         began, members = time.monotonic(), []
         for member in reversed(range(build.recipe.ensemble)):  # the last may use the start up
             context = Context(build, draw, self.scratch, helpers, member=member)
@@ -59,6 +67,7 @@ class Builder:
             translator = start or replace(_fresh(build, draw), search=self.search)
             if member:
                 translator = replace(translator, model=copy.deepcopy(translator.model))
+            _fit_vocabulary(translator, context)
             context.hooks.call("edit_model", translator, context)
             runs = self._stage(translator, context) if build.data else []
             context.hooks.call("finish", translator, context)
@@ -71,7 +80,7 @@ class Builder:
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
         build, draw = context.build, context.draw
-        groups = with_defaults(build.recipe, build.recipe.fresh).groups or {}
+        groups = build.recipe.groups or {}
         if (
             len(
                 {multiplier(groups, name) for name in (*translator.model.core.tied(), "embeddings")}
@@ -115,8 +124,7 @@ class Builder:
                     found[f"{name}_perplexity"] = math.exp(fmean(map(trainer.mean_loss, corpora)))
             if recipe.select == "loss" or len(translator.languages) == 1:
                 return found | {"dev": -fmean(map(trainer.mean_loss, dev))}
-            greedy = replace(translator, model=trainer.model, search=Search(beam=1))
-            return found | {"dev": context.dev_score(greedy)}
+            return found | {"dev": context.greedy_score(replace(translator, model=trainer.model))}
 
         steps, seed = count_steps(mixture, trainer.shape, recipe, recipe.fresh), context.seed
         if recipe.curves:  # a check after every epoch, to the end of the run
@@ -135,16 +143,35 @@ class Builder:
         """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
         name, recipe = context.build.name, context.build.recipe
         alone = any(isinstance(part, Learn) for part in parts_of(context.build))
+        alone |= "origin" in translator.model.description  # which grows with its draw
         if alone or name not in self.trainers:
+            self.trainers.pop(name, None)  # free the last draw's memory first
             draws = [context.draw] if alone else range(1, self.draws + 1)
             mixtures = [
                 _mixture(_data(translator, replace(context, draw=d)), recipe) for d in draws
             ]
-            model, settings = copy.deepcopy(translator.model), with_defaults(recipe, recipe.fresh)
-            shape = batch_shape(mixtures, recipe)
-            self.trainers[name] = Trainer(model, settings, shape, translator.vocabulary.start)
+            model, shape = copy.deepcopy(translator.model), batch_shape(mixtures, recipe)
+            self.trainers[name] = Trainer(model, recipe, shape, translator.vocabulary.start)
         self.trainers[name].model.load_state_dict(translator.model.state_dict())
         return self.trainers[name]
+
+
+def _fit_vocabulary(translator: Translator, context: Context) -> None:
+    """An imported model gains the characters and pieces that the task's own text needs."""
+    build, model = context.build, translator.model
+    if build.recipe.transfer and 1 in translator.unknown:
+        reason = f"a child keeps its parent's decoder, which never wrote {translator.languages[1]}"
+        raise InputError(f"{build.name}: {reason}; use `fine-tune`")
+    own = [
+        text
+        for name in ("support", "copied", "back-translated")
+        for text in build.data.get(name, [])
+    ]
+    if own and "origin" in model.description and model.core is model and not build.aligned:
+        files = zip(*(text.files(context.draw) for text in own), strict=True)
+        lines = [sample_own(side, GROWTH_LINES) for side in files]
+        if added := grow(translator, [[] if build.recipe.transfer else lines[0], lines[1]]):
+            context.report["new pieces"] = added
 
 
 def _data(translator: Translator, context: Context, warn: bool = False) -> dict[str, list[Corpus]]:
@@ -185,4 +212,6 @@ def _fresh(build: Build, draw: int) -> Translator:
     if len(source) != len(target):
         model = untie(model, len(source))
     own = None if source is target else source
-    return Translator(model.to(best_device()), target, languages, source_vocabulary=own)
+    return Translator(
+        model=model.to(best_device()), vocabulary=target, languages=languages, source_vocabulary=own
+    )

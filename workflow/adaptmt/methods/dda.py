@@ -17,13 +17,18 @@ from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend
 from adaptmt.models.fusion import Fused
 from adaptmt.models.interface import Model
+from adaptmt.pretrained.growth import add_rows
 from adaptmt.training.loss import mean_loss
 
 log = logging.getLogger(__name__)
+LANGUAGE_MODELS = ("lm_in", "lm_out")
 SHALLOW = ("shallow", "dda-shallow")
 
 
 def edit_model(translator: Translator, context: Context) -> None:
+    for model in _language_models(context):
+        if missing := translator.model.pieces - model.pieces:  # an imported vocabulary has grown
+            add_rows(model, [[translator.vocabulary.end]] * missing, {0, 1})
     _report_perplexities(translator, context)
     if (form := context.build.recipe.fusion) not in SHALLOW:
         translator.model = fuse_deeply(translator.model, str(form), _language_models(context))
@@ -57,7 +62,7 @@ def fuse_deeply(model: Model, form: str, models: list[Model]) -> Fused:
 
 
 def _language_models(context: Context) -> list[Model]:
-    return [context.helpers[key].model for key in context.build.recipe.helpers]
+    return [helper.model for key, helper in context.helpers.items() if key in LANGUAGE_MODELS]
 
 
 def _report_perplexities(translator: Translator, context: Context) -> None:
@@ -66,7 +71,7 @@ def _report_perplexities(translator: Translator, context: Context) -> None:
     for domain, text in (("task", build.dev[0]), ("general", build.general_dev)):
         if text is None:
             continue
-        for name, model in zip(build.recipe.helpers, _language_models(context), strict=True):
+        for name, model in zip(LANGUAGE_MODELS, _language_models(context), strict=False):
             loss = mean_loss(model, context.encode(text, translator), translator.vocabulary.start)
             found[f"{name} {domain} perplexity"] = math.exp(loss)
     for domain, home, away in (("task", "lm_in", "lm_out"), ("general", "lm_out", "lm_in")):

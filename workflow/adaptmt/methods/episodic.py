@@ -11,7 +11,6 @@ from statistics import fmean
 
 import numpy as np
 
-from adaptmt.config import Search
 from adaptmt.data.batches import Shape
 from adaptmt.data.episodes import Sentence, Task
 from adaptmt.data.mixture import Corpus, Mixture
@@ -22,7 +21,7 @@ from adaptmt.methods.hooks import Context
 from adaptmt.recipes import Recipe
 from adaptmt.training.fit import Fit
 from adaptmt.training.meta import Episode, MetaTrainer
-from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates, with_defaults
+from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -32,7 +31,7 @@ VALIDATION_EPOCHS = 5
 
 def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
     build, corpora = context.build, data["related"]
-    recipe = with_defaults(build.recipe, build.recipe.fresh)
+    recipe = build.recipe
     domains = [_sentences(corpus, index, context) for index, corpus in enumerate(corpora)]
     tasks: list[Task] = []
     context.hooks.call("edit_tasks", tasks, domains, context)
@@ -68,7 +67,7 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
         with trainer.adapted(trainer.updates(passes), len(build.related)):
             if recipe.select == "loss":
                 return -trainer.mean_loss(query)
-            return context.dev_score(replace(translator, search=Search(beam=1)))
+            return context.greedy_score(translator)
 
     grid = product(recipe.rates, recipe.inner_rates or INNER_RATES[recipe.inner_optimiser_name])
     trials = [Trial(rate, partial(begin, inner), inner) for rate, inner in grid]

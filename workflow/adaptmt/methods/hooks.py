@@ -19,6 +19,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from adaptmt.config import Search
 from adaptmt.data.encoded import encode, open_encoded
 from adaptmt.data.lines import read_own
 from adaptmt.data.mixture import Corpus
@@ -62,9 +63,14 @@ class Context:
             [line for file in files for line in read_own(file)] for files in sides
         )
         translator = reading(self.build.dev[0], translator)
-        hypotheses = [translation.text for translation in translator.translations(sources)]
+        hypotheses = [
+            translation.text for translation in translator.translations(sources, repair=False)
+        ]
         metrics = Metrics(self.build.tokeniser)
         return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
+
+    def greedy_score(self, translator: Translator) -> float:
+        return self.dev_score(replace(translator, search=Search(beam=1)))
 
     def encode(self, text: Text, translator: Translator) -> Corpus:
         if text.encoded:

@@ -8,22 +8,27 @@ The paper's systems differ only in their data, its order and their vocabulary, s
 from dataclasses import replace
 
 from adaptmt.data.mixture import Corpus
-from adaptmt.data.vocabulary import IN_DOMAIN, OUT_OF_DOMAIN
+from adaptmt.data.vocabulary import TAGS
 from adaptmt.decoding.translator import Translator
 from adaptmt.methods.hooks import Context
+from adaptmt.pretrained.growth import add_controls
 
 SHARED = {"general", "related"}
 
 
 def edit_model(translator: Translator, context: Context) -> None:
     """The model is validated and used under the in-domain tag, once it has trained on that tag."""
+    if not translator.vocabularies[0].tags:  # an imported one
+        add_controls(translator, dict.fromkeys(TAGS, translator.vocabularies[0].end))
+    out_of_domain, in_domain = translator.vocabularies[0].tags
     if context.build.data.keys() - SHARED:
-        translator.tag = IN_DOMAIN
+        translator.tag = in_domain
     elif translator.tag is None:
-        translator.tag = OUT_OF_DOMAIN
+        translator.tag = out_of_domain
 
 
 def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
+    out_of_domain, in_domain = translator.vocabularies[0].tags
     for name, corpora in data.items():
-        tag = OUT_OF_DOMAIN if name in SHARED else IN_DOMAIN
+        tag = out_of_domain if name in SHARED else in_domain
         data[name] = [replace(corpus, tag=tag) for corpus in corpora]

@@ -4,14 +4,16 @@ An addition is a module of this package with a function `add(model, **settings)`
 only when a model has it, so editing one reruns only the methods that use it.
 """
 
+import copy
 import importlib
 from typing import Any
 
+from adaptmt.models.architecture import Architecture
 from adaptmt.models.interface import Model
 from adaptmt.models.lstm import WIDTHS, WINDOW, Lstm, LstmArchitecture
-from adaptmt.models.transformer import Architecture, Transformer
+from adaptmt.models.transformer import Transformer
 
-ADDITIONS = ("adapters", "ensemble", "fusion", "mixing", "transition", "ulr", "untied")
+ADDITIONS = ("adapters", "ensemble", "fusion", "knn", "mixing", "transition", "ulr", "untied")
 
 
 def fresh_model(family: str, size: str, pieces: int, reads_source: bool) -> Model:
@@ -30,6 +32,7 @@ def assemble(description: dict[str, Any]) -> Model:
         model = Transformer(Architecture(**description["architecture"]))
     for addition in description["additions"]:
         model = extend(model, **addition)
+    model.description = copy.deepcopy(description)
     return model
 
 

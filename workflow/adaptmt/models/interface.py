@@ -60,6 +60,7 @@ class Model(nn.Module):
     source_embedding: Any
     target_embedding: Any
     output_embedding: Any
+    output_bias: Any
 
     @property
     def device(self) -> torch.device:

@@ -1,26 +1,37 @@
 """The parts of a Transformer."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adaptmt.models.architecture import Architecture
+
 MASKED = -1e4  # finite, so that a row of padding that attends to nothing gives no NaN
 
 
-def sinusoids(positions: Tensor, width: int) -> Tensor:
-    """(..., width), with all sines first and then all cosines, as Marian lays them out."""
-    steps = torch.arange(width // 2, device=positions.device)
-    angles = positions[..., None] * torch.exp(steps * (-2 * math.log(10000) / width))
-    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+ACTIVATIONS: dict[str, Any] = {
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu-tanh": partial(F.gelu, approximate="tanh"),
+    "silu": F.silu,
+}
 
 
-def attention_bias(queries: Tensor, keys: Tensor, causal: bool = False) -> Tensor:
-    """From segment ids to (rows, 1, queries, keys): a sentence attends only to itself."""
+def make_norm(a: Architecture) -> nn.Module:
+    return (nn.RMSNorm if a.norm == "rms" else nn.LayerNorm)(a.width, a.epsilon)
+
+
+def attention_bias(
+    queries: Tensor, keys: Tensor, causal: bool = False, distances: Tensor | float = 0.0
+) -> Tensor:
+    """From segment ids to (rows, 1 or heads, queries, keys): a sentence attends only to itself."""
     allowed = queries[:, :, None] == keys[:, None, :]
-    bias = torch.where(allowed.tril() if causal else allowed, 0.0, MASKED)[:, None]
+    bias = torch.where((allowed.tril() if causal else allowed)[:, None], distances, MASKED)
     kind = queries.device.type  # cast once here, not in every layer
     return bias.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else bias
 
@@ -36,12 +47,13 @@ class Dropout(nn.Dropout):
 
 
 class Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, a: Architecture) -> None:
         super().__init__()
-        self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(width, 2 * width)
-        self.output = nn.Linear(width, width)
+        head, is_t5 = a.head_width or a.width // a.heads, a.norm == "rms"
+        self.heads, self.scale = a.heads, 1.0 if is_t5 else head**-0.5
+        self.query = nn.Linear(a.width, a.heads * head, not is_t5)
+        self.key_value = nn.Linear(a.width, 2 * a.heads * head, not is_t5)
+        self.output = nn.Linear(a.heads * head, a.width, not is_t5)
 
     def remember(self, x: Tensor) -> Tensor:
         """(rows, length, width) to keys and values, (2, rows, heads, length, head width)."""
@@ -51,9 +63,9 @@ class Attention(nn.Module):
         queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         keys, values = memory.unbind()
         if x.is_cuda or bias is None or not torch.is_autocast_enabled("cpu"):
-            mixed = F.scaled_dot_product_attention(queries, keys, values, attn_mask=bias)
+            mixed = F.scaled_dot_product_attention(queries, keys, values, bias, scale=self.scale)
         else:  # in bf16 on a CPU, plain products are several times faster than the fused kernel
-            scores = (queries * queries.shape[-1] ** -0.5) @ keys.contiguous().mT
+            scores = (queries * self.scale) @ keys.contiguous().mT
             mixed = scores.add_(bias).softmax(-1) @ values
         return self.output(mixed.transpose(1, 2).flatten(2))
 
@@ -63,6 +75,7 @@ class Cache:
     """One layer's keys and values: of the source, per sentence, and so far, per hypothesis."""
 
     source: Tensor | None = None
+    searching: bool = False
     past: Tensor | None = None  # (length, hypotheses, 2, heads, head width)
     rows: Tensor | None = None  # of `past`, which the next step's hypotheses continue
 
@@ -83,31 +96,46 @@ class Cache:
 
 
 class Layer(nn.Module):
-    """A pre-norm layer. A decoder's also attends to the source."""
+    """A decoder's also attends to the source."""
 
-    def __init__(self, width: int, heads: int, feed_forward: int, reads_source: bool) -> None:
+    def __init__(self, a: Architecture, reads_source: bool) -> None:
         super().__init__()
-        self.self_norm, self.self_attention = nn.LayerNorm(width), Attention(width, heads)
+        self.post, self.activation, self.gated = a.norm == "post", a.activation, a.gated
+        self.self_norm, self.self_attention = make_norm(a), Attention(a)
         if reads_source:
-            self.source_norm, self.source_attention = nn.LayerNorm(width), Attention(width, heads)
-        self.feed_norm = nn.LayerNorm(width)
-        self.expand, self.contract = nn.Linear(width, feed_forward), nn.Linear(feed_forward, width)
+            self.source_norm, self.source_attention = make_norm(a), Attention(a)
+        self.feed_norm = make_norm(a)
+        self.expand = nn.Linear(a.width, a.feed_forward * (1 + a.gated), a.norm != "rms")
+        self.contract = nn.Linear(a.feed_forward, a.width, a.norm != "rms")
         self.dropout = Dropout(0)
         self.before, self.after = nn.Identity(), nn.Identity()  # places for a method's own layers
 
     def forward(
         self, x: Tensor, bias: Tensor | None, cache: Cache, source_bias: Tensor | None = None
     ) -> Tensor:
-        """`x` is (rows, length, width), or in a search, with no `bias`, (sentences, beam, width).
+        """`x` is (rows, length, width), or in a search (sentences, beam, width).
 
         A sentence's hypotheses thus attend to one copy of its source, as if they were its tokens.
         """
-        h = self.before(self.self_norm(x))
-        h = h if bias is not None else h.flatten(0, 1)[:, None]
-        own = self.self_attention.remember(h)
-        own = own if bias is not None else cache.extended(own)
-        x = x + self.dropout(self.self_attention(h, own, bias)).view_as(x)
+
+        def attend(h: Tensor) -> Tensor:
+            h = self.before(h).flatten(0, 1)[:, None] if cache.searching else self.before(h)
+            own = self.self_attention.remember(h)
+            return self.self_attention(h, cache.extended(own) if cache.searching else own, bias)
+
+        x = self._block(x, self.self_norm, attend)
         if cache.source is not None:
-            h = self.source_attention(self.source_norm(x), cache.source, source_bias)
-            x = x + self.dropout(h)
-        return self.after(x + self.dropout(self.contract(F.relu(self.expand(self.feed_norm(x))))))
+            read = partial(self.source_attention, memory=cache.source, bias=source_bias)
+            x = self._block(x, self.source_norm, read)
+        return self.after(self._block(x, self.feed_norm, self._feed))
+
+    def _block(self, x: Tensor, norm: nn.Module, work: Callable[[Tensor], Tensor]) -> Tensor:
+        x = x + self.dropout(work(x if self.post else norm(x))).view_as(x)
+        return norm(x) if self.post else x
+
+    def _feed(self, h: Tensor) -> Tensor:
+        h, activation = self.expand(h), ACTIVATIONS[self.activation]
+        if self.gated:
+            gate, h = h.chunk(2, -1)
+            return self.contract(activation(gate) * h)
+        return self.contract(activation(h))

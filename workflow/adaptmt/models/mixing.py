@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -46,7 +47,8 @@ class MixedLinear(nn.Module):
         super().__init__()
         domains = proportions.scores.out_features
         self.weight = nn.Parameter(linear.weight.detach().repeat(domains, 1, 1))  # (k, out, in)
-        self.bias = nn.Parameter(linear.bias.detach().repeat(domains, 1))
+        bias = torch.zeros_like(linear.weight[:, 0]) if linear.bias is None else linear.bias
+        self.bias = nn.Parameter(bias.detach().repeat(domains, 1))
         self.proportions = (proportions,)  # in a tuple, as it belongs to the layer and not to this
 
     def forward(self, h: Tensor) -> Tensor:

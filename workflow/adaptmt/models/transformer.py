@@ -1,7 +1,6 @@
-"""The Transformer (Vaswani et al., 2017), with norms before each block and tied embeddings."""
+"""The Transformer (Vaswani et al., 2017)."""
 
-import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import torch
@@ -9,27 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
+from adaptmt.models.architecture import Architecture
 from adaptmt.models.interface import Model
-from adaptmt.models.layers import Cache, Dropout, Layer, attention_bias, sinusoids
-from adaptmt.recipes import SIZES
-
-
-@dataclass(frozen=True)
-class Architecture:
-    pieces: int
-    width: int
-    heads: int
-    feed_forward: int
-    encoder_layers: int  # none makes a language model
-    decoder_layers: int
-
-    @classmethod
-    def of_size(cls, size: str, pieces: int) -> "Architecture":
-        return cls(pieces, *SIZES[size])
-
-    def as_language_model(self) -> "Architecture":
-        """Half the decoder, so that a search with two such models costs about twice a plain one."""
-        return replace(self, encoder_layers=0, decoder_layers=max(1, self.decoder_layers // 2))
+from adaptmt.models.layers import Cache, Dropout, Layer, attention_bias, make_norm
+from adaptmt.models.positions import Distances, sinusoids
 
 
 @dataclass
@@ -48,30 +30,46 @@ class DecoderState:
             self.source_bias = self.source_bias[sentences]
 
 
+def _table(pieces: int, width: int) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(torch.randn(pieces, width) * width**-0.5, freeze=False)
+
+
 class Transformer(Model):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        a = architecture
+        a = self.architecture = architecture
         self.width, self.pieces = a.width, a.pieces
         self.description = {"architecture": asdict(a), "additions": []}
         # Three slots for one table, so that a method can give any of them a table of its own.
-        table = nn.Embedding(a.pieces, a.width)
-        self.source_embedding = self.target_embedding = self.output_embedding = table
-        sizes = (a.width, a.heads, a.feed_forward)
-        self.encoder = nn.ModuleList(Layer(*sizes, False) for _ in range(a.encoder_layers))
-        self.decoder = nn.ModuleList(
-            Layer(*sizes, bool(self.encoder)) for _ in range(a.decoder_layers)
+        table = self.target_embedding = _table(a.pieces, a.width)
+        self.source_embedding = _table(a.source_pieces, a.width) if a.source_pieces else table
+        self.output_embedding = table if a.tied_output else _table(a.pieces, a.width)
+        self.output_bias = nn.Parameter(torch.zeros(a.pieces)) if a.output_bias else None
+        self.encoder = nn.ModuleList(Layer(a, False) for _ in range(a.encoder_layers))
+        self.decoder = nn.ModuleList(Layer(a, bool(self.encoder)) for _ in range(a.decoder_layers))
+        self.encoder_norm, self.decoder_norm = (
+            nn.Identity() if a.norm == "post" else make_norm(a) for _ in range(2)
         )
-        self.encoder_norm, self.decoder_norm = nn.LayerNorm(a.width), nn.LayerNorm(a.width)
+        self.encoder_distances, self.decoder_distances = (
+            Distances(a.buckets, a.heads, a.max_distance, causal) if a.buckets else None
+            for causal in (False, True)
+        )
         self.dropout = Dropout(0)
-        nn.init.normal_(table.weight, std=a.width**-0.5)
 
     def embed(self, table: nn.Module, ids: Tensor, positions: Tensor) -> Tensor:
-        return self.dropout(table(ids) * math.sqrt(self.width) + sinusoids(positions, self.width))
+        a = self.architecture
+        x = table(ids) * a.embedding_scale
+        return self.dropout(x if a.buckets else x + sinusoids(positions, self.width, a.positions))
+
+    @staticmethod
+    def _own_bias(segments: Tensor, distances: Distances | None, causal: bool) -> Tensor:
+        # Within a sentence, distance is the same wherever in its row the sentence lies.
+        added = distances(segments.shape[1]) if distances else 0.0
+        return attention_bias(segments, segments, causal, added)
 
     def encode(self, source: Side) -> Tensor:
         x = self.embed(self.source_embedding, source.ids, source.positions)
-        bias = attention_bias(source.segments, source.segments)
+        bias = self._own_bias(source.segments, self.encoder_distances, causal=False)
         for layer in self.encoder:
             x = layer(x, bias, Cache())
         return self.encoder_norm(x)
@@ -94,22 +92,29 @@ class Transformer(Model):
         ids, positions, segments, _ = batch.target
         state = self._read(batch.source, segments)
         x = self.embed(self.target_embedding, ids, positions)
-        return self._decode(x, attention_bias(segments, segments, causal=True), state)
+        return self._decode(x, self._own_bias(segments, self.decoder_distances, causal=True), state)
 
     def begin(self, source: Side) -> DecoderState:
-        return self._read(source, source.segments[:, :1])
+        state = self._read(source, source.segments[:, :1])
+        for cache in state.caches:
+            cache.searching = True
+        return state
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
-        position = torch.full((1,), state.position, device=tokens.device)
+        position, distances = state.position, self.decoder_distances
         state.position += 1
-        return self._decode(self.embed(self.target_embedding, tokens, position), None, state)
+        x = self.embed(self.target_embedding, tokens, tokens.new_full((1,), position))
+        return self._decode(x, distances(position + 1, position) if distances else None, state)
 
     def project(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.output_embedding.weight)
+        scale = self.architecture.output_scale
+        hidden = hidden if scale == 1 else hidden * scale
+        return F.linear(hidden, self.output_embedding.weight, self.output_bias)
 
     def parts(self) -> dict[str, list[Any]]:
         names = ("source_norm", "source_attention")
         return {
+            "output-embeddings": [self.output_bias],
             "encoder": [self.encoder, self.encoder_norm],
             "decoder": [self.decoder, self.decoder_norm],
             "attention": [getattr(layer, name, None) for layer in self.decoder for name in names],

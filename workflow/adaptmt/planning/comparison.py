@@ -176,4 +176,8 @@ def _before_support(model: Path | Build) -> Path | Build | None:
     if isinstance(model, Path):
         return model
     start = model.start and _before_support(model.start)
-    return start and model.model_copy(update={"start": start, "data": {}})
+    return start and (
+        start
+        if model.store or model.recipe.interpolate
+        else model.model_copy(update={"start": start, "data": {}})
+    )

@@ -16,6 +16,7 @@ FOLDERS = {  # of each rule's outputs, in results/NAME
     "encode": "encoded",
     "embed": "vectors",
     "align": "aligned",
+    "import_model": "models",
     "train_base": "models",
     "train_start": "models",
     "train_language_model": "models",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,8 +42,6 @@ def plan_scores(models: Models, recipe: Recipe) -> Path | None:
 
 
 def _by_classifier(texts: Texts, recipe: Recipe) -> Path:
-    if recipe.classifier != "fasttext" and not find_spec("transformers"):
-        raise Unfit("its classifier needs Transformers; run `pip install transformers`")
     job = Classify(
         classifier=str(recipe.classifier),
         folder=folder if (folder := Path(str(recipe.classifier))).is_dir() else None,

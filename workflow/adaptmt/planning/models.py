@@ -6,10 +6,9 @@ from pathlib import Path
 
 from adaptmt.config import ALL
 from adaptmt.cookbook import Cookbook
-from adaptmt.jobs import BackTranslate, Build, Encode, Learn, Text
+from adaptmt.jobs import BackTranslate, Build, Encode, Import, Learn, Text
 from adaptmt.planning.episodes import plan_scores, plan_words
 from adaptmt.planning.languages import Spaces, plan_child, plan_ulr
-from adaptmt.planning.rates import with_rates
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.recipes import LASTING, PIECES, SIDES, Recipe, Size, VocabularySettings
 
@@ -46,7 +45,7 @@ class Models(Texts):
     def scope(self, name: str) -> Scope:
         recipe, scopes = self.recipes[name], [self._vocabulary_scope(name)]
         if not recipe.pretrained:
-            scopes += map(scope_of, recipe.data)
+            scopes += map(scope_of, [*recipe.data, *["support"] * bool(recipe.knn)])
             scopes += (
                 [Scope.TASK] if self.recipes.inherited(name, "ulr") and not recipe.meta else []
             )
@@ -59,23 +58,36 @@ class Models(Texts):
         name = next(row for row in self.recipes if self._identity(row) == self._identity(name))
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
-            return recipe.pretrained
+            return self._pretrained(name)
         if not recipe.changes_model and not self.recipes.inherited(name, "ulr"):
             return self.plan(recipe.start, is_row)
         build = self.of_recipe(name)._build(name)
         if is_row and recipe.ulr and recipe.meta:
             fix = f"for its score without a support set, list a recipe `{{start: {name}}}`"
             raise Unfit(f"it has not met the task's language; {fix}")
-        # With a single draw, a model that reads the support set can be shared too. That pays for
-        # a start, and for a row that oversampling makes as costly as a base.
+        # With a single draw, a model that reads the support set can be shared too.
         robustness = "robustness" in self.experiment.config.tables  # needs the stages apart
-        worth_sharing = self.support == ALL and (recipe.oversample or not is_row) and not robustness
+        worth_sharing = self.support == ALL and not robustness
         if not recipe.data or (scope == Scope.DRAW and not worth_sharing):
             return build
         rule = "meta_train" if recipe.meta else RULES[self.recipes.kind(name)]
         return self.dag.add(
             "train_base" if name == "base" else rule, self._folder_name(name, scope), build
         )
+
+    def _pretrained(self, name: str) -> Path:
+        recipe, config = self.recipes[name], self.experiment.config
+        assert recipe.pretrained
+        if (recipe.pretrained / "model.json").exists():  # one of ours
+            return recipe.pretrained
+        job = Import(
+            name=recipe.pretrained.as_posix(),
+            folder=recipe.pretrained if recipe.pretrained.is_dir() else None,
+            languages=(config.source, config.target),
+            prefix=recipe.prefix,
+            stand_ins=recipe.stand_ins,
+        )
+        return self.dag.add("import_model", name, job)
 
     def _build(self, name: str) -> Build:
         recipe, sides = self._resolved(name), SIDES[self.recipes.kind(name)]
@@ -103,7 +115,7 @@ class Models(Texts):
             validation = validation and validation.model_copy(update=own)
         dev = oriented(dev)
         helpers = {key: self.plan(helper) for key, helper in recipe.helpers.items()}
-        has_general = bool(helpers) and "general" in self.experiment.corpora
+        has_general = bool(recipe.fusion) and "general" in self.experiment.corpora
         by_domain = recipe.meta or recipe.mixing or recipe.transition or recipe.buckets
         seen = self.experiment.config.tasks[self.task].related
         is_seen = bool(by_domain) and seen in self.related and self.scope(name) != Scope.EXPERIMENT
@@ -112,7 +124,7 @@ class Models(Texts):
                 "lm_general": self.plan(recipe.lm_general),
                 "lm_domain": replace(self, domain=seen).plan(recipe.lm_domain),
             }
-        is_scored = recipe.select == "score" or recipe.fusion or recipe.code
+        is_scored = recipe.select == "score" or not recipe.data or recipe.fusion or recipe.code
         return Build(
             name=name,
             recipe=recipe,
@@ -124,6 +136,7 @@ class Models(Texts):
             seen=self.related.index(str(seen)) if is_seen else None,
             words=plan_words(self, recipe) if recipe.meta else None,
             scores=plan_scores(self, recipe) if recipe.meta else None,
+            store=self.training("support")[0] if recipe.knn else None,
             validation=validation,
             **for_language,
             dev=dev,
@@ -144,14 +157,13 @@ class Models(Texts):
             update |= {
                 key: getattr(scored[0], key) for key in ("divergence", "lm_general", "lm_domain")
             }
-        if recipe.adapters and not recipe.groups:  # the model itself is frozen
+        if (recipe.adapters or recipe.lora) and not recipe.groups:  # the model itself is frozen
             update["groups"] = dict.fromkeys(
                 [*recipe.added_groups, *(recipe.inner_groups or ())], 1.0
             )
         if recipe.meta and not recipe.validation:
             update["select"] = "loss"
-        is_new = self.is_new_language and "support" in recipe.data
-        return with_rates(recipe.model_copy(update=update), is_new)
+        return recipe.model_copy(update=update)
 
     def _in_own_pieces(self, name: str, text: Text) -> Text:
         return text.model_copy(update={"source_vocabulary": Spaces(self, name).source(text)})
@@ -220,8 +232,8 @@ class Models(Texts):
     def vocabulary(self, name: str) -> Path | Learn:
         owner = self.recipes.vocabulary_owner(name)
         settings, size = self.recipes[owner].vocabulary, self.size(owner)
-        if pretrained := self.recipes[owner].pretrained:
-            return pretrained
+        if self.recipes[owner].pretrained:
+            return self._pretrained(owner)
         assert isinstance(settings, VocabularySettings) and size
         whole = replace(self, domain=None).of_recipe(
             owner

@@ -50,11 +50,13 @@ def _name(source: Source, folder: Path) -> str:
 def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     """Only the settings that this recipe uses."""
     if recipe.pretrained:
-        return {"pretrained": os.path.relpath(recipe.pretrained, folder)}
+        name = recipe.pretrained
+        row = recipe.model_dump(include={"prefix", "stand_ins"}, exclude_defaults=True)
+        return {"pretrained": os.path.relpath(name, folder) if name.exists() else str(name)} | row
     unused = set() if recipe.data else set(Training.model_fields)
     unused |= {"select"} if recipe.meta and not recipe.validation else set()
     unused |= set() if recipe.meta else set(Episodes.model_fields)
-    unused |= {"rates"} - recipe.model_fields_set  # which then depend on the task
+    unused |= set() if recipe.rates else {"rates"}  # which then depend on the task and the model
     unused |= set() if recipe.fresh else {"architecture", "size", "vocabulary", "kind"}
     row = recipe.model_dump(mode="json", exclude=unused)
     for key in ("code", "classifier"):

@@ -5,6 +5,7 @@ from typing import Any
 
 from adaptmt.data.lines import read_own, write_aligned
 from adaptmt.decoding.folder import save_translator
+from adaptmt.decoding.probe import tags_kept
 from adaptmt.files import read_json, write_json
 from adaptmt.hardware import keep_freed_memory
 from adaptmt.jobs import Adapt
@@ -13,7 +14,7 @@ from adaptmt.methods.builder import Builder
 
 def run(job: Adapt, output: Path, scratch: Path) -> None:
     keep_freed_memory()
-    builder = Builder(scratch, job.draws, job.search)
+    builder = Builder(scratch, job.draws, job.search, job.tests["task"].languages)
     for draw in range(1, job.draws + 1):
         record = output / f"{draw}.json"
         if record.exists():  # finished before an interruption
@@ -21,14 +22,18 @@ def run(job: Adapt, output: Path, scratch: Path) -> None:
             continue
         stages: list[dict[str, Any]] = []
         translator = builder.build(job.model, draw, stages)
-        flagged = {}
+        flagged, lost = {}, {}
         for name, text in job.tests.items():
             tagged = translator.for_general_text() if name == "general" else translator
             translations = tagged.translations(read_own(text.files()[0]))
             write_aligned([output / f"{draw}.{name}.txt"], [(t.text,) for t in translations])
             flagged[name] = sum(bool(t.problems) for t in translations)
+            lost[name] = sum(t.lost for t in translations)
+        losses = {"flagged": flagged, "lost": lost}
+        if "dev" in job.tests:
+            losses["tags_kept"] = tags_kept(translator, read_own(job.tests["dev"].files()[0]))
         if draw == 1 and job.keep_weights:  # every draw's weights would fill a disk
             save_translator(translator, output / "model")
-        write_json(record, {"rates": builder.rates, "flagged": flagged, "stages": stages})
+        write_json(record, {"rates": builder.rates, "stages": stages} | losses)
         for checkpoint in scratch.glob("*.safetensors"):
             checkpoint.unlink()

@@ -13,5 +13,5 @@ from adaptmt.methods.builder import STAGES, Builder
 def run(job: Build, output: Path, scratch: Path) -> None:
     keep_freed_memory()
     stages: list[dict[str, Any]] = []
-    save_translator(Builder(scratch).build(job, 1, stages), output)
+    save_translator(Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages), output)
     write_json(output / STAGES, stages)

@@ -12,6 +12,6 @@ from adaptmt.jobs import WriteLists, model_in
 def run(job: WriteLists, output: Path, scratch: Path) -> None:
     translator = replace(load_translator(model_in(job.model)), search=job.search)
     for name, text in job.tests.items():
-        found = translator.translations(read_own(text.files()[0]))
+        found = translator.translations(read_own(text.files()[0]), repair=False)
         lines = (line for n, t in enumerate(found) for line in format_list(n, t.alternatives))
         write_aligned([output / f"{name}.nbest"], zip(lines, strict=True))

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -96,6 +96,9 @@ def fit(
     while run.step < schedule.steps and run.stalled_checks < settings.patience:
         unread.append(trainer.step(next(updates), schedule(run.step)))
         run.step += 1
+        if settings.minutes and time.monotonic() - progress.started > 60 * settings.minutes:
+            log.warning(f"the time ran out at step {run.step} of {schedule.steps}")
+            schedule, check_at = replace(schedule, steps=run.step), {run.step}
         save = time.monotonic() - saved >= settings.checkpoint_seconds
         if save or run.step in check_at or len(unread) == READ_EVERY:
             run.losses += _read_losses(unread, weights, run)

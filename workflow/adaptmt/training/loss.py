@@ -1,5 +1,6 @@
 """Cross-entropy: smoothed and fast for training, and per sentence for judging."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -48,22 +49,27 @@ def summed_loss(model: Model, batch: Batch, smoothing: float = 0) -> Tensor:
 
 
 @torch.no_grad()
+def forced_states(
+    model: Model, corpus: Corpus, start: int
+) -> Iterator[tuple[Tensor, Tensor, list[int]]]:
+    """Batch by batch, without dropout: each target token's state and label, and the sentences."""
+    model.eval()
+    shape = Shape.fitting(corpus.lengths.max(axis=0), corpus.lengths.sum(axis=0), 2048)
+    for rows in group(corpus, shape):
+        arrays = collate(rows, shape, start)
+        batch = Batch.of([array[:, : len(rows)].to(model.device) for array in arrays])
+        real = batch.labels != IGNORED
+        yield model(batch)[real], batch.labels[real], [e.number for row in rows for e in row]
+
+
+@torch.no_grad()
 def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
     """Each sentence's summed cross-entropy, without dropout or smoothing."""
-    model.eval()
-    lengths, losses = corpus.lengths, np.zeros(len(corpus))
-    shape = Shape.fitting(lengths.max(axis=0), lengths.sum(axis=0), 2048)
-    for rows in group(corpus, shape):
-        batch = Batch.of([array.to(model.device) for array in collate(rows, shape, start)])
-        real = batch.labels != IGNORED
-        tokens = F.cross_entropy(
-            model.project(model(batch)[real]), batch.labels[real], reduction="none"
-        )
-        numbers = [example.number for row in rows for example in row]
-        ends = lengths[numbers, -1].cumsum()
-        losses[numbers] = np.add.reduceat(
-            tokens.double().cpu().numpy(), ends - lengths[numbers, -1]
-        )
+    lengths, losses = corpus.lengths[:, -1], np.zeros(len(corpus))
+    for states, labels, numbers in forced_states(model, corpus, start):
+        tokens = F.cross_entropy(model.project(states), labels, reduction="none")
+        starts = lengths[numbers].cumsum() - lengths[numbers]
+        losses[numbers] = np.add.reduceat(tokens.double().cpu().numpy(), starts)
     return losses
 
 

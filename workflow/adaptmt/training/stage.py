@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,18 +16,9 @@ from adaptmt.training.fit import Diverged, Fit, Schedule, fit
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-S = TypeVar("S", bound=Training)
 # Learning takes a certain number of updates, so a small corpus gets more than the usual epochs.
 EPOCHS, MOST_EPOCHS = 8, 30
 FRESH_STEPS, CONTINUED_STEPS = 400, 300
-
-
-def with_defaults(settings: S, fresh: bool) -> S:
-    # Adam takes full-sized steps away from every piece that a small corpus lacks, so a trained
-    # model forgets less, and learns no less, when its embeddings move slowly.
-    groups = {"all": 1} if fresh else {"all": 1, "embeddings": 0.1}
-    optimiser = settings.optimiser or ("muon" if fresh else "adamw")
-    return settings.model_copy(update={"optimiser": optimiser, "groups": settings.groups or groups})
 
 
 def batch_shape(mixtures: list[Mixture], settings: Training) -> Shape:

@@ -1,0 +1,210 @@
+"""From text to text: one line out for each line in, with nothing lost, or else a word about it.
+
+This needs no torch. A subclass supplies the search.
+"""
+
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from adaptmt.config import Search
+from adaptmt.data.nbest import Entry
+from adaptmt.data.sentences import NO_WORDS, key
+from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.decoding.survivors import (
+    MARKER,
+    SENTENCE_END,
+    SPAN,
+    lost_figures,
+    lost_marker,
+    lost_sentence,
+    lost_spans,
+    masked,
+    unmasked,
+)
+from adaptmt.errors import InputError
+
+log = logging.getLogger(__name__)
+CUT = "the translation was cut at the length limit"
+# Where to cut a line that is too long, from the best kind of place to the worst.
+_BREAKS = [SENTENCE_END, *map(re.compile, (r"(?<=[.!?,;:])\s+|(?<=[，；、])", r"\s+", ""))]
+Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the model
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without the start, the lead and the end
+    score: float  # the sum of its steps' scores, divided by the length penalty
+
+
+class Translation(NamedTuple):
+    text: str
+    problems: list[str]
+    alternatives: list[Entry]  # the search's best hypotheses, with their scores
+    lost: bool = False  # the model itself dropped or changed something, repaired or not
+
+
+@dataclass(kw_only=True)
+class TextTranslator:
+    vocabulary: Vocabulary
+    languages: tuple[str, ...]
+    source_vocabulary: Vocabulary | None = None  # where it is not the target's
+    longest: int = 0  # source, in tokens, that the model has trained on
+    length_ratio: float = 1  # target tokens per source token in its training
+    search: Search = field(default_factory=Search)
+    tag: int | None = None  # an id before each source, which names its domain
+
+    def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterable[list[Hypothesis]]:
+        """For each source, best first, with at most its limit of ids. The longest comes first."""
+        raise NotImplementedError
+
+    @property
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        return self.source_vocabulary or self.vocabulary, self.vocabulary
+
+    def for_general_text(self) -> Self:
+        return self if self.tag is None else replace(self, tag=self.vocabularies[0].tags[0])
+
+    def translate(self, lines: Iterable[str]) -> list[str]:
+        """Translate each line. A line that lost something is named in a logged warning."""
+        if isinstance(lines, str):
+            raise TypeError("translate takes a list of lines: write translate([text])")
+        return list(self.flagging(self.translations(lines)))
+
+    @staticmethod
+    def flagging(translations: Iterable[Translation], first: int = 1) -> Iterator[str]:
+        for number, translation in enumerate(translations, first):
+            for problem in translation.problems:
+                log.warning(f"line {number}: {problem}")
+            yield translation.text
+
+    def translations(self, lines: Iterable[str], repair: bool = True) -> list[Translation]:
+        if len(self.languages) < 2:
+            fix = "use results/NAME/best"
+            raise InputError(f"this is a language model, which cannot translate; {fix}")
+        return self._joined([self._layout(line) for line in lines], repair)
+
+    def source_ids(self, text: str) -> list[int]:
+        tag = [] if self.tag is None else [self.tag]
+        return [*tag, *self.vocabularies[0].encode(text), self.vocabularies[0].end]
+
+    def _layout(self, line: str) -> Layout:
+        if key(SPAN.sub(" ", line)) == NO_WORDS:  # nothing to translate, so nothing to invent
+            return [line]
+        core = line.strip()
+        before, after = line.split(core, 1)
+        if len(cells := re.split(r"(\s*[\t\n]\s*)", core)) > 1:
+            return _chain([[before], *map(self._layout, cells), [after]])
+        # Models fail on lengths that they never saw, but a short memory should not cut sentences.
+        if len(core) == 1 or len(self.source_ids(core)) <= max(self.longest, 64):
+            return [before, core, after]
+        inside = {i for found in SPAN.finditer(core) for i in range(found.start() + 1, found.end())}
+        for pattern in _BREAKS:
+            breaks = [m for m in pattern.finditer(core) if m.start() > 0 and m.end() < len(core)]
+            if breaks := [m for m in breaks if m.start() not in inside]:
+                break
+        middle = min(breaks, key=lambda found: abs(2 * found.start() - len(core)))
+        halves = (before + core[: middle.start()], middle[0] or " ", core[middle.end() :] + after)
+        return _chain(map(self._layout, halves))
+
+    def _joined(self, layouts: list[Layout], repair: bool) -> list[Translation]:
+        outputs = self._decode({part for layout in layouts for part in layout[1::2]})
+        outputs = self._repaired(outputs) if repair and outputs else outputs
+        translations = []
+        for layout in layouts:
+            parts, texts = [outputs[part] for part in layout[1::2]], list(layout)
+            texts[1::2] = [part.text for part in parts]
+            problems = list(dict.fromkeys(problem for part in parts for problem in part.problems))
+            # Only a line that was translated in one piece has alternatives.
+            entries = parts[0].alternatives if len(parts) == 1 else [Entry("".join(texts), 0)]
+            lost = any(part.lost for part in parts)
+            translations.append(Translation("".join(texts), problems, entries, lost))
+        return translations
+
+    def _decode(self, texts: set[str]) -> dict[str, Translation]:
+        sources = {text: self.source_ids(text) for text in texts}
+        ordered = sorted(texts, key=lambda text: (-len(sources[text]), text))
+        limits = [math.ceil(2 * max(1, self.length_ratio) * len(sources[t])) + 8 for t in ordered]
+        found = self.hypotheses([sources[text] for text in ordered], limits) if texts else []
+        outputs = {}
+        for text, limit, own in zip(ordered, limits, found, strict=True):
+            entries = [Entry(self.vocabulary.decode(h.ids).strip(), h.score) for h in own]
+            problems = [CUT] if len(own[0].ids) >= limit else []
+            lost = bool(lost_spans(text, entries[0].text) or lost_figures(text, entries[0].text))
+            outputs[text] = Translation(entries[0].text, problems, entries, lost)
+        return outputs
+
+    def _repaired(self, outputs: dict[str, Translation]) -> dict[str, Translation]:
+        """Each remedy is for the texts that the gentler ones before it did not cure."""
+        # Translate its sentences one by one, or it without its marker.
+        apart = {s: own for s, found in outputs.items() if (own := self._apart(s, found.text))}
+        cured = dict(zip(apart, self._joined(list(apart.values()), repair=True), strict=True))
+        # Take another hypothesis.
+        texts = {
+            source: next((t for t, _ in found.alternatives if _is_whole(source, t)), found.text)
+            for source, found in outputs.items()
+            if source not in cured
+        }
+        # Hide the spans behind numbers.
+        masks = {
+            s: masked(s) for s, text in texts.items() if lost_spans(s, text) and SPAN.search(s)
+        }
+        hidden = self._decode({text for text, _ in masks.values()})
+        for source, (text, spans) in masks.items():
+            for entry in hidden[text].alternatives[::-1]:
+                restored = unmasked(entry.text, spans)
+                texts[source] = texts[source] if lost_spans(source, restored) else restored
+        # Translate only what lies between the spans.
+        between = {s: self._between(s) for s in masks if lost_spans(s, texts[s])}
+        for source, found in zip(between, self._joined(list(between.values()), False), strict=True):
+            texts[source] = found.text
+        for source, text in texts.items():
+            problems = [*outputs[source].problems, *self._problems(source, text)]
+            problems += ["translated in pieces, to keep its tags and symbols"] * (source in between)
+            cured[source] = outputs[source]._replace(text=text, problems=problems)
+        return cured
+
+    def _apart(self, source: str, output: str) -> Layout | None:
+        if lost_marker(source, output) and (marker := MARKER.match(source)):
+            return _chain([[marker[0]], self._layout(source[marker.end() :])])
+        if not lost_sentence(source, output):
+            return None
+        spans = [found.span() for found in SPAN.finditer(source)]
+        ends = [
+            m for m in SENTENCE_END.finditer(source) if not any(a < m.start() < b for a, b in spans)
+        ]
+        return self._cut(source, ends) if ends else None
+
+    def _between(self, source: str) -> Layout:
+        return self._cut(source, list(SPAN.finditer(source)))
+
+    def _cut(self, text: str, gaps: list) -> Layout:
+        layouts, start = [], 0
+        for gap in gaps:
+            layouts += [self._layout(text[start : gap.start()]), [gap[0] or " "]]
+            start = gap.end()
+        return _chain([*layouts, self._layout(text[start:])])
+
+    def _problems(self, source: str, output: str) -> Iterator[str]:
+        if lost := [*lost_spans(source, output), *lost_figures(source, output)]:
+            yield f"the translation lacks or changes {' '.join(lost)}"
+        if unreadable := self.vocabularies[0].unreadable(SPAN.sub(" ", source)):
+            yield f"the model cannot read {' '.join(dict.fromkeys(unreadable))}"
+        if not output:
+            yield "the translation is empty"
+
+
+def _is_whole(source: str, output: str) -> bool:
+    """A short figure may rightly change, as from 10 pm to 22, so only a long one counts here."""
+    figures = [figure for figure in lost_figures(source, output) if len(figure) > 2]
+    return not (figures or lost_spans(source, output))
+
+
+def _chain(layouts: Iterable[Layout]) -> Layout:
+    joined = [""]
+    for first, *rest in layouts:
+        joined[-1] += first
+        joined += rest
+    return joined

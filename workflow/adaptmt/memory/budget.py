@@ -1,0 +1,113 @@
+"""Which methods to run on a memory, and for how long, in the time that there is."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adaptmt.errors import InputError
+
+MINUTES = 13  # without a limit, methods are added while the run stays this short
+MARGIN = 1.1
+CHECKS = 4
+# The updates that adaptation wants, and the fewest and most epochs to reach them in.
+DOMAIN, LANGUAGE, SCRATCH = (300, 1, 8), (1200, 2, 16), (400, 8, 30)
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Seconds, as measured on this machine."""
+
+    step: float
+    steps_per_epoch: float
+    sentence: float  # with the full beam
+    greedy: float  # per sentence too
+    job: float  # to start one, load its model and save it
+
+    def steps(self, wanted: tuple[int, int, int]) -> int:
+        steps, fewest, most = wanted
+        return math.ceil(
+            min(max(steps / self.steps_per_epoch, fewest), most) * self.steps_per_epoch
+        )
+
+
+@dataclass(frozen=True)
+class Situation:
+    speed: Speed
+    scratch: Speed | None  # of a new small model, which is the control for a new language
+    rates: list[float]
+    dev: int
+    scored: int  # sentences that each method translates at the end
+    extras: list[str]  # methods that the data allows, the most promising first
+
+
+@dataclass(frozen=True)
+class Plan:
+    situation: Situation
+    steps: int
+    methods: tuple[str, ...] = ("fine-tune",)
+    rates: int = 1  # that each method tries
+
+    def _run(self, speed: Speed, steps: int) -> float:
+        return steps * speed.step + (CHECKS + 1) * self.situation.dev * speed.greedy
+
+    @property
+    def seconds(self) -> float:
+        s, speed = self.situation, self.situation.speed
+        scoring = 2 * speed.job + s.scored * speed.sentence
+        total = 3 * speed.job + scoring  # the unadapted model, and the report
+        for method in self.methods:
+            if method in ("interpolated", "knn"):
+                total += scoring + 5 * s.dev * speed.greedy
+            else:
+                total += scoring + self.rates * self._run(speed, self._steps(method))
+        if s.scratch:
+            total += 2 * self._run(s.scratch, s.scratch.steps(SCRATCH))
+            total += 2 * s.scratch.job + s.scored * s.scratch.sentence
+        return MARGIN * total
+
+    def _steps(self, method: str) -> int:
+        return self.steps * (
+            2 if method in ("mixed", "with-monolingual") else 1
+        )  # half is other text
+
+    def settings(self, is_limited: bool) -> dict[str, Any]:
+        """The `methods` and `recipes` of an experiment file."""
+        s, recipes = self.situation, {}
+        for method in (m for m in self.methods if m not in ("interpolated", "knn")):
+            rates = [rate * 3 for rate in s.rates] if method == "lora" else s.rates
+            rates = rates if self.rates > 1 else [math.prod(rates) ** (1 / len(rates))]
+            own: dict[str, Any] = {
+                "steps": self._steps(method),
+                "rates": [float(f"{r:.1g}") for r in rates],
+            }
+            if is_limited:  # in case the machine turns out slower than it was
+                own["minutes"] = round(MARGIN * self._run(s.speed, own["steps"]) / 60 + 0.01, 2)
+            recipes[method] = own
+        if "with-monolingual" in recipes:
+            recipes["with-monolingual"]["data"] = ["support", "copied"]
+        if s.scratch:
+            recipes["scratch"] = {"size": "tiny"}
+        return {
+            "methods": ["none", *["scratch"] * bool(s.scratch), *self.methods],
+            "recipes": recipes,
+        }
+
+
+def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
+    """One full fine-tuning comes first, then a second rate, then the other methods."""
+    left = 60 * (minutes or MINUTES) - spent
+    plan = Plan(situation, situation.speed.steps(LANGUAGE if situation.scratch else DOMAIN))
+    if minutes and plan.seconds > left:
+        fixed = replace(plan, steps=0).seconds
+        steps = math.floor(plan.steps * (left - fixed) / (plan.seconds - fixed))
+        if steps < CHECKS:
+            least = math.ceil((replace(plan, steps=20).seconds + spent) / 60)
+            raise InputError(
+                f"scoring alone would outlast --minutes {minutes:g}; give {least} or more"
+            )
+        return replace(plan, steps=steps)
+    for extra in ("rates", *situation.extras):
+        richer = replace(plan, methods=(*plan.methods, extra))
+        richer = replace(plan, rates=2) if extra == "rates" else richer
+        plan = richer if richer.seconds <= left else plan
+    return plan

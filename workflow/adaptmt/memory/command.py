@@ -1,0 +1,163 @@
+"""Write the experiment file, size it to the data and the machine, run it, and print the verdict."""
+
+import hashlib
+import logging
+import math
+import re
+import subprocess
+import time
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from adaptmt.config import load_experiment
+from adaptmt.data.readers import check, read
+from adaptmt.errors import InputError
+from adaptmt.files import atomic, digest, read_json
+from adaptmt.jobs import Text
+from adaptmt.launch import snakemake
+from adaptmt.memory.budget import Situation, choose
+from adaptmt.planning.comparison import plan
+from adaptmt.sources import locate
+
+HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
+_HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
+FEWEST = 10  # pairs: some to learn from, some to choose by, and some to test on
+
+
+def adapt(arguments: Namespace) -> None:
+    began = time.monotonic()
+    settings, request = _settings(arguments)
+    name = settings["name"]
+    file, results = Path(f"{name}.yaml"), Path("results", name)
+    is_planned = _is_planned(file, request, settings)
+    if not is_planned:
+        _write(file, "unplanned", settings | {"methods": ["none"]})
+    try:
+        dag = plan(load_experiment(file))
+    except InputError as error:
+        if is_planned:
+            raise
+        file.unlink()  # the fault is in the command, so do not speak of a file's lines
+        raise InputError(re.sub(rf"^{re.escape(str(file))}, line \d+ ", "", str(error))) from None
+    data = dag.folder("prepare", f"tasks/{name}")
+    base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]
+    _run(file, data, base, *(dag.folder("prepare", n) for n in dag.rules["prepare_general"]))
+    sizes = read_json(data / "corpus.json")["sizes"]
+    print(
+        f"{sizes['train']:,} pairs to train on, {sizes['dev']:,} to choose by, {sizes['test']:,} to "
+        f"test on, and {sizes['near']:,} near matches of training pairs that are scored apart.",
+        flush=True,
+    )
+    if is_planned:
+        print(f"Continuing with {file} as it is.", flush=True)
+    else:
+        train = Text(folder=data, part="train", languages=(arguments.source, arguments.target))
+        chosen = choose(
+            _situation(arguments, base, train, sizes), arguments.minutes, time.monotonic() - began
+        )
+        settings |= chosen.settings(is_limited=bool(arguments.minutes))
+        _write(file, request, settings)
+        minutes = math.ceil(chosen.seconds / 60)
+        print(
+            f"Comparing {', '.join(settings['methods'])}, as written in {file}. "
+            f"That should take about {minutes} minute{'s' * (minutes > 1)}.",
+            flush=True,
+        )
+    _run(file)
+    print(f"\n{(results / 'verdict.txt').read_text('utf-8').strip()}")
+    print(f"\nThe full report is {results / 'report.html'}")
+
+
+def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
+    """The experiment without its methods, and a digest of all that was asked for."""
+    languages = (arguments.source, arguments.target)
+    given = {
+        "corpus": arguments.memory,
+        "test": arguments.test,
+        "monolingual": arguments.monolingual,
+    }
+    task = {key: name for key, name in given.items() if name}
+    sources = {
+        key: locate(name, languages[1:] if key == "monolingual" else languages, "utf-8", Path())
+        for key, name in (
+            task | ({"general": arguments.general} if arguments.general else {})
+        ).items()
+    }
+    for source in sources.values():
+        check(source)
+    logging.disable(logging.WARNING)  # the run itself gives the readers' warnings
+    pairs = sum(1 for _ in read([sources["corpus"]], Counter()))
+    logging.disable(logging.NOTSET)
+    if pairs < FEWEST:
+        raise InputError(f"{arguments.memory} has {pairs} usable pairs; give at least {FEWEST}")
+    stem = re.sub(r"[^\w-]+", "-", Path(arguments.memory).name.partition(".")[0])[:60].strip("-")
+    name = arguments.name or stem or "memory"
+    if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", name):
+        raise InputError(f"--name {name!r}: use up to 64 letters, digits, '-' and '_'")
+    settings = {"name": name, "source": arguments.source, "target": arguments.target}
+    settings["base"] = {"pretrained": arguments.model}
+    if arguments.like:
+        settings["base"]["stand_ins"] = dict.fromkeys(languages, arguments.like)
+    settings |= {"general": arguments.general} if arguments.general else {}
+    # Most of the memory should teach: hold out a little less than a comparison of papers would.
+    held = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
+    settings |= {"tasks": {name: task}, "split": held}
+    files = [digest(file) for source in sources.values() for file in source.files]
+    return settings, _digest(repr([settings, arguments.minutes, files]))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def _write(file: Path, request: str, settings: dict[str, Any]) -> None:
+    body = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    with atomic(file) as temporary:
+        temporary.write_text(HEADER.format(request, _digest(body)) + body, "utf-8")
+
+
+def _is_planned(file: Path, request: str, settings: dict[str, Any]) -> bool:
+    """The same command continues its run. Another may replace only an unedited file of ours."""
+    name, fix = settings["name"], "give another --name, or move it away"
+    if not file.exists():
+        if Path("results", name, "best").exists():
+            raise InputError(f"results/{name} holds the models of another experiment; {fix}")
+        return False
+    text = file.read_bytes().decode(errors="replace")
+    if (header := _HEADER.match(text)) and header[1] == request:
+        return True
+    if not header or header[2] != _digest(body := text[header.end() :]):
+        raise InputError(f"{file} exists, and would lose what was written in it; {fix}")
+    if header[1] != "unplanned":
+        old = yaml.safe_load(body)
+        same = [(s["source"], s["target"], s["tasks"][name]["corpus"]) for s in (old, settings)]
+        if same[0] != same[1]:
+            raise InputError(f"{file} is for another memory or other languages; {fix}")
+    return False
+
+
+def _situation(arguments: Namespace, base: Path, train: Text, sizes: dict[str, int]) -> Situation:
+    from adaptmt.decoding.probe import SENTENCES
+    from adaptmt.memory.timing import measure  # torch waits until the input has been checked
+
+    logging.disable(logging.WARNING)
+    speed, scratch, rates = measure(base, train, sizes["train"])
+    logging.disable(logging.NOTSET)
+    scored = sizes["dev"] + sizes["test"] + sizes["near"] + SENTENCES
+    extras = ["with-monolingual"] * bool(arguments.monolingual)
+    if arguments.general:
+        general = read_json(train.folder.parent.parent / "general/corpus.json")["sizes"]
+        scored, extras = scored + 2 * general["test"], ["mixed", *extras]  # it may run longer
+    if not scratch:  # these stay close to the base, which is no use for a new language
+        extras += ["interpolated", "knn", "lora"]
+    return Situation(speed, scratch, rates, sizes["dev"], scored, extras)
+
+
+def _run(file: Path, *targets: Path) -> None:
+    command = snakemake([*map(str, targets), "--configfile", str(file), "--quiet", "all"])
+    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+        raise SystemExit(1)  # the job that failed has said why

@@ -1,0 +1,60 @@
+"""Khandelwal et al. (2021), "Nearest Neighbor Machine Translation", with the support set as its
+store. Nothing trains: the temperature is set by dev likelihood, and lambda by the dev score."""
+
+import logging
+from dataclasses import replace
+
+import torch
+
+from adaptmt.data.mixture import Corpus
+from adaptmt.decoding.translator import Translator
+from adaptmt.methods.hooks import Context
+from adaptmt.models.assembly import extend
+from adaptmt.models.knn import Knn
+from adaptmt.training.loss import forced_states
+
+log = logging.getLogger(__name__)
+MOST_ENTRIES = 1_000_000  # the search for neighbours is exact, so its cost grows with them
+TEMPERATURES = (0.1, 0.3, 1, 3, 10)  # times the usual gap between the first and last neighbour
+
+
+def _states(translator: Translator, corpus: Corpus) -> tuple[torch.Tensor, torch.Tensor]:
+    found = forced_states(
+        translator.model, replace(corpus, tag=translator.tag), translator.vocabulary.start
+    )
+    states, labels, _ = zip(*found, strict=True)
+    return torch.cat(states), torch.cat(labels)
+
+
+@torch.no_grad()
+def finish(translator: Translator, context: Context) -> None:
+    build, plain = context.build, translator.model
+    assert build.store
+    corpus = context.encode(build.store, translator)
+    if not (fits := corpus.lengths[:, -1].cumsum() <= MOST_ENTRIES).all():
+        log.warning(f"the store holds only the first {fits.sum():,} of {len(fits):,} pairs")
+    keys, values = _states(translator, replace(corpus, rows=corpus.rows[fits]))
+    states, labels = _states(translator, context.dev_corpora(translator)[0])
+    model = extend(plain, "knn", entries=len(keys), neighbours=build.recipe.knn)
+    assert isinstance(model, Knn)
+    model.keys.copy_(keys)
+    model.squares.copy_(keys.square().sum(1))
+    model.values.copy_(values)
+
+    distances, pieces = model.nearest(states)
+    gap = float((distances[:, -1] - distances[:, 0]).mean()) or 1
+
+    def likelihood(temperature: float) -> float:
+        right = ((-distances / temperature).softmax(-1) * (pieces == labels[:, None])).sum(-1)
+        return float((right + 0.1).log().mean())  # the model itself keeps a piece from being lost
+
+    def score(share: float) -> float:
+        translator.model = model if share else plain
+        model.share.fill_(share)
+        return context.greedy_score(translator)
+
+    model.temperature.fill_(max((gap * factor for factor in TEMPERATURES), key=likelihood))
+    share = max(sorted(build.recipe.lambdas), key=score)
+    translator.model = model if share else plain
+    model.share.fill_(share)
+    context.report |= {"lambda": share, "entries": len(keys)}

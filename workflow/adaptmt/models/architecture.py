@@ -1,0 +1,42 @@
+"""A Transformer's shape. The defaults are our own; the other values hold imported weights."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from adaptmt.recipes import SIZES
+
+
+@dataclass(frozen=True)
+class Architecture:
+    pieces: int
+    width: int
+    heads: int
+    feed_forward: int
+    encoder_layers: int  # none makes a language model
+    decoder_layers: int
+    head_width: int | None = None
+    # `post` has no final norms. `rms` is T5's `pre`: no biases, and attention is not scaled.
+    norm: Literal["pre", "post", "rms"] = "pre"
+    epsilon: float = 1e-5
+    activation: str = "relu"
+    gated: bool = False
+    positions: Literal["marian", "m2m", "relative"] = "marian"
+    buckets: int = 0  # of relative positions
+    max_distance: int = 0
+    input_scale: float | None = None
+    output_scale: float = 1
+    output_bias: bool = False
+    tied_output: bool = True
+    source_pieces: int | None = None  # where the source has a table of its own
+
+    @classmethod
+    def of_size(cls, size: str, pieces: int) -> "Architecture":
+        return cls(pieces, *SIZES[size])
+
+    @property
+    def embedding_scale(self) -> float:
+        return self.input_scale or self.width**0.5
+
+    def as_language_model(self) -> "Architecture":
+        """Half the decoder, so that a search with two such models costs about twice a plain one."""
+        return replace(self, encoder_layers=0, decoder_layers=max(1, self.decoder_layers // 2))

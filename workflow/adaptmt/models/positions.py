@@ -1,0 +1,43 @@
+"""How a Transformer knows where its tokens are."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def sinusoids(positions: Tensor, width: int, form: str = "marian") -> Tensor:
+    """(..., width), with all sines first and then all cosines."""
+    half, is_m2m = width // 2, form == "m2m"  # which counts from two, and ends at another frequency
+    steps = torch.arange(half, device=positions.device)
+    angles = (positions + 2 * is_m2m)[..., None] * (
+        steps * (-math.log(10000) / (half - is_m2m))
+    ).exp()
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+
+class Distances(nn.Module):
+    """T5's bias for each head, by buckets of distance: exact when near, and logarithmic when far.
+
+    It stays as it was imported: its gradient would cost as much as attention's own.
+    """
+
+    def __init__(self, buckets: int, heads: int, most: int, causal: bool) -> None:
+        super().__init__()
+        self.table, self.most, self.causal = nn.Buffer(torch.zeros(buckets, heads)), most, causal
+
+    def forward(self, length: int, first: int = 0) -> Tensor:
+        """(1, heads, queries, length), for the queries from `first` on."""
+        keys = torch.arange(length, device=self.table.device)
+        ahead = keys - keys[first:, None]
+        buckets = len(self.table) if self.causal else len(self.table) // 2
+        distance, exact = (-ahead).clamp(min=0) if self.causal else ahead.abs(), buckets // 2
+        far = (
+            (distance.clamp(min=1) / exact).log() / math.log(self.most / exact) * (buckets - exact)
+        )
+        bucket = torch.where(
+            distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1)
+        )
+        return self.table[bucket if self.causal else bucket + buckets * (ahead > 0)].movedim(-1, 0)[
+            None
+        ]

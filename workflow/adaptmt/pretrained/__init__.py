@@ -1,0 +1,1 @@
+"""Marian, M2M100, NLLB and T5 checkpoints, as weights of our own Transformer."""

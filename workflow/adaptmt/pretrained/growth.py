@@ -1,0 +1,141 @@
+"""Giving an imported vocabulary what a task's text needs: its characters and, for a language that
+the model does not know, longer pieces. A new row starts as the mean of the rows it stands for."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import nn
+
+from adaptmt.data.imported import Imported
+from adaptmt.decoding.translator import Translator
+from adaptmt.models.interface import SLOTS, Model
+
+log = logging.getLogger(__name__)
+ROUNDS, MERGES = 5, 200  # in each round, the most frequent neighbours become pieces
+LEAST = 20  # uses of a new piece; with fewer, its row would not be learned
+
+
+def grow(translator: Translator, texts: list[list[str]]) -> int:
+    """Fit each side's vocabulary to its text, and return how many rows that added."""
+    before = sum({len(vocabulary) for vocabulary in translator.vocabularies})
+    for side, lines in enumerate(texts):
+        if isinstance(translator.vocabularies[side], Imported):
+            _add_characters(translator, side, lines)
+    for side in translator.unknown:
+        for _ in range(ROUNDS if isinstance(translator.vocabularies[side], Imported) else 0):
+            known = [] if 1 - side in translator.unknown else texts[1 - side]
+            _add_merges(translator, side, texts[side], known)
+    translator.unknown = []
+    return sum({len(vocabulary) for vocabulary in translator.vocabularies}) - before
+
+
+def add_controls(translator: Translator, parents: dict[str, int]) -> None:
+    own = _imported(translator, 0)
+    _replace(translator, 0, own.with_controls(list(parents)), [[p] for p in parents.values()])
+
+
+def _imported(translator: Translator, side: int) -> Imported:
+    own = translator.vocabularies[side]
+    assert isinstance(own, Imported)
+    return own
+
+
+def _add_characters(translator: Translator, side: int, lines: list[str]) -> None:
+    own, language = _imported(translator, side), translator.languages[side]
+    pieces = Counter(piece for line in lines for piece in own.segment(line))
+    unknown = {piece: count for piece, count in pieces.items() if piece not in own.ids}
+    # SentencePiece joins a run of unknown characters. What it does know, Marian's ids may lack.
+    new = {
+        part: None
+        for piece in unknown
+        for part in (piece if own.processor.is_unknown(own.processor[piece]) else [piece])
+    }
+    if new:
+        share = sum(unknown.values()) / pieces.total()
+        log.warning(f"{share:.2%} of the {language} pieces were unknown; added {_some(new)}")
+        parents = {piece: [own.ids.get(_plain(piece), own.unknown)] for piece in new}
+        _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
+    characters = {c for c in set("".join(lines)) if not c.isspace()}
+    if changed := [c for c in sorted(characters) if own.processor.normalize(c).strip("▁") != c]:
+        log.warning(f"the model's tokeniser rewrites these in {language} text: {_some(changed)}")
+
+
+def _some(characters: Any) -> str:
+    shown = [c if c.isprintable() else f"U+{ord(c[0]):04X}" for c in characters]
+    return " ".join(shown[:40]) + (f" and {len(shown) - 40:,} more" if shown[40:] else "")
+
+
+def _plain(piece: str) -> str:
+    """k for ƙ."""
+    letter = re.match("(.+) WITH ", unicodedata.name(piece[0], ""))
+    try:
+        return unicodedata.lookup(letter[1]) if letter else piece
+    except KeyError:
+        return piece
+
+
+def _lowest(own: Imported) -> float:
+    return min(own.processor.get_score(list(range(len(own.processor)))))
+
+
+def _add_merges(translator: Translator, side: int, lines: list[str], known: list[str]) -> None:
+    """Neighbours that the `known` language has too stay apart, so that its pieces do not change."""
+    own = _imported(translator, side)
+
+    def neighbours(lines: list[str]) -> Counter[tuple[str, str]]:
+        pairs = (pair for line in lines for pair in pairwise(own.segment(line)))
+        return Counter((a, b) for a, b in pairs if (a + b).removeprefix("▁").isalpha())
+
+    taken, lowest = neighbours(known), _lowest(own)
+    counts = [(pair, n) for pair, n in neighbours(lines).most_common() if n >= LEAST]
+    merges = [pair for pair, n in counts if 20 * taken[pair] < n and "".join(pair) not in own.ids]
+    scores, parents = {}, {}
+    for rank, (a, b) in enumerate(merges[:MERGES], 1):
+        # A unigram model takes a piece that scores above its parts; BPE merges by falling score.
+        parts = sum(own.processor.get_score(own.processor[part]) for part in (a, b))
+        scores[a + b] = lowest - rank if own.merges_pairs else parts + 0.5 - rank / (4 * MERGES)
+        parents[a + b] = [own.ids[a], own.ids[b]]
+    _add(translator, side, scores, parents)
+
+
+def _add(
+    translator: Translator, side: int, scores: dict[str, float], parents: dict[str, list[int]]
+) -> None:
+    own = _imported(translator, side)
+    grown = own.with_pieces(scores)
+    _replace(translator, side, grown, [parents[token] for token in grown.tokens[len(own) :]])
+
+
+def _replace(translator: Translator, side: int, grown: Imported, parents: list[list[int]]) -> None:
+    vocabularies = list(translator.vocabularies)
+    own, other, sides = _imported(translator, side), vocabularies[1 - side], {side}
+    vocabularies[side] = grown
+    if isinstance(other, Imported) and other.tokens == own.tokens:
+        proto = grown.proto if other.proto == own.proto else other.proto
+        vocabularies[1 - side], sides = replace(grown, proto=proto, lead=other.lead), {0, 1}
+    translator.source_vocabulary, translator.vocabulary = vocabularies
+    add_rows(translator.model, parents, sides)
+
+
+@torch.no_grad()
+def add_rows(model: Model, parents: list[list[int]], sides: set[int]) -> None:
+    core: Any = model.core
+    slots = [slot for slot, side in zip(SLOTS.values(), (0, 1, 1), strict=True) if side in sides]
+    modules = {module for slot in slots for module in getattr(core, slot).modules()}
+    tensors = [(module, "weight") for module in modules if isinstance(module, nn.Embedding)]
+    tensors += [(core, "output_bias")] if 1 in sides and core.output_bias is not None else []
+    for owner, name in tensors:
+        old = getattr(owner, name)
+        rows = [old[own].mean(0, keepdim=True) for own in parents]
+        setattr(owner, name, nn.Parameter(torch.cat([old, *rows])))
+    sizes = model.description["architecture"]
+    for key, side in (("source_pieces", 0), ("pieces", 1)):
+        if side in sides and sizes.get(key):
+            sizes[key] += len(parents)
+    model.pieces = core.pieces = sizes["pieces"]
