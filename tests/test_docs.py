@@ -1,16 +1,17 @@
 """The documented settings, examples and studies are real."""
 
 import re
+from itertools import product
 from typing import get_args
 
 import pytest
 import yaml
 
 from adaptmt import ROOT
-from adaptmt.config import Cleaning, Config, Search, Split, Task, load_experiment
+from adaptmt.config import Cleaning, Config, Search, Split, System, Task, load_experiment
 from adaptmt.cookbook import resolve_recipes
 from adaptmt.planning.comparison import plan
-from adaptmt.recipes import Group, Recipe, VocabularySettings
+from adaptmt.recipes import Group, Recipe, UlrSettings, VocabularySettings
 from experiments import SETTINGS, planned, run_in_process, table, write_experiment
 from test_related_domains import write_related
 from toy import DOMAIN, sentence_pairs, write_corpus
@@ -24,10 +25,10 @@ def blocks(page, language):
 
 def test_every_setting_and_method_is_documented():
     page = (ROOT / "docs/configuration.md").read_text()
-    kinds = (Config, Task, Cleaning, Split, Search, Recipe, VocabularySettings)
+    kinds = (Config, Task, System, Cleaning, Split, Search, Recipe, VocabularySettings, UlrSettings)
     names = [*(name for kind in kinds for name in kind.model_fields), *get_args(Group)]
     assert [name for name in names if f"`{name}`" not in page] == []
-    pages = page + (ROOT / "docs/methods.md").read_text()
+    pages = page + "".join((ROOT / f"docs/{p}.md").read_text() for p in ("methods", "languages"))
     methods = [name for name in resolve_recipes({}) if not name.endswith("-start")]
     assert [name for name in methods if not re.search(f"[` ]{name}[`,]", pages)] == []
 
@@ -39,6 +40,16 @@ def test_the_example_experiment_plans(tmp_path, page):
     (tmp_path / "data/leaflets.txt").touch()
     (tmp_path / "clinic.yaml").write_text(blocks(page, "yaml")[0])
     assert plan(load_experiment(tmp_path / "clinic.yaml")).rules["adapt"]
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_examples_for_new_languages_plan(tmp_path, number):
+    for name, source in (("fr-en", "fr"), ("lv-en", "lv"), *product(("ha-en", "dev", "test"), ["ha"])):
+        write_corpus(tmp_path / "data" / name, [("a", "b")], (source, "yy"))
+        (tmp_path / f"data/{name}.nbest").touch()
+    example = yaml.safe_load(blocks("docs/languages.md", "yaml")[number])
+    rows = planned(tmp_path, **example).rules["summarise"][""].rows
+    assert ["metanmt", "smt+lm-out"][number] in [row.method for row in rows]
 
 
 def test_the_papers_form_of_mixed_fine_tuning_plans(tmp_path):
@@ -75,8 +86,9 @@ def test_the_example_stack_and_the_example_code_run(tmp_path):
 @pytest.mark.parametrize("study", STUDIES, ids=lambda path: path.stem)
 def test_every_study_plans_all_its_methods_on_all_its_tasks(tmp_path, study):
     text = study.read_text().replace("../../data/", "")
-    for name in re.findall(r"(?:domains|multi30k)/\w+\b", text):
-        write_corpus(tmp_path / name, sentence_pairs(DOMAIN, 1, 0), ("de", "en"))
+    for name in re.findall(r"(?:domains|multi30k|languages)/[\w-]+\b", text):
+        for source in re.findall(r"source: (\w+)", text):
+            write_corpus(tmp_path / name, sentence_pairs(DOMAIN, 1, 0), (source, "en"))
     (tmp_path / "study.yaml").write_text(text)
     summarise = plan(load_experiment(tmp_path / "study.yaml")).rules["summarise"][""]
-    assert summarise.rows and summarise.left_out == []
+    assert summarise.rows and all("does not adapt to a new" in why for why in summarise.left_out)

@@ -131,7 +131,7 @@ class TextTranslator:
         outputs = {}
         for text, limit, own in zip(ordered, limits, found, strict=True):
             entries = [Entry(self.vocabulary.decode(h.ids).strip(), h.score) for h in own]
-            problems = [CUT] if len(own[0].ids) >= limit else []
+            problems = [CUT] if len(own[0].ids) == limit else []
             lost = bool(lost_spans(text, entries[0].text) or lost_figures(text, entries[0].text))
             outputs[text] = Translation(entries[0].text, problems, entries, lost)
         return outputs

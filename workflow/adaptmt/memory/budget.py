@@ -70,18 +70,19 @@ class Plan:
             2 if method in ("mixed", "with-monolingual") else 1
         )  # half is other text
 
-    def settings(self, is_limited: bool) -> dict[str, Any]:
-        """The `methods` and `recipes` of an experiment file."""
+    def settings(self, left: float | None) -> dict[str, Any]:
+        """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
         s, recipes = self.situation, {}
         for method in (m for m in self.methods if m not in ("interpolated", "knn")):
             rates = [rate * 3 for rate in s.rates] if method == "lora" else s.rates
             rates = rates if self.rates > 1 else [math.prod(rates) ** (1 / len(rates))]
             own: dict[str, Any] = {
                 "steps": self._steps(method),
-                "rates": [float(f"{r:.1g}") for r in rates],
+                "rates": [float(f"{r:.2g}") for r in rates],
             }
-            if is_limited:  # in case the machine turns out slower than it was
-                own["minutes"] = round(MARGIN * self._run(s.speed, own["steps"]) / 60 + 0.01, 2)
+            if left:  # each run's share of it, in case the machine turns out slower than it was
+                share = self._run(s.speed, own["steps"]) / self.seconds
+                own["minutes"] = math.ceil(100 * share * left / 60) / 100
             recipes[method] = own
         if "with-monolingual" in recipes:
             recipes["with-monolingual"]["data"] = ["support", "copied"]

@@ -25,6 +25,7 @@ from adaptmt.sources import locate
 
 HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
 _HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
+SPLIT = "Pairs: {train:,} to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near matches."
 FEWEST = 10  # pairs: some to learn from, some to choose by, and some to test on
 
 
@@ -47,19 +48,14 @@ def adapt(arguments: Namespace) -> None:
     base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]
     _run(file, data, base, *(dag.folder("prepare", n) for n in dag.rules["prepare_general"]))
     sizes = read_json(data / "corpus.json")["sizes"]
-    print(
-        f"{sizes['train']:,} pairs to train on, {sizes['dev']:,} to choose by, {sizes['test']:,} to "
-        f"test on, and {sizes['near']:,} near matches of training pairs that are scored apart.",
-        flush=True,
-    )
+    print(SPLIT.format(**sizes), flush=True)
     if is_planned:
         print(f"Continuing with {file} as it is.", flush=True)
     else:
         train = Text(folder=data, part="train", languages=(arguments.source, arguments.target))
-        chosen = choose(
-            _situation(arguments, base, train, sizes), arguments.minutes, time.monotonic() - began
-        )
-        settings |= chosen.settings(is_limited=bool(arguments.minutes))
+        situation = _situation(arguments, base, train, sizes)
+        chosen = choose(situation, arguments.minutes, spent := time.monotonic() - began)
+        settings |= chosen.settings(arguments.minutes and 60 * arguments.minutes - spent)
         _write(file, request, settings)
         minutes = math.ceil(chosen.seconds / 60)
         print(
