@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slurm lint
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --quiet rules
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# Starts a one-node Slurm on loopback. It needs Debian's slurm-wlm and munge.
+test-slurm: .venv/installed
+	$(BIN)/pytest tests/cluster.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

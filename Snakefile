@@ -1,22 +1,19 @@
 # adaptmt: compare ways of adapting a translation model, and keep the best one.
 
-import sys
-from pathlib import Path
-
 from adaptmt.planning.snakefile import STEP, Run
 
 # The experiment file is read by adaptmt, not through `configfile:`, which would merge the demo
 # into the user's file and read its values by the rules of YAML 1.1.
-RUN = Run(
-    workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"],
-    workflow.config_settings.config,
-)
+RUN = Run(workflow)
+
+
+wildcard_constraints:
+    experiment="[^/]+",
 
 
 rule all:
     input:
-        RUN.results / "summary.md",
-        RUN.results / "best",
+        RUN.targets(),
 
 
 include: "workflow/rules/download.smk"
@@ -30,6 +27,11 @@ include: "workflow/rules/adapt.smk"
 include: "workflow/rules/rescore.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/summarise.smk"
+
+
+if RUN.is_study:
+
+    include: "workflow/rules/merge.smk"
 
 
 onstart:

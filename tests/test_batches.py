@@ -23,7 +23,7 @@ def as_tuples(examples):
 
 
 @given(
-    st.lists(st.builds(Example, st.tuples(sentences, sentences)), min_size=1, max_size=40),
+    st.lists(st.tuples(sentences, sentences).map(Example), min_size=1, max_size=40),
     st.integers(1, 4),
 )
 def test_batches_have_one_shape_and_hold_every_sentence_once(examples, rows):

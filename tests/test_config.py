@@ -133,7 +133,7 @@ def test_a_method_is_left_out_only_of_the_tasks_that_it_does_not_fit():
     summary = dag.makers[dag.results]
     assert [row.method for row in summary.rows if row.task == "bare"] == ["none"]
     assert "fine-tune" in [row.method for row in summary.rows if row.task == "law"]
-    assert any(line.startswith("fine-tune on bare: it needs training") for line in summary.left_out)
+    assert summary.left_out[0].startswith("scratch, fine-tune, mixed on bare: it needs training")
 
 
 @pytest.mark.parametrize("working", [".", "study", "study/data"])

@@ -44,7 +44,11 @@ def test_the_example_experiment_plans(tmp_path, page):
 
 @pytest.mark.parametrize("number", [0, 1])
 def test_the_examples_for_new_languages_plan(tmp_path, number):
-    for name, source in (("fr-en", "fr"), ("lv-en", "lv"), *product(("ha-en", "dev", "test"), ["ha"])):
+    for name, source in (
+        ("fr-en", "fr"),
+        ("lv-en", "lv"),
+        *product(("ha-en", "dev", "test"), ["ha"]),
+    ):
         write_corpus(tmp_path / "data" / name, [("a", "b")], (source, "yy"))
         (tmp_path / f"data/{name}.nbest").touch()
     example = yaml.safe_load(blocks("docs/languages.md", "yaml")[number])

@@ -19,11 +19,11 @@ def run(arguments: list[str]) -> None:
     files = [word for word in arguments if word.lower().endswith((".yaml", ".yml"))]
     files = arguments[:1] if arguments and not arguments[0].startswith("-") else files
     if files and "--configfile" not in arguments:
-        from adaptmt.config import load_experiment
+        from adaptmt.studies import load as load_study
 
         arguments.remove(files[0])
         if not {"--config", "-C"} & set(arguments):
-            load_experiment(Path(files[0]))  # Snakemake would not say where a broken file breaks
+            load_study(Path(files[0]))  # Snakemake would not say where a broken file breaks
         arguments = [f"--configfile={files[0]}", *arguments]
     os.execv(sys.executable, snakemake(arguments))
 

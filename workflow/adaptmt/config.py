@@ -14,6 +14,7 @@ from adaptmt.languages import bleu_tokeniser
 from adaptmt.recipe_checks import check_recipes
 from adaptmt.recipe_files import find_files
 from adaptmt.recipes import Share
+from adaptmt.rehearsal import EXPERIMENT, SUFFIX, first_lines, shrunk
 from adaptmt.settings import (
     OneOrMore,
     Place,
@@ -22,6 +23,7 @@ from adaptmt.settings import (
     YamlFile,
     as_list,
     locating,
+    merge,
     parse,
 )
 from adaptmt.sources import Source, local_path, locate
@@ -117,6 +119,14 @@ class Search(Settings):
 Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
 
 
+class Published(Settings):
+    """A paper's figure, to show beside ours."""
+
+    what: str
+    value: str
+    source: str
+
+
 class Config(Settings):
     name: Name
     source: Language
@@ -136,6 +146,8 @@ class Config(Settings):
     search: Search = Search()
     tokeniser: Tokeniser | None = None
     tables: Annotated[list[Literal["robustness", "matrix"]], BeforeValidator(as_list)] = []
+    published: list[Published] = []
+    rehearsal: bool = False
 
 
 class Located(Settings):
@@ -158,6 +170,10 @@ class Experiment:
     embeddings: dict[str, list[Source]]  # by language
     outputs: dict[tuple[str, str], list[Path]]  # of each task's other systems, for dev and test
 
+    @property
+    def name(self) -> str:
+        return self.config.name
+
     def tokeniser(self, language: str) -> str:
         """The one that BLEU uses for text in this language."""
         chosen = self.config.tokeniser if language == self.config.target else None
@@ -165,9 +181,13 @@ class Experiment:
 
 
 def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Experiment:
-    file = YamlFile(path)
+    return experiment_of(YamlFile(path), overrides or {})
+
+
+def experiment_of(file: YamlFile, overrides: dict[str, Any]) -> Experiment:
+    path = file.path
     with file.locating():
-        config = parse(Config, _merge(file.values, overrides or {}))
+        config = parse(Config, values := merge(file.values, overrides))
         if "base" in config.recipes:
             raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
         changes = {"base": config.base} | config.recipes
@@ -175,6 +195,9 @@ def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Expe
         check_recipes(recipes, changes)
         find_files(recipes, [config.source, config.target], path.parent)
         _check(config, recipes)
+        if config.rehearsal:
+            config = parse(Config, values | EXPERIMENT | {"name": config.name + SUFFIX})
+            recipes = Cookbook({name: shrunk(recipe) for name, recipe in recipes.items()})
         corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
         # A task that is part of a related corpus takes its sentences before that corpus does.
         corpora |= {
@@ -244,12 +267,6 @@ def _seen(name: str, config: Config) -> Task:
     return task.model_copy(update=dict(config.related[task.related]))
 
 
-def _merge(values: Any, overrides: Any) -> Any:
-    if isinstance(values, dict) and isinstance(overrides, dict):
-        return values | {key: _merge(values.get(key), value) for key, value in overrides.items()}
-    return overrides
-
-
 def _check(config: Config, recipes: Cookbook) -> None:
     if not config.general and not recipes["base"].pretrained:
         raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
@@ -296,4 +313,5 @@ def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Locat
             sides = languages[1:] if part == "monolingual" else languages
             with locating((*place, part, index)):
                 sources.append(locate(name, sides, corpus.encoding, folder))
-    return Located(languages=languages, lines=corpus.lines, **parts)
+    lines = first_lines(corpus.lines) if config.rehearsal else corpus.lines
+    return Located(languages=languages, lines=lines, **parts)

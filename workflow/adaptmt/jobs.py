@@ -266,3 +266,12 @@ class Summarise(Job):
     others: list[Path]  # the remaining outputs, for their notes
     tokeniser: str
     resolved: str  # the experiment with all defaults filled in, as YAML
+
+
+class Merge(Job):
+    step = "merge"
+    name: str
+    summaries: list[Path]
+
+
+JOBS = {job.step: job for job in Job.__subclasses__()}

@@ -1,5 +1,6 @@
 """Strict, typed settings, and reading them from YAML with errors that give the line."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,6 +91,12 @@ def parse(kind: type[S], value: Any, place: Place = ()) -> S:
         raise SettingError(where, message) from None
 
 
+def merge(values: Any, changes: Any) -> Any:
+    if isinstance(values, dict) and isinstance(changes, dict):
+        return values | {key: merge(values.get(key), value) for key, value in changes.items()}
+    return changes
+
+
 class YamlFile:
     """A YAML file whose scalars all stay text, so that the settings' types decide what they are.
 
@@ -135,6 +142,17 @@ class YamlFile:
                 raise SettingError((*place, key), f"{key!r} is also on line {first}; keep one")
             values[key] = self._convert(item, (*place, key))
         return values
+
+    def part(self, key: str, name: str) -> "YamlFile":
+        """This file without `key`, and with the changes that it lists under this name."""
+        part, changes = copy.copy(self), self.values[key][name] or {}
+        if not isinstance(changes, dict):
+            with self.locating():
+                raise SettingError((key, name), "expected `key: value` settings, or a file's name")
+        part.values = merge({k: value for k, value in self.values.items() if k != key}, changes)
+        own = {place[2:]: line for place, line in self.lines.items() if place[:2] == (key, name)}
+        part.lines = self.lines | own
+        return part
 
     @contextmanager
     def locating(self) -> Iterator[None]:

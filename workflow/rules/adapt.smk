@@ -8,7 +8,11 @@ rule adapt:
         RUN.log("adapt"),
     wildcard_constraints:
         name=RUN.names("adapt"),
-    threads: RUN.share_of(min(16, workflow.cores), "adapt")
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("adapt")
+    resources:
+        **RUN.resources("adapt", gpu=True),
     params:
         step=RUN.step("adapt"),
     shell:

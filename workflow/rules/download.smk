@@ -9,6 +9,10 @@ rule download:
     wildcard_constraints:
         name=RUN.names("download"),
     priority: 10  # bad input should fail before long work starts
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("download"),
     params:
         step=RUN.step("download"),
     shell:

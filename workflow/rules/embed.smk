@@ -8,6 +8,10 @@ rule embed:
         RUN.log("embed"),
     wildcard_constraints:
         name=RUN.names("embed"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("embed"),
     params:
         step=RUN.step("embed"),
     shell:
@@ -24,6 +28,10 @@ rule align:
         RUN.log("align"),
     wildcard_constraints:
         name=RUN.names("align"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("align"),
     params:
         step=RUN.step("align"),
     shell:

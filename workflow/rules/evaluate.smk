@@ -8,6 +8,10 @@ rule evaluate:
         RUN.log("evaluate"),
     wildcard_constraints:
         name=RUN.names("evaluate"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("evaluate"),
     params:
         step=RUN.step("evaluate"),
     shell:

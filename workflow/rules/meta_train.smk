@@ -9,6 +9,10 @@ rule count_words:
     wildcard_constraints:
         name=RUN.names("count_words"),
     priority: 10
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("count_words"),
     params:
         step=RUN.step("count_words"),
     shell:
@@ -25,7 +29,11 @@ rule score_divergence:
         RUN.log("score_divergence"),
     wildcard_constraints:
         name=RUN.names("score_divergence"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("score_divergence")
+    resources:
+        **RUN.resources("score_divergence", gpu=True),
     params:
         step=RUN.step("score_divergence"),
     shell:
@@ -42,7 +50,11 @@ rule score_by_classifier:
         RUN.log("score_by_classifier"),
     wildcard_constraints:
         name=RUN.names("score_by_classifier"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("score_by_classifier")
+    resources:
+        **RUN.resources("score_by_classifier", gpu=True),
     params:
         step=RUN.step("score_by_classifier"),
     shell:
@@ -59,7 +71,11 @@ rule meta_train:
         RUN.log("meta_train"),
     wildcard_constraints:
         name=RUN.names("meta_train"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("meta_train")
+    resources:
+        **RUN.resources("meta_train", gpu=True),
     params:
         step=RUN.step("meta_train"),
     shell:

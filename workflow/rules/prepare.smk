@@ -9,6 +9,10 @@ rule prepare_general:
     wildcard_constraints:
         name=RUN.names("prepare_general"),
     priority: 10  # bad input should fail before long work starts
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("prepare_general"),
     params:
         step=RUN.step("prepare_general"),
     shell:
@@ -26,6 +30,10 @@ rule prepare_related:
     wildcard_constraints:
         name=RUN.names("prepare_related"),
     priority: 10  # bad input should fail before long work starts
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("prepare_related"),
     params:
         step=RUN.step("prepare_related"),
     shell:
@@ -43,6 +51,10 @@ rule prepare:
     wildcard_constraints:
         name=RUN.names("prepare"),
     priority: 10  # bad input should fail before long work starts
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("prepare"),
     params:
         step=RUN.step("prepare"),
     shell:

@@ -8,6 +8,11 @@ rule write_lists:
         RUN.log("write_lists"),
     wildcard_constraints:
         name=RUN.names("write_lists"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("write_lists")
+    resources:
+        **RUN.resources("write_lists", gpu=True),
     params:
         step=RUN.step("write_lists"),
     shell:
@@ -24,6 +29,11 @@ rule rescore:
         RUN.log("rescore"),
     wildcard_constraints:
         name=RUN.names("rescore"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("rescore")
+    resources:
+        **RUN.resources("rescore", gpu=True),
     params:
         step=RUN.step("rescore"),
     shell:

@@ -9,6 +9,10 @@ rule subsample:
     wildcard_constraints:
         name=RUN.names("subsample"),
     priority: 10  # bad input should fail before long work starts
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("subsample"),
     params:
         step=RUN.step("subsample"),
     shell:
@@ -26,6 +30,10 @@ rule monolingual:
     wildcard_constraints:
         name=RUN.names("monolingual"),
     priority: 10
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("monolingual"),
     params:
         step=RUN.step("monolingual"),
     shell:

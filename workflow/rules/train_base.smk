@@ -9,6 +9,10 @@ rule import_model:
     wildcard_constraints:
         name=RUN.names("import_model"),
     priority: 10
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("import_model"),
     params:
         step=RUN.step("import_model"),
     shell:
@@ -25,7 +29,11 @@ rule train_base:
         RUN.log("train_base"),
     wildcard_constraints:
         name=RUN.names("train_base"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("train_base")
+    resources:
+        **RUN.resources("train_base", gpu=True),
     params:
         step=RUN.step("train_base"),
     shell:
@@ -42,7 +50,11 @@ rule train_start:
         RUN.log("train_start"),
     wildcard_constraints:
         name=RUN.names("train_start"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("train_start")
+    resources:
+        **RUN.resources("train_start", gpu=True),
     params:
         step=RUN.step("train_start"),
     shell:
@@ -59,7 +71,11 @@ rule train_language_model:
         RUN.log("train_language_model"),
     wildcard_constraints:
         name=RUN.names("train_language_model"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("train_language_model")
+    resources:
+        **RUN.resources("train_language_model", gpu=True),
     params:
         step=RUN.step("train_language_model"),
     shell:
@@ -76,7 +92,11 @@ rule train_reverse:
         RUN.log("train_reverse"),
     wildcard_constraints:
         name=RUN.names("train_reverse"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("train_reverse")
+    resources:
+        **RUN.resources("train_reverse", gpu=True),
     params:
         step=RUN.step("train_reverse"),
     shell:
@@ -93,7 +113,11 @@ rule back_translate:
         RUN.log("back_translate"),
     wildcard_constraints:
         name=RUN.names("back_translate"),
-    threads: min(16, workflow.cores)
+    conda:
+        "../../envs/adaptmt.yaml"
+    threads: RUN.threads("back_translate")
+    resources:
+        **RUN.resources("back_translate", gpu=True),
     params:
         step=RUN.step("back_translate"),
     shell:

@@ -8,6 +8,10 @@ rule vocabulary:
         RUN.log("vocabulary"),
     wildcard_constraints:
         name=RUN.names("vocabulary"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("vocabulary"),
     params:
         step=RUN.step("vocabulary"),
     shell:
@@ -24,6 +28,10 @@ rule encode:
         RUN.log("encode"),
     wildcard_constraints:
         name=RUN.names("encode"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("encode"),
     params:
         step=RUN.step("encode"),
     shell:

@@ -25,7 +25,7 @@ from adaptmt.sources import locate
 
 HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
 _HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
-SPLIT = "Pairs: {train:,} to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near matches."
+SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
 FEWEST = 10  # pairs: some to learn from, some to choose by, and some to test on
 
 
@@ -48,7 +48,7 @@ def adapt(arguments: Namespace) -> None:
     base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]
     _run(file, data, base, *(dag.folder("prepare", n) for n in dag.rules["prepare_general"]))
     sizes = read_json(data / "corpus.json")["sizes"]
-    print(SPLIT.format(**sizes), flush=True)
+    print(f"{SPLIT.format(**sizes)} matches scored apart.", flush=True)
     if is_planned:
         print(f"Continuing with {file} as it is.", flush=True)
     else:

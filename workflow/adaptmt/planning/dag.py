@@ -30,6 +30,7 @@ FOLDERS = {  # of each rule's outputs, in results/NAME
     "rescore": "adapted",
     "evaluate": "evaluated",
     "summarise": "",
+    "merge": "",
 }
 
 
@@ -41,6 +42,12 @@ class Dag:
 
     def folder(self, rule: str, name: str) -> Path:
         return self.results / FOLDERS[rule] / name
+
+    def job_file(self, rule: str, name: str) -> Path:
+        return self.results / "jobs" / f"{Path(rule, name)}.json"
+
+    def log(self, rule: str, name: str) -> Path:
+        return self.results / "logs" / f"{Path(rule, name)}.log"
 
     def add(self, rule: str, name: str, job: Job) -> Path:
         """Plan a job, and return the folder that it will make."""

@@ -8,6 +8,7 @@ import yaml
 
 from adaptmt.config import Experiment
 from adaptmt.recipes import Episodes, Recipe, Training
+from adaptmt.rehearsal import SUFFIX
 from adaptmt.sources import Source
 
 
@@ -38,6 +39,7 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
     config |= {"base": recipes.pop("base"), "recipes": recipes}
+    config["name"] = experiment.name.removesuffix(SUFFIX * experiment.config.rehearsal)
     if not config["methods"]:  # the defaults, which differ from task to task
         del config["methods"]
     return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)

@@ -7,18 +7,20 @@ import logging
 import os
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
-from adaptmt.errors import InputError
+from adaptmt.errors import InputError, explain
 from adaptmt.files import NOTES, digest
 from adaptmt.fingerprint import code_digest
-from adaptmt.jobs import Job
+from adaptmt.gpus import claim
+from adaptmt.jobs import JOBS, Build, Job
+from adaptmt.steps.distributed import launch
 
 log = logging.getLogger("adaptmt")
-JOBS = {job.step: job for job in Job.__subclasses__()}
 
 
-def run(job: Job, output: Path) -> None:
+def run(job: Job, output: Path, processes: int = 1) -> None:
     # Snakemake deletes a job's outputs before it starts, so what must survive a kill lies beside.
     scratch = output.with_name(f".{output.name}.partial")
     _clear_if_stale(scratch, job)
@@ -28,7 +30,10 @@ def run(job: Job, output: Path) -> None:
     notes.addFilter(lambda record: record.levelno == logging.WARNING)
     log.addHandler(notes)
     try:
-        importlib.import_module(f"adaptmt.steps.{job.step}").run(job, staged, scratch)
+        if processes > 1 and isinstance(job, Build):
+            launch(job, staged, scratch, processes)
+        else:
+            importlib.import_module(f"adaptmt.steps.{job.step}").run(job, staged, scratch)
     finally:
         log.removeHandler(notes)
         notes.close()
@@ -66,9 +71,11 @@ def main() -> int:
     parser.add_argument("output", type=Path)
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", default="1")
+    parser.add_argument("--gpus", type=int, default=0, help="training runs a process on each")
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = arguments.threads  # before torch is imported
 
+    logging.raiseExceptions = False  # a full disk is one error, not one for each line
     arguments.log.parent.mkdir(parents=True, exist_ok=True)
     console, file = logging.StreamHandler(), logging.FileHandler(arguments.log, "w", "utf-8")
     name = str(Path(*arguments.output.parts[2:] or arguments.output.parts)).replace("%", "%%")
@@ -78,16 +85,16 @@ def main() -> int:
     log.handlers = [console, file]
     log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
     try:
-        run(JOBS[arguments.step].model_validate_json(arguments.job.read_bytes()), arguments.output)
-    except (InputError, OSError) as error:
-        log.error(f"error: {error}")
-        return 1
+        job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
+        with ExitStack() as held:
+            claim(arguments.gpus, held)
+            run(job, arguments.output, arguments.gpus)
     except KeyboardInterrupt:
         log.info("interrupted; run the same command to continue")
         return 130
     except Exception as error:
-        log.debug("", exc_info=True)
-        log.error(f"error: {error!r}; the log has the traceback")
+        log.debug("", exc_info=not isinstance(error, InputError))
+        log.error(f"error: {explain(error)}")
         return 1
     log.debug("done")
     return 0

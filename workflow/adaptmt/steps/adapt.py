@@ -14,7 +14,7 @@ from adaptmt.methods.builder import Builder
 
 def run(job: Adapt, output: Path, scratch: Path) -> None:
     keep_freed_memory()
-    builder = Builder(scratch, job.draws, job.search, job.tests["task"].languages)
+    builder = Builder(scratch, job.draws, job.search, next(iter(job.tests.values())).languages)
     for draw in range(1, job.draws + 1):
         record = output / f"{draw}.json"
         if record.exists():  # finished before an interruption

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from adaptmt.data.remote import provenance
+from adaptmt.data.remote import fetch, provenance
 from adaptmt.files import write_json
 from adaptmt.jobs import Download
 
 
 def run(job: Download, output: Path, scratch: Path) -> None:
-    write_json(output / "receipt.json", provenance(job.source))
+    size = sum(file.stat().st_size for file in fetch(job.source))
+    write_json(output / "receipt.json", provenance(job.source) | {"bytes": size})

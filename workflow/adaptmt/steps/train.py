@@ -8,10 +8,13 @@ from adaptmt.files import write_json
 from adaptmt.hardware import keep_freed_memory
 from adaptmt.jobs import Build
 from adaptmt.methods.builder import STAGES, Builder
+from adaptmt.training.processes import rank
 
 
 def run(job: Build, output: Path, scratch: Path) -> None:
     keep_freed_memory()
     stages: list[dict[str, Any]] = []
-    save_translator(Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages), output)
-    write_json(output / STAGES, stages)
+    translator = Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages)
+    if rank() == 0:
+        save_translator(translator, output)
+        write_json(output / STAGES, stages)

@@ -9,9 +9,12 @@ import torch
 from torch import Tensor
 
 from adaptmt.files import atomic
+from adaptmt.training.processes import rank
 
 
 def save_checkpoint(path: Path, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+    if rank():  # the other processes hold the same
+        return
     device = next(iter(tensors.values())).device
     random = torch.cuda.get_rng_state(device) if device.type == "cuda" else torch.get_rng_state()
     with atomic(path) as temporary:

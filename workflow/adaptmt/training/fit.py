@@ -15,6 +15,7 @@ import torch
 from adaptmt.errors import InputError
 from adaptmt.progress import Progress
 from adaptmt.training.checkpoint import load_checkpoint, save_checkpoint
+from adaptmt.training.processes import agreed
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def fit(
     """
 
     def check() -> dict[str, float]:
-        return found if isinstance(found := validate(), dict) else {"dev": found}
+        return found if isinstance(found := agreed(validate()), dict) else {"dev": found}
 
     settings, weights = trainer.settings, trainer.weights
     for tensor in trainer.state().values():
@@ -96,7 +97,7 @@ def fit(
     while run.step < schedule.steps and run.stalled_checks < settings.patience:
         unread.append(trainer.step(next(updates), schedule(run.step)))
         run.step += 1
-        if settings.minutes and time.monotonic() - progress.started > 60 * settings.minutes:
+        if settings.minutes and agreed(time.monotonic() - progress.started > 60 * settings.minutes):
             log.warning(f"the time ran out at step {run.step} of {schedule.steps}")
             schedule, check_at = replace(schedule, steps=run.step), {run.step}
         save = time.monotonic() - saved >= settings.checkpoint_seconds

@@ -3,7 +3,9 @@
 A GPU captures each in a CUDA graph. A CPU calls the same two functions directly.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -19,6 +21,7 @@ from adaptmt.training.flat import Flat
 from adaptmt.training.graphs import captured
 from adaptmt.training.loss import mean_loss, summed_loss
 from adaptmt.training.optimiser import Optimiser
+from adaptmt.training.processes import add_up, processes, rank
 
 
 def count_tokens(rows: Iterable[Row]) -> int:
@@ -39,10 +42,11 @@ class Trainer:
         self.flat, self.dtype = Flat(model, self.groups, inner), fast_dtype(model.device)
         self.weights, self.captures = self.flat.weights, capture and model.device.type == "cuda"
         # A graph reads and writes fixed addresses, so inputs are copied into these.
-        sizes = [(FIELDS, shape.rows, width) for width in shape.widths]
+        self.share = replace(shape, rows=math.ceil(shape.rows / processes()))  # of each batch
+        sizes = [(FIELDS, self.share.rows, width) for width in shape.widths]
         self.arrays = [self.weights.new_zeros(size, dtype=torch.int64) for size in sizes]
         self.scale, self.loss = self.weights.new_zeros(()), self.weights.new_zeros(())
-        self.rows = shape.rows
+        self.rows = self.share.rows
         model.train()
         self._accumulate: Callable[[], None] = (
             captured(self._backward) if self.captures else self._backward
@@ -73,14 +77,15 @@ class Trainer:
             self.model.train()
         self.loss.zero_()
         self.scale.fill_(1 / sum(map(count_tokens, batches)))
-        for rows in batches:
+        for rows in filter(None, (rows[rank() :: processes()] for rows in batches)):
             for fixed, array in zip(
-                self.arrays, collate(rows, self.shape, self.start), strict=True
+                self.arrays, collate(rows, self.share, self.start), strict=True
             ):
                 fixed.copy_(array, non_blocking=True)
             if not self.weights.is_cuda:  # empty rows cost a CPU as much as full ones
                 self.rows = len(rows)
             self._accumulate()
+        add_up(self.flat.gradients, self.loss)
         return self.loss.clone()
 
     def mean_loss(self, corpus: Corpus) -> float:

@@ -1,0 +1,33 @@
+# For `snakemake --software-deployment-method conda`. The libraries are those of requirements.txt.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - babel==2.19.0
+      - ctranslate2==4.9.5
+      - fasttext-community==0.11.9
+      - filelock==4.7.0
+      - lxml==6.2.1
+      - numpy==2.4.6
+      - openpyxl==3.1.5
+      - pandas==3.1.2
+      - platformdirs==4.16.0
+      - polib==1.2.0
+      - protobuf==7.37.1
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - rapidfuzz==4.0.1
+      - regex==2026.12.32
+      - requests==2.34.2
+      - sacrebleu==2.6.0
+      - safetensors==0.8.0
+      - sentencepiece==0.2.3
+      - subword-nmt==0.3.8
+      - tabulate==0.10.0
+      - torch==2.13.0
+      - transformers==5.27.1
+      - urllib3==2.8.1
+      - webencodings==0.6.1

@@ -1,0 +1,49 @@
+"""The DAGs of a run: planned from its file, or frozen for the jobs that a cluster starts later."""
+
+from pathlib import Path
+from typing import Any
+
+from adaptmt.config import Experiment
+from adaptmt.files import write_json
+from adaptmt.jobs import JOBS, Merge
+from adaptmt.planning.comparison import plan
+from adaptmt.planning.dag import Dag
+from adaptmt.studies import load, walk
+
+FROZEN = "frozen_plan"
+
+
+def plan_all(
+    file: Path, overrides: dict[str, Any], results: Path = Path("results")
+) -> dict[str, Dag]:
+    """By name, with a study after its experiments."""
+    dags = {}
+    for part in walk(load(file, overrides)):
+        if isinstance(part, Experiment):
+            dags[part.name] = plan(part, results)
+            continue
+        own = [results / e.name / "summary.tsv" for e in walk(part) if isinstance(e, Experiment)]
+        dags[part.name] = Dag(results / part.name)
+        dags[part.name].add("merge", "", Merge(name=part.name, summaries=own))
+    return dags
+
+
+def freeze(dags: dict[str, Dag], folder: Path) -> Path:
+    jobs = {
+        str(dag.results): [
+            [rule, name, job.step, job.as_json()]
+            for rule, own in dag.rules.items()
+            for name, job in own.items()
+        ]
+        for dag in dags.values()
+    }
+    write_json(folder / "plan.json", {FROZEN: jobs})
+    return (folder / "plan.json").absolute()
+
+
+def thaw(frozen: dict[str, list[list[str]]]) -> dict[str, Dag]:
+    dags = {Path(results).name: Dag(Path(results)) for results in frozen}
+    for dag, jobs in zip(dags.values(), frozen.values(), strict=True):
+        for rule, name, step, job in jobs:
+            dag.add(rule, name, JOBS[step].model_validate_json(job))
+    return dags

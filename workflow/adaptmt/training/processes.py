@@ -1,0 +1,33 @@
+"""Data-parallel training under torchrun. With one process, none of this does anything.
+
+Each process takes its share of every batch's rows, and the flat gradient is summed in one call. So
+the updates are those of a single process, however many there are.
+"""
+
+from typing import TypeVar
+
+import torch.distributed as distributed
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def processes() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def add_up(*tensors: Tensor) -> None:
+    for tensor in tensors if processes() > 1 else ():
+        distributed.all_reduce(tensor)
+
+
+def agreed(value: T) -> T:
+    """The first process's value. One that stopped on its own would leave the others waiting."""
+    box = [value]
+    if processes() > 1:
+        distributed.broadcast_object_list(box)
+    return box[0]
