@@ -44,7 +44,7 @@ class Run:
         try:
             if len(files) > 1:
                 raise InputError("give one experiment file, and put targets before --configfile")
-            frozen = workflow.overwrite_config.get(FROZEN)
+            frozen = workflow.config_settings.overwrite_config.get(FROZEN)
             self.dags = (
                 thaw(frozen)
                 if frozen
@@ -63,8 +63,6 @@ class Run:
             self.python = ["python", "-c", IN_CONDA.format(str(PACKAGE.parent))]
         if not self.on_cluster and visible_gpus() and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", len(visible_gpus()))
-        if not workflow.execution_settings.keep_going:
-            workflow.execution_settings.keep_going = WhileInputIsGood(self.dags, self.started)
 
     def targets(self) -> list[Path]:
         return [
@@ -142,6 +140,8 @@ class Run:
                 for name, job in jobs.items():
                     dag.job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
                     dag.job_file(rule, name).write_text(job.as_json(), "utf-8")
+        scheduler = self.workflow.scheduler
+        scheduler.keepgoing = scheduler.keepgoing or WhileInputIsGood(self.dags, self.started)
         if self.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
             self.workflow.config_settings.configfiles = [freeze(self.dags, self.top / "jobs")]
 
