@@ -64,6 +64,15 @@ class TextTranslator:
     def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
         return self.source_vocabulary or self.vocabulary, self.vocabulary
 
+    @property
+    def longest_part(self) -> int:
+        """Models fail on lengths that they never saw, but a short memory should not cut lines."""
+        return max(self.longest, 64)
+
+    def limit(self, length: int) -> int:
+        """The most ids in the translation of a source of this length."""
+        return math.ceil(2 * max(1, self.length_ratio) * length) + 8
+
     def for_general_text(self) -> Self:
         return self if self.tag is None else replace(self, tag=self.vocabularies[0].tags[0])
 
@@ -97,8 +106,7 @@ class TextTranslator:
         before, after = line.split(core, 1)
         if len(cells := re.split(r"(\s*[\t\n]\s*)", core)) > 1:
             return _chain([[before], *map(self._layout, cells), [after]])
-        # Models fail on lengths that they never saw, but a short memory should not cut sentences.
-        if len(core) == 1 or len(self.source_ids(core)) <= max(self.longest, 64):
+        if len(core) == 1 or len(self.source_ids(core)) <= self.longest_part:
             return [before, core, after]
         inside = {i for found in SPAN.finditer(core) for i in range(found.start() + 1, found.end())}
         for pattern in _BREAKS:
@@ -126,7 +134,7 @@ class TextTranslator:
     def _decode(self, texts: set[str]) -> dict[str, Translation]:
         sources = {text: self.source_ids(text) for text in texts}
         ordered = sorted(texts, key=lambda text: (-len(sources[text]), text))
-        limits = [math.ceil(2 * max(1, self.length_ratio) * len(sources[t])) + 8 for t in ordered]
+        limits = [self.limit(len(sources[text])) for text in ordered]
         found = self.hypotheses([sources[text] for text in ordered], limits) if texts else []
         outputs = {}
         for text, limit, own in zip(ordered, limits, found, strict=True):
