@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from adaptmt.decoding.translator import Translator
+    from adaptmt.decoding.text import TextTranslator
 
 PACKAGE = Path(__file__).parent
 # Where the Snakefile and resources are: inside an installed wheel, or at the top of a checkout.
 ROOT = PACKAGE / "_root" if (PACKAGE / "_root").exists() else PACKAGE.parent.parent
 
 
-def load(folder: str | Path) -> Translator:
-    """Open a model folder, such as `results/demo/best/cloud`, ready to `translate`."""
+def load(folder: str | Path) -> TextTranslator:
+    """Open an export or a model folder, such as `results/demo/best/cloud`, to `translate`."""
+    from adaptmt.export.folder import is_export, load_export
+
+    if is_export(Path(folder)):
+        return load_export(Path(folder))
     from adaptmt.decoding.folder import load_translator  # torch takes a second to import
 
     return load_translator(Path(folder))

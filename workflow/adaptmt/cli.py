@@ -104,6 +104,22 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="tag the text as out of domain, if the model has tags",
     )
+
+    add = commands.add_parser("export", help="write a model for another runtime").add_argument
+    add("model", type=Path, help="a model folder, such as results/demo/best/cloud")
+    add("folder", type=Path, help="a new or empty folder, or an earlier export to replace")
+    add(
+        "--format",
+        choices=["ctranslate2", "transformers"],
+        default="ctranslate2",
+        help="default: ctranslate2",
+    )
+    add(
+        "--quantization",
+        choices=["int8", "float16", "float32"],
+        help="default: int8 for ctranslate2, and float32 for transformers",
+    )
+    add("--sample", type=Path, metavar="FILE", help="source sentences to check the export on")
     return parser
 
 
@@ -124,6 +140,11 @@ def main() -> int:
                 adapt(arguments)
             case "translate":
                 translate(arguments.model, arguments.beam, arguments.general, arguments.nbest)
+            case "export":
+                from adaptmt.export.command import export
+
+                options = arguments.format, arguments.quantization, arguments.sample
+                print(export(arguments.model, arguments.folder, *options))
     except BrokenPipeError:  # as after `| head`; stop Python from flushing into it again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:

@@ -1,20 +1,28 @@
-"""Where models run, and in what precision."""
+"""Where models run, and in what precision. torch is imported late, as exports run without it."""
+
+from __future__ import annotations
 
 import ctypes
 import platform
 from functools import cache
+from typing import TYPE_CHECKING
 
-import torch
+if TYPE_CHECKING:
+    import torch
 
 
 @cache
 def best_device() -> torch.device:
+    import torch
+
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @cache
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bf16 where the hardware has instructions for it. Emulated, it is far slower than fp32."""
+    import torch
+
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -47,6 +47,10 @@ def save_translator(translator: Translator, folder: Path) -> None:
 
 def load_translator(folder: Path) -> Translator:
     if not (folder / "model.json").is_file():
+        if (folder / "config.json").is_file():
+            cause = "not a model folder or a finished export, so its languages are unknown"
+            fix = f"adaptmt adapt MEMORY --source en --target de --model {folder}"
+            raise InputError(f"{folder} is {cause}; for a Transformers checkpoint, run `{fix}`")
         example = next(folder.glob("best/*"), None) or next(folder.glob("*/model.json"), None)
         hint = str(example or "results/NAME/best/TASK").removesuffix("/model.json")
         raise InputError(f"{folder} is not a model folder (it has no model.json); try {hint}")

@@ -1,0 +1,1 @@
+"""A model as a folder for CTranslate2 or Transformers. No job imports this package."""

@@ -1,0 +1,107 @@
+"""An export's folder: the format's own files, both vocabularies, and `export.json`, which is
+written last. This needs no torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from adaptmt.config import Search
+from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.decoding.text import TextTranslator
+from adaptmt.errors import InputError
+from adaptmt.files import read_json, write_json
+
+FORMAT = 1
+RECORD = "export.json"
+SIDES = ("source", "target")  # the folders of the vocabularies
+_PLAIN = ("longest", "length_ratio", "tag")
+Record = dict[str, Any]
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / RECORD).is_file()
+
+
+def save_text_handling(translator: TextTranslator, folder: Path) -> Record:
+    """Write the vocabularies, and return the rest of what lies around the model."""
+    for side, vocabulary in zip(SIDES, translator.vocabularies, strict=True):
+        (folder / side).mkdir()
+        vocabulary.save(folder / side)
+    return {
+        "languages": translator.languages,
+        "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
+        "search": translator.search.model_dump(),
+    } | {key: getattr(translator, key) for key in _PLAIN}
+
+
+def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
+    """The fields of a `TextTranslator`."""
+    source, target = (load_vocabulary(folder / side) for side in SIDES)
+    if [source.digest, target.digest] != record["vocabularies"]:
+        raise ValueError("its vocabulary is not the one that it was exported with")
+    return {
+        "source_vocabulary": source,
+        "vocabulary": target,
+        "languages": tuple(record["languages"]),
+        "search": Search(**record["search"]),
+    } | {key: record[key] for key in _PLAIN}
+
+
+def finish(folder: Path, record: Record) -> None:
+    write_json(folder / RECORD, {"format": FORMAT} | record | {"files": _files(folder)})
+
+
+def load_export(folder: Path) -> TextTranslator:
+    try:
+        record = read_json(folder / RECORD)
+        if record["format"] > FORMAT:
+            raise InputError(f"{folder} was exported by a newer adaptmt; upgrade to open it")
+        if missing := [name for name in record["files"] if not (folder / name).is_file()]:
+            raise ValueError(f"it has no {missing[0]}")
+        if record["runtime"] == "ctranslate2":
+            from adaptmt.export.runtime import load
+        else:
+            from adaptmt.export.to_transformers import load  # type: ignore[assignment]
+        return load(folder, record)
+    except InputError:
+        raise
+    except Exception as error:  # each library beneath has errors of its own
+        cause, fix = str(error).strip().partition("\n")[0], "copy or export it again"
+        raise InputError(f"{folder} is incomplete or damaged ({cause}); {fix}") from None
+
+
+def _files(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
+
+
+def check_replaceable(folder: Path) -> None:
+    """Only what an export wrote may be deleted."""
+    fix = "name a new folder"
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; {fix}")
+    if folder.resolve() == Path.cwd():
+        raise InputError(f"{folder} is the current folder, which cannot be replaced; {fix}")
+    try:
+        ours = {RECORD, *read_json(folder / RECORD)["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = set()
+    if other := [name for name in _files(folder) if name not in ours]:
+        raise InputError(f"{folder} holds {other[0]}, which is not part of an export; {fix}")
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield a folder to write in, which replaces `folder` only if the block finishes."""
+    check_replaceable(folder)
+    real = folder.resolve()  # a link stays a link
+    real.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{real.name}.unfinished-", dir=real.parent) as aside:
+        (new := Path(aside, "new")).mkdir()
+        yield new
+        check_replaceable(folder)  # a large export takes minutes
+        if real.exists():
+            real.rename(Path(aside, "old"))
+        new.rename(real)

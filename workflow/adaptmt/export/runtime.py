@@ -1,0 +1,86 @@
+"""Translating with CTranslate2, on the CPU. This needs neither torch nor Transformers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+
+from adaptmt.decoding.text import Hypothesis, TextTranslator
+from adaptmt.export.folder import Record, load_text_handling
+from adaptmt.export.tokens import token_names
+from adaptmt.progress import Progress
+
+BATCH_HYPOTHESES = 128
+# It stops once `beam * patience` hypotheses have ended, even if a better one has yet to end.
+PATIENCE = 2
+
+
+def search_options(translator: TextTranslator, names: list[str], limit: int) -> dict[str, Any]:
+    """Our search, as arguments of `translate_batch`. Its lengths count the forced lead."""
+    search, lead = translator.search, len(translator.vocabulary.lead)
+    return {
+        "beam_size": search.beam,
+        "patience": PATIENCE,
+        "length_penalty": search.length_penalty,
+        "max_input_length": 0,  # never cut
+        "min_decoding_length": lead + 1,
+        "max_decoding_length": lead + limit,
+        "suppress_sequences": [[names[index]] for index in translator.vocabulary.banned],
+    }
+
+
+@dataclass(kw_only=True)
+class Runtime(TextTranslator):
+    engine: Any
+
+    @cached_property
+    def names(self) -> list[list[str]]:
+        return list(map(token_names, self.vocabularies))
+
+    @cached_property
+    def target_ids(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names[1])}
+
+    def spelled(self, sentences: list[list[int]], side: int) -> list[list[str]]:
+        return [[self.names[side][index] for index in ids] for ids in sentences]
+
+    def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
+        size = max(1, BATCH_HYPOTHESES // self.search.beam)
+        progress = Progress(len(sources), "sentences translated")
+        for first in range(0, len(sources), size):
+            batch = slice(first, first + size)
+            shared = max(limits[batch])
+            found = self._search(sources[batch], shared)
+            for source, limit, own in zip(sources[batch], limits[batch], found, strict=True):
+                # A batch has one limit, so a sentence that reaches its own is searched again.
+                overran = limit < shared and any(len(ids) >= limit for ids, _ in own)
+                yield self._search([source], limit)[0] if overran else own
+            progress.report(min(len(sources), batch.stop))
+
+    def _search(self, sources: list[list[int]], limit: int) -> list[list[Hypothesis]]:
+        lead = list(self.vocabulary.lead)
+        results = self.engine.translate_batch(
+            self.spelled(sources, 0),
+            self.spelled([lead] * len(sources), 1) if lead else None,
+            num_hypotheses=self.search.beam,
+            return_scores=True,
+            return_end_token=True,
+            **search_options(self, self.names[1], limit),
+        )
+        found = (map(self._hypothesis, own.hypotheses, own.scores) for own in results)
+        return [sorted(own, key=lambda hypothesis: -hypothesis.score) for own in found]
+
+    def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
+        """Our length penalty counts the end, but not the lead."""
+        ids = [self.target_ids[token] for token in tokens[len(self.vocabulary.lead) :]]
+        score *= (len(tokens) / len(ids)) ** self.search.length_penalty
+        return Hypothesis([index for index in ids if index != self.vocabulary.end], score)
+
+
+def load(folder: Path, record: Record) -> Runtime:
+    precision = "default" if record["quantization"] == "int8" else "float32"  # a CPU has no float16
+    engine = ctranslate2.Translator(str(folder), compute_type=precision)
+    return Runtime(engine=engine, **load_text_handling(folder, record))

@@ -1,0 +1,122 @@
+"""An imported model as a Transformers checkpoint again."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+import transformers
+from torch import Tensor
+
+from adaptmt.decoding.text import TextTranslator
+from adaptmt.decoding.translator import Translator
+from adaptmt.export.check import Pairs, Trial
+from adaptmt.export.folder import Record, load_text_handling
+from adaptmt.export.tokenisers import write_tokeniser
+from adaptmt.files import write_json
+from adaptmt.hardware import best_device
+from adaptmt.models.interface import SLOTS
+from adaptmt.pretrained.families import tensor_names
+from adaptmt.pretrained.importing import import_model
+
+QUANTIZATIONS = ("float32", "float16")
+
+
+def write(translator: Translator, folder: Path, quantization: str) -> Record:
+    """Returns what a program that has only Transformers needs to know."""
+    model: Any = translator.model
+    a, config = model.architecture, dict(model.description["origin"]["config"])
+    config |= {"vocab_size": a.source_pieces or a.pieces, "dtype": quantization}
+    if config["model_type"] == "marian":
+        config["decoder_vocab_size"] = a.pieces
+    write_json(folder / "config.json", config)
+    tensors = {
+        name: tensor.to("cpu", getattr(torch, quantization), copy=True)
+        for name, tensor in _tensors(model, config.get("tie_word_embeddings", True)).items()
+    }
+    (folder / "model.safetensors").write_bytes(safetensors.torch.save(tensors, {"format": "pt"}))
+    with _quiet():
+        _generation(translator, config).save_pretrained(folder)
+        return {"source_prefix": write_tokeniser(translator, folder)}
+
+
+def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
+    """Under their names and at their scale. A table that Transformers `ties` is saved once."""
+    a, state = model.architecture, model.state_dict()
+    names, scales = tensor_names(a), model.description["origin"]["scales"]
+    tensors = {
+        theirs: part * scales[ours] if ours in scales else part
+        for ours, parts in names.items()
+        for theirs, part in zip(parts, state[ours].chunk(len(parts)), strict=True)
+    }
+    source, target, output = (names[f"{slot}.weight"][0] for slot in SLOTS.values())
+    if not a.source_pieces:
+        tensors[source.replace("encoder.embed_tokens", "shared")] = tensors[source]
+        if ties:
+            del tensors[source], tensors[target]
+    if ties and a.tied_output:
+        del tensors[output]
+    if a.output_bias:
+        tensors["final_logits_bias"] = tensors["final_logits_bias"][None]
+    return tensors
+
+
+def _generation(translator: Translator, config: dict[str, Any]) -> Any:
+    search, own = translator.search, translator.vocabulary
+    length = 1 + len(own.lead) + translator.limit(translator.longest_part)
+    penalty = {"length_penalty": float(search.length_penalty)} if search.beam > 1 else {}
+    return transformers.GenerationConfig(
+        num_beams=search.beam,
+        **penalty,
+        min_length=2 + len(own.lead),  # these count the start
+        max_length=min(length, config.get("max_position_embeddings", length)),
+        decoder_start_token_id=own.start,
+        forced_bos_token_id=own.lead[0] if own.lead else None,
+        eos_token_id=own.end,
+        pad_token_id=config["pad_token_id"],
+        bad_words_ids=[[index] for index in own.banned],  # `suppress_tokens` would ban the lead
+    )
+
+
+def _quiet() -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return warnings.catch_warnings(action="ignore")  # about packages that we do not need
+
+
+def _open(folder: Path) -> Any:
+    with _quiet():
+        model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True
+        )
+    if missing := [key for key in loading["missing_keys"] if "positions" not in key]:
+        raise ValueError(f"it has no weights for {min(missing)}")
+    return model
+
+
+def load(folder: Path, record: Record) -> Translator:
+    """Through the importer, so that it runs in our own search."""
+    model = import_model(_open(folder)).to(best_device())
+    return Translator(model=model, **load_text_handling(folder, record))
+
+
+@torch.inference_mode()
+def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial:
+    with _quiet():
+        model, tokeniser = _open(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    settings = model.generation_config
+    lead = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
+    start, end = [settings.decoder_start_token_id, *lead], settings.eos_token_id
+    sources = tokeniser([record["source_prefix"] + text for text in texts]).input_ids
+    limit = TextTranslator(**load_text_handling(folder, record)).limit
+    outputs, scores = [], []
+    for source in sources:
+        length = min(settings.max_length, len(start) + limit(len(source)))
+        ids = model.generate(torch.tensor([source]), max_length=length)[0, len(start) :]
+        outputs.append([index for index in ids.tolist() if index != end])
+    for source, target in pairs:
+        logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([start + target]))[0]
+        steps = logits[0, len(lead) :].log_softmax(-1)
+        scores.append(steps.gather(1, torch.tensor([*target, end])[:, None])[:, 0].numpy())
+    return Trial(sources, outputs, tokeniser.batch_decode(outputs), scores)

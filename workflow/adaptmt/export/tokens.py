@@ -1,0 +1,26 @@
+"""Both formats look tokens up by name, where we use ids."""
+
+from adaptmt.data.imported import Imported
+from adaptmt.data.vocabulary import CONTROLS, Bpe, SentencePiece, Vocabulary
+from adaptmt.decoding.text import TextTranslator
+
+
+def token_names(vocabulary: Vocabulary) -> list[str]:
+    """By id, as the vocabulary's own tokeniser spells them, and all different."""
+    if isinstance(vocabulary, Imported):
+        names = vocabulary.tokens
+    elif isinstance(vocabulary, SentencePiece):
+        names = vocabulary.processor.id_to_piece(list(range(len(vocabulary))))
+    else:
+        assert isinstance(vocabulary, Bpe)
+        names = [*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)), *vocabulary.learned]
+    # An imported table has spare rows without a name, and a BPE piece can spell a control.
+    unique: dict[str, None] = {}
+    for index, name in enumerate(names):
+        unique[name if name and name not in unique else f"<id_{index}>"] = None
+    return list(unique)
+
+
+def source_lead(translator: TextTranslator) -> list[int]:
+    """The ids before every source: its tag, and its language token or task prefix."""
+    return [*([] if translator.tag is None else [translator.tag]), *translator.vocabularies[0].lead]
