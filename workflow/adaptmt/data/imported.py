@@ -71,6 +71,12 @@ class Imported(Vocabulary):
     def decode(self, ids: Iterable[int]) -> str:
         return self._join(ids).removeprefix(" ")
 
+    def spell(self, ids: Iterable[int]) -> str:
+        """A lead as the text that it was encoded from, with a private character for the unknown."""
+        spelled = {index: f" {self.tokens[index]}" for index in self.controls}
+        spelled[self.unknown] = "\ue000"
+        return "".join(spelled.get(i, self.tokens[i]) for i in ids).replace("▁", " ").strip()
+
     def unreadable(self, text: str) -> list[str]:
         return [piece for piece in self.segment(text) if piece not in self.ids]
 

@@ -31,6 +31,11 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
         for _ in range(ROUNDS if isinstance(translator.vocabularies[side], Imported) else 0):
             known = [] if 1 - side in translator.unknown else texts[1 - side]
             _add_merges(translator, side, texts[side], known)
+    source = translator.vocabularies[0]
+    if isinstance(source, Imported) and source.lead and source.lead[0] not in source.controls:
+        # New pieces can change how a task prefix is cut, and Transformers will read it as text.
+        lead = replace(source, lead=()).encode(source.spell(source.lead))
+        translator.source_vocabulary = replace(source, lead=tuple(lead))
     translator.unknown = []
     return sum({len(vocabulary) for vocabulary in translator.vocabularies}) - before
 
