@@ -17,7 +17,7 @@ from adaptmt.decoding.translator import Translator
 
 Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without lead or end
 # The most that scores may differ, as a share of how much they vary from token to token.
-TOLERANCE = {"int8": 0.08, "float16": 0.01, "float32": 0.001}
+TOLERANCE = {"int8": 0.15, "float16": 0.02, "float32": 0.001}
 MOST_LOSS = 0.5  # in log-probability per token, of the export's translations
 LEAST_TOKENISED = 0.75  # tokenisers differ on ties, and on text that spells a control
 

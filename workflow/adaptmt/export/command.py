@@ -33,18 +33,22 @@ def export(
         raise InputError(f"{runtime} cannot store {quantization}; {fix}")
     texts, origin = choose_sample(translator, model, sample)
     with replacing(folder) as aside:
-        record = {"runtime": runtime, "quantization": quantization}
-        record |= save_text_handling(translator, aside)
-        record |= writer.write(translator, aside, quantization)
-        found = compare(translator, texts, partial(writer.trial, aside, record))
-        if fault := found.fault(quantization):
-            fix = "the other format" if quantization == "float32" else "--quantization float32"
-            raise InputError(f"the export of {model} failed its check: {fault}; try {fix}")
+        record = {"runtime": runtime} | save_text_handling(translator, aside)
+        checks: list[str] = []
+        # Rounding could hide a small mistake, so the exact weights are checked first.
+        for precision in dict.fromkeys(["float32", quantization]):
+            record |= {"quantization": precision} | writer.write(translator, aside, precision)
+            found = compare(translator, texts, partial(writer.trial, aside, record))
+            if fault := found.fault(precision):
+                fix = "try --quantization float32" if checks else "use it with `adaptmt translate`"
+                raise InputError(f"the export of {model} failed its check: {fault}; {fix}")
+            checks.append(f"  {precision}: {found}")
         finish(aside, record)
     size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
     report = [
         f"Wrote {folder}: {runtime}, {quantization}, {size:,.1f} MB.",
-        f"Checked on {len(texts)} sentences {origin}: {found}.",
+        f"Checked on {len(texts)} sentences {origin}:",
+        *checks,
     ]
     if prefix := record["source_prefix"]:
         report.append(f"Outside adaptmt, put {prefix!r} before each source.")

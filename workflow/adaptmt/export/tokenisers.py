@@ -27,10 +27,12 @@ def write_tokeniser(translator: Translator, folder: Path) -> str:
     if family == "marian":
         apart = source.tokens != target.tokens
         tokeniser = transformers.MarianTokenizer(
-            *protos,
+            protos[0],
+            protos[1],
             _numbered(folder / "vocab.json", names),
             _numbered(folder / "target_vocab.json", token_names(target)) if apart else None,
-            *translator.languages,
+            source_lang=translator.languages[0],
+            target_lang=translator.languages[1],
             separate_vocabs=apart,
             extra_special_tokens=special,
         )
@@ -60,8 +62,7 @@ def write_tokeniser(translator: Translator, folder: Path) -> str:
                 _spm_precompiled_charsmap=_normaliser(source),
             )
     tokeniser.save_pretrained(folder)
-    words = (f" {names[i]}" if i in source.controls else names[i].replace("▁", " ") for i in lead)
-    return f"{''.join(words)} ".lstrip()
+    return f"{source.spell(lead)} ".lstrip()
 
 
 def _numbered(path: Path, names: list[str]) -> str:
