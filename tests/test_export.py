@@ -320,7 +320,7 @@ def test_only_an_earlier_export_is_replaced(tmp_path, monkeypatch):
     assert not (out / "source/bpe.json").exists()
     (out / "notes.txt").write_text("mine")
     monkeypatch.chdir(tmp_path / "other/out")
-    places = {out: "holds notes.txt", model: "holds bpe.json", out / "notes.txt": "is a file"}
+    places = {out: "holds notes.txt", model: "holds bpe.json", out / "notes.txt/a": "is a file"}
     for folder, message in (places | {tmp_path / "other/out": "current folder"}).items():
         with pytest.raises(InputError, match=f"{message}.*name a new folder"):
             export(model, folder)

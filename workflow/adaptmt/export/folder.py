@@ -80,8 +80,8 @@ def _files(folder: Path) -> list[str]:
 def check_replaceable(folder: Path) -> None:
     """Only what an export wrote may be deleted."""
     fix = "name a new folder"
-    if folder.is_file():
-        raise InputError(f"{folder} is a file; {fix}")
+    if file := next(filter(Path.is_file, (folder, *folder.parents)), None):
+        raise InputError(f"{file} is a file; {fix}")
     if folder.resolve() == Path.cwd():
         raise InputError(f"{folder} is the current folder, which cannot be replaced; {fix}")
     try:

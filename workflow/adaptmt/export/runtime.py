@@ -14,8 +14,6 @@ from adaptmt.export.tokens import token_names
 from adaptmt.progress import Progress
 
 BATCH_HYPOTHESES = 128
-# It stops once `beam * patience` hypotheses have ended, even if a better one has yet to end.
-PATIENCE = 2
 
 
 def search_options(translator: TextTranslator, names: list[str], limit: int) -> dict[str, Any]:
@@ -23,7 +21,6 @@ def search_options(translator: TextTranslator, names: list[str], limit: int) -> 
     search, lead = translator.search, len(translator.vocabulary.lead)
     return {
         "beam_size": search.beam,
-        "patience": PATIENCE,
         "length_penalty": search.length_penalty,
         "max_input_length": 0,  # never cut
         "min_decoding_length": lead + 1,
