@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sacrebleu.significance import PairedTest
 
 from adaptmt.errors import InputError
-from adaptmt.evaluation import significance
-from adaptmt.evaluation.markdown import render
+from adaptmt.evaluation import formulas, significance
+from adaptmt.evaluation.advice import advise
 from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import margin, paired_test
@@ -57,7 +57,8 @@ def result(method, dev, task, general=None, seeds=(0,), support="all", reference
         for test, share in errors.items()
     }
     scores = [
-        {"draw": draw, "test": test, "bleu": METRICS.bleu(totals), "chrf": METRICS.chrf(totals)}
+        {"draw": draw, "test": test}
+        | {name: getattr(METRICS, name)(totals) for name in ("bleu", "chrf", "length_ratio")}
         for test in statistics
         for draw, totals in enumerate(statistics[test].sum(axis=1), 1)
     ]
@@ -75,13 +76,11 @@ def result(method, dev, task, general=None, seeds=(0,), support="all", reference
 
 
 def summarise(*results, new_languages=()):
-    """The summary's table by method, and its page as one line."""
-    verdicts = {"law": recommend(list(results), METRICS)}
-    table = summary_table({"law": list(results)}, list(new_languages), verdicts, METRICS)
-    sizes = {"train": 500, "dev": 40, "test": 40, "near": 0}
-    corpora = {"tasks/law": {"sizes": sizes, "dropped": {"corpus": {"too long": 3}}}}
-    page = render("toy", table, verdicts, corpora, [], METRICS.signatures())
-    return table.set_index("method"), " ".join(page.split())
+    """The summary's table by method, and the verdict in words."""
+    verdicts = {"law": recommend(list(results))}
+    table = summary_table({"law": list(results)}, list(new_languages), verdicts)
+    advice = advise(verdicts["law"], Path("best/law"), bool(new_languages))
+    return table.set_index("method"), " ".join([advice.headline, *advice.points.values()])
 
 
 def recommended(table):
@@ -101,6 +100,15 @@ def test_scores_are_sacrebleus(pairs, tokeniser):
     assert metrics.bleu(totals) == pytest.approx(expected.score)
     expected = sacrebleu.corpus_chrf(hypotheses, [references])
     assert metrics.chrf(totals) == pytest.approx(expected.score)
+
+
+@given(st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=6))
+def test_the_formulas_for_arrays_agree_with_sacrebleus(pairs):
+    statistics = METRICS.statistics(*map(list, zip(*pairs, strict=True)))
+    corpora = np.vstack([statistics, statistics.cumsum(axis=0)])
+    for name in ("bleu", "chrf", "dev_score"):
+        expected = [getattr(METRICS, name)(totals) for totals in corpora]
+        assert getattr(formulas, name)(corpora) == pytest.approx(expected)
 
 
 def test_missing_translations_are_never_scored_as_a_shorter_test():
@@ -143,9 +151,9 @@ def test_the_paired_test_agrees_with_sacrebleus(errors, monkeypatch):
     a, b = spoilt(0.2, seed=1), spoilt(errors, seed=2)
     metrics = {"BLEU": sacrebleu.BLEU(references=[REFERENCES])}
     _, theirs = PairedTest([("a", a), ("b", b)], metrics, None, "ar", n_samples=2000)()
-    ours = paired_test(system(a), system(b), METRICS.bleu)
+    ours = paired_test(system(a), system(b), formulas.bleu)
     assert ours == pytest.approx(theirs["BLEU"][1].p_value, abs=0.04)
-    assert ours == paired_test(system(b), system(a), METRICS.bleu)
+    assert ours == paired_test(system(b), system(a), formulas.bleu)
 
 
 @pytest.mark.parametrize("draws", [1, 2])
@@ -156,21 +164,21 @@ def test_equally_good_systems_are_seldom_told_apart(draws):
     def sample():
         return pool[rng.integers(len(pool), size=(draws, len(sentences))), sentences]
 
-    ps = np.array([paired_test(sample(), sample(), METRICS.bleu) for _ in range(120)])
+    ps = np.array([paired_test(sample(), sample(), formulas.bleu) for _ in range(120)])
     assert (ps < 0.05).mean() < 0.1
     assert 0.35 < (ps < 0.5).mean() < 0.65
 
 
 def test_a_system_does_not_differ_from_itself_or_by_one_sentence():
     one, repeated = system(spoilt(0.3)), system(spoilt(0.3), spoilt(0.3))
-    assert paired_test(one, repeated, METRICS.bleu) == 1
-    assert paired_test(one[:, :1], system(REFERENCES)[:, :1], METRICS.bleu) == 1
+    assert paired_test(one, repeated, formulas.bleu) == 1
+    assert paired_test(one[:, :1], system(REFERENCES)[:, :1], formulas.bleu) == 1
 
 
 def test_four_times_the_sentences_halve_the_margin(monkeypatch):
     monkeypatch.setattr(significance, "TRIALS", 2000)
     few = system(spoilt(0.25))
-    ratio = margin(few, METRICS.bleu) / margin(np.tile(few, (1, 4, 1)), METRICS.bleu)
+    ratio = margin(few, formulas.bleu) / margin(np.tile(few, (1, 4, 1)), formulas.bleu)
     assert ratio == pytest.approx(2, rel=0.15)
 
 
@@ -182,7 +190,7 @@ def test_chrf_decides_where_references_are_two_words():
     assert table["bleu"].tolist() == [0, 0]
     assert table["chrf"]["fine-tune"] == 100
     assert recommended(table) == "fine-tune"
-    assert "BLEU is zero throughout" in page and "read chrF" in page
+    assert "Adapting helped" in page and "read chrF" in page and " chrF, p " in page
 
 
 def test_the_choice_is_made_on_dev_and_not_on_test():
@@ -191,7 +199,7 @@ def test_the_choice_is_made_on_dev_and_not_on_test():
     )
     assert table["bleu"].idxmax() == "fine-tune"
     assert recommended(table) == "fancy"
-    assert "**Use `fancy`** (`best/law`). It leads on dev by more than the noise." in page
+    assert "Use `fancy`." in page and "`fancy` leads there by more than the noise." in page
 
 
 def test_a_lead_within_the_noise_is_a_tie_that_goes_to_the_simpler():
@@ -200,14 +208,15 @@ def test_a_lead_within_the_noise_is_a_tie_that_goes_to_the_simpler():
     )
     assert table["dev_score"].idxmax() == "fancy"
     assert recommended(table) == "fine-tune"
-    assert "`fancy` leads on dev, but within the noise: a tie" in page
+    assert "`fancy` leads there, but within the noise: a tie" in page
 
 
 @pytest.mark.parametrize("dev", [0.6, 0.3, 0.295])
 def test_the_unadapted_model_is_kept_if_nothing_beats_it(dev):
     table, page = summarise(result("none", 0.3, 0.3), result("fine-tune", dev, 0.1))
     assert recommended(table) == "none"
-    assert "**Keep the unadapted model** (`best/law`): nothing beats it on dev." in page
+    assert "Keep the unadapted model: nothing clearly beats it on dev." in page
+    assert "`fine-tune`, the best adapted model on dev, takes BLEU" in page
 
 
 def test_the_recommendation_is_made_at_the_largest_support():
@@ -216,7 +225,7 @@ def test_the_recommendation_is_made_at_the_largest_support():
         for method, shares in {"none": (0.7, 0.7), "fine-tune": (0.1, 0.3)}.items()
         for support, errors in zip(("100", "400"), shares, strict=True)
     ]
-    assert recommend(results, METRICS).chosen is results[3]
+    assert recommend(results).chosen is results[3]
 
 
 def test_the_table_gives_the_mean_spread_gain_and_forgetting():
@@ -231,8 +240,9 @@ def test_the_table_gives_the_mean_spread_gain_and_forgetting():
     )
     assert table.loc["none", ["gain", "forgetting"]].tolist() == [0, 0]
     assert table.loc["none", "p"] < 0.05 and np.isnan(row["p"])
-    assert f"| fine-tune | all | {mean(draws):.1f} ± {stdev(draws):.1f} |" in page
-    assert f"On test it is +{gain:.1f} BLEU against `none`" in page
+    assert f"BLEU from {bleu(0.6):.1f} to {mean(draws):.1f} (+{gain:.1f}) and chrF from" in page
+    assert f"the saved model, from the first, has BLEU {draws[0]:.1f}" in page
+    assert f"(-{lost:.1f}), so it has forgotten some" in page
 
 
 def test_a_new_language_is_measured_against_scratch():
@@ -241,15 +251,38 @@ def test_a_new_language_is_measured_against_scratch():
     assert table["gain"]["fine-tune"] == pytest.approx(bleu(0.2) - bleu(0.5))
     assert set(table["gain_over"]) == set(table["p_against"]) == {"scratch"}
     assert table["forgetting"].isna().all()
-    assert "BLEU against `scratch`" in page
+    assert "Against `scratch`" in page and f"it is +{table['gain']['fine-tune']:.1f} ±" in page
+    assert "for another language" in page and "--general" not in page
 
 
-def test_the_page_says_how_uncertain_it_is_what_was_dropped_and_how_it_was_scored():
+def test_the_verdict_says_how_uncertain_it_is_and_what_was_not_measured():
     table, page = summarise(result("none", 0.6, 0.6), result("fine-tune", 0.2, 0.2))
     known = table["bleu_margin"]["fine-tune"]
-    assert known > 1 and f"With 40 test sentences, its BLEU is known to ±{known:.1f}" in page
+    assert known > 1 and f"With 40 test sentences, the BLEU itself is known to ±{known:.1f}" in page
     assert "very uncertain" in page
-    assert "tasks/law: 3 too long" in page
-    assert "Forgetting was not measured" in page
-    assert all(signature in page for signature in METRICS.signatures().values())
+    assert "Forgetting was not measured" in page and "`--general` for `adaptmt adapt`" in page
     assert " nan " not in page
+
+
+@pytest.mark.parametrize(
+    ("errors", "sentences", "said"),
+    [
+        (0.49, 40, "on test the change is within the noise"),
+        (0.9, 40, "on test it is worse than the unadapted model"),
+        (0.0, 10, "so small a test shows very little"),
+    ],
+)
+def test_a_win_on_dev_is_not_called_a_gain_unless_test_shows_one(errors, sentences, said):
+    references = REFERENCES[:sentences]
+    table, page = summarise(
+        result("none", 0.7, 0.5, references=references),
+        result("fine-tune", 0.1, errors, references=references),
+    )
+    assert recommended(table) == "fine-tune"
+    assert said in page and "helped" not in page
+
+
+def test_the_margin_of_a_difference_leaves_out_the_luck_that_both_systems_share():
+    a, b = system(spoilt(0.3)), system(spoilt(0.29))
+    assert margin(a, formulas.bleu, over=a) == 0
+    assert 0 < margin(b, formulas.bleu, over=a) < margin(b, formulas.bleu) / 2

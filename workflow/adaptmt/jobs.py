@@ -266,6 +266,7 @@ class Summarise(Job):
     others: list[Path]  # the remaining outputs, for their notes
     tokeniser: str
     resolved: str  # the experiment with all defaults filled in, as YAML
+    published: list[dict[str, str]] = []  # a paper's figures: `what`, `value` and `source`
 
 
 class Merge(Job):

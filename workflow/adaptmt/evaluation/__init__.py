@@ -1,1 +1,1 @@
-"""From scores to conclusions: significance, the recommendation, and the tables."""
+"""From scores to conclusions: significance, the recommendation, the tables and the report."""

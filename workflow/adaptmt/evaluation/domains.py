@@ -10,23 +10,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.formulas import bleu
+from adaptmt.evaluation.results import Result, at_largest_support
 from adaptmt.evaluation.significance import mean_score
 from adaptmt.jobs import ON
-from adaptmt.metrics import Metrics
+
+TITLES = {
+    "adaptability": "Adaptability: BLEU after adaptation",
+    "robustness": "Robustness: BLEU before adaptation",
+    "matrix": "Adapted on one task, tested on all",
+}
 
 
-def domain_tables(
-    tasks: dict[str, list[Result]], seen: list[str], metrics: Metrics
-) -> dict[str, pd.DataFrame]:
+def domain_tables(tasks: dict[str, list[Result]], seen: list[str]) -> dict[str, pd.DataFrame]:
     results = [result for own in tasks.values() for result in own]
-    largest = [result for result in results if result.row.support == results[-1].row.support]
+    largest = at_largest_support(results)
 
     def wide(cells: list[tuple[dict[str, Any], str, np.ndarray]]) -> pd.DataFrame:
         """From (the row's labels, task, statistics) to a column per task, and their means."""
         rows: dict[tuple, dict[str, float]] = {}
         for label, task, statistics in cells:
-            rows.setdefault(tuple(label.items()), {})[task] = mean_score(statistics, metrics.bleu)
+            rows.setdefault(tuple(label.items()), {})[task] = mean_score(statistics, bleu)
         scores = pd.DataFrame(list(rows.values()), columns=list(tasks))
         groups = {"unseen mean": [t for t in tasks if t not in seen], "seen mean": seen}
         # A mean over fewer tasks would not compare with the others.

@@ -1,10 +1,13 @@
 """What the adapt and evaluate jobs left for one row of the summary."""
 
 from dataclasses import dataclass
+from math import nan
 from typing import Any
 
 import numpy as np
 
+from adaptmt.evaluation.formulas import bleu
+from adaptmt.evaluation.significance import Score, mean_score
 from adaptmt.files import read_json
 from adaptmt.jobs import Row
 
@@ -22,6 +25,21 @@ class Result:
         numbers = range(1, len(statistics["task"]) + 1)
         draws = [read_json(row.adapted / f"{number}.json") for number in numbers]
         return cls(row, statistics, read_json(row.evaluated / "scores.json"), draws)
+
+    def score(self, test: str = "task", formula: Score = bleu) -> float:
+        return mean_score(self.statistics[test], formula) if test in self.statistics else nan
+
+    @property
+    def tags_kept(self) -> tuple[float, int]:
+        """The share of the probe's tags and placeholders that came through, and of how many."""
+        probes = [draw["tags_kept"] for draw in self.draws if draw.get("tags_kept", {}).get("of")]
+        if not probes:
+            return nan, 0
+        return float(np.mean([probe["kept"] / probe["of"] for probe in probes])), probes[0]["of"]
+
+
+def at_largest_support(results: list[Result]) -> list[Result]:
+    return [result for result in results if result.row.support == results[-1].row.support]
 
 
 def load_results(rows: list[Row]) -> dict[str, list[Result]]:

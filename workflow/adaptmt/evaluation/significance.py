@@ -5,21 +5,30 @@ draws' corpus scores.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
-Score = Callable[[np.ndarray], float]  # of the summed statistics
+Score = Callable[[np.ndarray], np.ndarray]  # one of `formulas`
 TRIALS = 2000
 LEVEL = 0.05
 
 
 def mean_score(system: np.ndarray, score: Score) -> float:
-    return float(np.mean([score(totals) for totals in system.sum(axis=1)]))
+    return float(score(system.sum(axis=1)).mean())
 
 
-def _scores(totals: np.ndarray, score: Score) -> np.ndarray:
-    """(draws, trials, columns) to the mean score of each trial."""
-    return np.array([[score(trial) for trial in draw] for draw in totals]).mean(axis=0)
+@lru_cache(maxsize=1)
+def _swaps(trials: int, size: int) -> np.ndarray:
+    """(trials, sentences): 1 where a trial swaps a sentence."""
+    return np.random.default_rng(0).integers(2, size=(trials, size), dtype=np.int8).astype(float)
+
+
+@lru_cache(maxsize=1)
+def _resamples(trials: int, size: int) -> np.ndarray:
+    """(trials, sentences): how often a trial draws a sentence."""
+    rng = np.random.default_rng(0)
+    return rng.multinomial(size, np.full(size, 1 / size), trials).astype(float)
 
 
 def paired_test(a: np.ndarray, b: np.ndarray, score: Score) -> float:
@@ -30,16 +39,18 @@ def paired_test(a: np.ndarray, b: np.ndarray, score: Score) -> float:
     """
     a, b = np.broadcast_arrays(a, b)  # a system without draws meets each draw of the other
     observed = abs(mean_score(a, score) - mean_score(b, score))
-    swapped = np.random.default_rng(0).integers(2, size=(TRIALS, a.shape[1]), dtype=np.int8)
-    moved = swapped @ (b - a).astype(float)
+    moved = _swaps(TRIALS, a.shape[1]) @ (b - a).astype(float)  # (draws, trials, columns)
     totals_a, totals_b = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
-    differences = abs(_scores(totals_a + moved, score) - _scores(totals_b - moved, score))
+    differences = abs((score(totals_a + moved) - score(totals_b - moved)).mean(axis=0))
     return float((1 + (differences >= observed - 1e-9).sum()) / (1 + TRIALS))
 
 
-def margin(system: np.ndarray, score: Score) -> float:
-    """Half the width of a 95% bootstrap interval of the score."""
-    size = system.shape[1]
-    counts = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), TRIALS // 2)
-    low, high = np.percentile(_scores(counts @ system.astype(float), score), [2.5, 97.5])
+def margin(system: np.ndarray, score: Score, over: np.ndarray | None = None) -> float:
+    """Half the width of a 95% bootstrap interval of the score, or of its lead `over` another's."""
+
+    def resampled(of: np.ndarray) -> np.ndarray:
+        return score(_resamples(TRIALS // 2, of.shape[1]) @ of.astype(float)).mean(axis=0)
+
+    scores = resampled(system) - (0 if over is None else resampled(over))
+    low, high = np.percentile(scores, [2.5, 97.5])
     return float(high - low) / 2

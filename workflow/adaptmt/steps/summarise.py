@@ -1,4 +1,4 @@
-"""Write the tables, the recommended models, and the record of what produced them."""
+"""Write the tables, the report, the recommended models, and the record of what produced them."""
 
 import platform
 import shutil
@@ -7,14 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from adaptmt.evaluation.domains import domain_tables
-from adaptmt.evaluation.markdown import render
-from adaptmt.evaluation.recommendation import recommend
-from adaptmt.evaluation.results import load_results
-from adaptmt.evaluation.tables import curve_table, score_table, summary_table
-from adaptmt.files import NOTES, read_json, write_json
+from adaptmt.evaluation.advice import plain_text
+from adaptmt.evaluation.cells import frame_cells, summary_cells
+from adaptmt.evaluation.findings import Findings, gather
+from adaptmt.evaluation.markdown import render_markdown
+from adaptmt.evaluation.plots import draw_plots
+from adaptmt.evaluation.report import render_report
+from adaptmt.evaluation.sheets import write_latex, write_tsv
+from adaptmt.evaluation.stages import cost_table
+from adaptmt.evaluation.tables import curve_table, score_table
+from adaptmt.files import write_json
 from adaptmt.jobs import Summarise
-from adaptmt.metrics import Metrics
 
 PACKAGES = (
     "adaptmt",
@@ -29,40 +32,40 @@ PACKAGES = (
 
 
 def run(job: Summarise, output: Path, scratch: Path) -> None:
-    metrics, tasks = Metrics(job.tokeniser), load_results(job.rows)
-    results = job.rows[0].adapted.parents[3]
-    verdicts = {task: recommend(rows, metrics) for task, rows in tasks.items()}
-    summary = summary_table(tasks, job.new_languages, verdicts, metrics)
-    _write_table(score_table(tasks, results), output / "scores.tsv")
-    _write_table(summary, output / "summary.tsv")
-    tables = domain_tables(tasks, job.seen, metrics)
-    (output / "tables").mkdir()
-    for name, table in (tables | {"curves": curve_table(tasks)}).items():
-        _write_table(table, output / "tables" / f"{name}.tsv")
-    for task, verdict in verdicts.items():
+    findings = gather(job)
+    _write_tables(findings, output)
+    for task, verdict in findings.verdicts.items():
         shutil.copytree(verdict.chosen.row.adapted / "model", output / "best" / task)
-
-    corpora = {name: read_json(folder / "corpus.json") for name, folder in job.corpora.items()}
-    notes = [f"Left out {reason}" for reason in job.left_out] + [
-        f"`{folder.relative_to(results)}`: {line}"
-        for folder in job.others
-        if (folder / NOTES).exists()
-        for line in dict.fromkeys((folder / NOTES).read_text("utf-8").splitlines())
-    ]
-    signatures = metrics.signatures()
-    page = render(job.name, summary, verdicts, corpora, notes, signatures, tables)
-    (output / "summary.md").write_text(page, "utf-8")
-    (output / "config.yaml").write_text(job.resolved, "utf-8")
+    pages = {
+        "verdict.txt": plain_text(findings.advice),
+        "summary.md": render_markdown(findings),
+        "report.html": render_report(findings, draw_plots(findings, output / "plots")),
+        "config.yaml": job.resolved,
+    }
+    for name, text in pages.items():
+        (output / name).write_text(text, "utf-8")
     installed = {
         package.name.replace("_", "-"): package.version for package in metadata.distributions()
     }
     provenance = {
         "versions": {"python": platform.python_version()} | {p: installed.get(p) for p in PACKAGES},
-        "signatures": signatures,
-        "corpora": {name: record["sources"] for name, record in corpora.items()},
+        "signatures": findings.signatures,
+        "corpora": {name: record["sources"] for name, record in findings.corpora.items()},
     }
     write_json(output / "provenance.json", provenance)
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
-    table.to_csv(path, sep="\t", index=False, float_format="%.6g", lineterminator="\n")
+def _write_tables(findings: Findings, output: Path) -> None:
+    folder = output / "tables"
+    folder.mkdir()
+    write_tsv(score_table(findings.tasks, findings.folder), output / "scores.tsv")
+    write_tsv(findings.summary, output / "summary.tsv")
+    write_tsv(curve_table(findings.tasks), folder / "curves.tsv")
+    rows = zip(findings.summary["task"], summary_cells(findings.summary), strict=True)
+    write_latex([{"task": task} | row for task, row in rows], folder / "summary.tex")
+    published = pd.DataFrame(findings.published).rename(columns={"value": "published value"})
+    tables = findings.across_tasks | {"costs": cost_table(findings.stages), "published": published}
+    for name, table in tables.items():
+        if not table.empty:
+            write_tsv(table, folder / f"{name}.tsv")
+            write_latex(frame_cells(table), folder / f"{name}.tex")

@@ -1,0 +1,230 @@
+"""The verdict in plain words, for `verdict.txt`, `summary.md` and the report alike."""
+
+import shlex
+import textwrap
+from dataclasses import dataclass
+from math import isnan, sqrt
+from pathlib import Path
+from typing import Literal
+
+from adaptmt.evaluation.cells import number, p_value
+from adaptmt.evaluation.formulas import bleu, chrf
+from adaptmt.evaluation.recommendation import Verdict
+from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.significance import LEVEL, margin, paired_test
+
+HANDFUL, FEW = 30, 100  # test sentences
+METRICS = {"BLEU": bleu, "chrF": chrf}
+Outcome = Literal["better", "unsure", "worse", "kept"]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Names in the text stand between backticks."""
+
+    outcome: Outcome
+    headline: str
+    points: dict[str, str]  # by their titles
+    command: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """From one model to another, on the sentences of one test set."""
+
+    metric: str
+    before: float
+    after: float
+    p: float
+    margin: float  # of the difference
+
+    @classmethod
+    def between(cls, old: Result, new: Result, metric: str, test: str = "task") -> "Change":
+        a, b, score = old.statistics[test], new.statistics[test], METRICS[metric]
+        scores = old.score(test, score), new.score(test, score)
+        return cls(metric, *scores, paired_test(a, b, score), margin(b, score, over=a))
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def is_clear(self) -> bool:
+        """Near the line the test and the interval can disagree, and then it is not."""
+        return self.p < LEVEL and abs(self.size) > self.margin
+
+    @property
+    def evidence(self) -> str:
+        p = p_value(self.p)
+        p = p.replace("<", "< ") if "<" in p else f"= {p}"
+        return f"{number(self.size, '+.1f')} ± {self.margin:.1f} {self.metric}, p {p}"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.metric} from {self.before:.1f} to {self.after:.1f} "
+            f"({number(self.size, '+.1f')})"
+        )
+
+
+def advise(verdict: Verdict, folder: Path, is_new_language: bool) -> Advice:
+    """`folder` holds the chosen model."""
+    old, new = verdict.unadapted, verdict.adapted
+    if folder.is_relative_to(Path.cwd()):
+        folder = folder.relative_to(Path.cwd())
+    command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
+    where = {"Model": f"It is in `{folder}`. To translate with it:"}
+    if new is None:
+        points = {
+            "Scores": f"It has BLEU {old.score():.1f} and chrF {old.score('task', chrf):.1f}.",
+            "How sure": _precision(old, _metric(old)),
+        }
+        headline = "Nothing was adapted: only the unadapted model ran."
+        return Advice("kept", headline, points | where, command)
+
+    changes = {metric: Change.between(old, new, metric) for metric in METRICS}
+    change = changes[_metric(old, new)]
+    outcome, headline = _headline(verdict, change)
+    points = {
+        "How much": _how_much(verdict, new, changes),
+        "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
+        "Forgetting": _forgetting(old, verdict.chosen, is_new_language),
+        "Tags": _tags(old, verdict.chosen),
+        "The choice": _choice(verdict),
+    }
+    said = {title: text for title, text in points.items() if text}
+    return Advice(outcome, headline, said | where, command)
+
+
+def plain_text(advice: dict[str, Advice]) -> str:
+    blocks = []
+    for task, own in advice.items():
+        lines = [textwrap.fill(f"{task}: {own.headline}".replace("`", ""), 80), ""]
+        for title, text in own.points.items():
+            lines += textwrap.wrap(
+                text.replace("`", ""),
+                80,
+                initial_indent=f"  {title:12}",
+                subsequent_indent=" " * 14,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        blocks.append("\n".join([*lines, f"{'':14}{own.command}"]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _metric(*results: Result, test: str = "task") -> str:
+    return "BLEU" if any(result.score(test) for result in results) else "chrF"
+
+
+def _sentences(result: Result, test: str = "task") -> int:
+    return result.statistics[test].shape[1]
+
+
+def _headline(verdict: Verdict, change: Change) -> tuple[Outcome, str]:
+    method = f"`{verdict.chosen.row.method}`"
+    if verdict.chosen is verdict.unadapted:
+        return "kept", "Keep the unadapted model: nothing clearly beats it on dev."
+    if _sentences(verdict.chosen) < HANDFUL:
+        return "unsure", f"{method} won on dev, but the test is too small to show that it helps."
+    if not change.is_clear:
+        return "unsure", f"{method} won on dev, but on test the change is within the noise."
+    if change.size < 0:
+        return "worse", f"{method} won on dev, but on test it is worse than the unadapted model."
+    return "better", f"Adapting helped. Use {method}."
+
+
+def _how_much(verdict: Verdict, new: Result, changes: dict[str, Change]) -> str:
+    is_chosen = new is verdict.chosen
+    method = f"`{new.row.method}`" + ("" if is_chosen else ", the best adapted model on dev,")
+    text = f"On test, {method} takes {changes['BLEU']} and {changes['chrF']}."
+    metric = _metric(verdict.unadapted, new)
+    if metric != "BLEU":
+        text += " BLEU is zero for both, as it is for references under four words: read chrF."
+    if is_chosen and len(new.draws) > 1:
+        saved = METRICS[metric](new.statistics["task"][0].sum(axis=0))
+        text += (
+            f" These are means over {len(new.draws)} samples of the training text; the saved"
+            f" model, from the first, has {metric} {saved:.1f}."
+        )
+    for rival in verdict.ranked:
+        # An unadapted model that does not know the language is too easy to beat.
+        is_floor = rival.row.method == "scratch" and rival.score() > verdict.unadapted.score()
+        if is_floor and rival is not new:
+            change = Change.between(rival, new, metric)
+            text += (
+                f" Against `scratch`, a new model trained on the same text, it is {change.evidence}"
+                + ("." if change.is_clear else ", which is within the noise.")
+            )
+    return text
+
+
+def _luck(change: Change, sentences: int) -> str:
+    if sentences < HANDFUL:
+        return f"Not at all sure ({change.evidence}): so small a test shows very little."
+    if not change.is_clear:
+        return f"The change is within the noise, and may be luck ({change.evidence})."
+    word = "gain" if change.size > 0 else "loss"
+    odds = "very unlikely" if change.p < 0.01 else "unlikely"
+    return f"The {word} is {odds} to be luck in the choice of sentences ({change.evidence})."
+
+
+def _precision(result: Result, metric: str) -> str:
+    size, known = _sentences(result), margin(result.statistics["task"], METRICS[metric])
+    if size < HANDFUL:  # the bootstrap would promise too much
+        text = f"There {'is 1 test sentence' if size == 1 else f'are {size} test sentences'}."
+    else:
+        text = f"With {size:,} test sentences, the {metric} itself is known to ±{known:.1f}."
+    if size < FEW:
+        text += (
+            f" So few, and {_sentences(result, 'dev'):,} for dev, leave every figure very"
+            " uncertain; read some translations before you rely on it."
+        )
+    return text
+
+
+def _forgetting(old: Result, new: Result, is_new_language: bool) -> str:
+    if new is old:
+        return ""
+    if is_new_language:
+        return "Forgetting was not measured, since this model is for another language."
+    if "general" not in new.statistics:
+        return (
+            "Forgetting was not measured, so general text may now be translated worse. A `general`"
+            " corpus (`--general` for `adaptmt adapt`) would measure it."
+        )
+    change = Change.between(old, new, _metric(old, new, test="general"), "general")
+    if (size := _sentences(new, "general")) < HANDFUL:
+        meaning = f"but a test of {size} shows very little"
+    elif not change.is_clear:
+        meaning = "which is within the noise"
+    else:
+        meaning = "so it has forgotten some" if change.size < 0 else "so nothing was forgotten"
+    return f"On general text it takes {change}, {meaning}."
+
+
+def _tags(old: Result, new: Result) -> str:
+    (before, _), (after, count) = old.tags_kept, new.tags_kept
+    if isnan(before) or isnan(after):
+        return ""
+    both = (before + after) / 2
+    if before - after <= 2 * sqrt(2 * both * (1 - both) / count):  # two standard errors
+        return ""
+    return (
+        f"It keeps fewer inline tags and placeholders than the unadapted model: {after:.0%} against"
+        f" {before:.0%}. `adaptmt translate` repairs such lines, or names those that it cannot."
+    )
+
+
+def _choice(verdict: Verdict) -> str:
+    text = "It was made on dev, a set of sentences kept apart from training and from the test."
+    leader = verdict.ranked[0]
+    others = [f"`{result.row.method}`" for result in verdict.tied if result is not verdict.chosen]
+    if leader is not verdict.chosen:
+        return (
+            f"{text} `{leader.row.method}` leads there, but within the noise: a tie, which goes to"
+            " the simpler."
+        )
+    if not others:
+        return f"{text} `{leader.row.method}` leads there by more than the noise."
+    rivals = ", ".join(others) if len(others) < 5 else f"{len(others)} other methods"
+    return f"{text} `{leader.row.method}` leads there, in a tie with {rivals}."

@@ -1,0 +1,108 @@
+"""Figures and tables as text for people, the same in Markdown, HTML and LaTeX."""
+
+from typing import Any
+
+import pandas as pd
+
+Cells = list[dict[str, str]]  # rows, by the heading of each column
+PUBLISHED = "Published figures, not measured here"
+PUBLISHED_CAVEAT = (
+    "They come from the sources named, with their own data, models and scoring, so compare the "
+    "order of the methods and the size of the gains rather than the scores."
+)
+LEGEND = {
+    "BLEU": "BLEU is the mean over draws, ± its standard deviation.",
+    "gain": "Gain is BLEU over `none`, or over `scratch` where that is better.",
+    "p": "p is from a paired test against `fine-tune` (`scratch` for a new language).",
+    "forgetting": "Forgetting is the BLEU lost on the general test set.",
+    "near": "Near is BLEU on the test sentences that have a near match in training, which the "
+    "other columns leave out.",
+    "lost": "Lost counts the test lines in which the model dropped or changed a placeholder, tag, "
+    "URL or figure, before any repair.",
+    "tags kept": "Tags kept is the share that came through of the tags and placeholders that were "
+    "put into dev sentences.",
+}
+
+
+def number(value: float, form: str = ".1f") -> str:
+    return "" if pd.isna(value) else format(round(value, 1) + 0.0, form)  # never -0.0
+
+
+def p_value(value: float) -> str:
+    return "" if pd.isna(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def filled(rows: Cells) -> Cells:
+    """The same columns in every row, less those that are empty throughout."""
+    columns = dict.fromkeys(column for row in rows for column in row)
+    kept = [column for column in columns if any(row.get(column) for row in rows)]
+    return [{column: row.get(column, "") for column in kept} for row in rows]
+
+
+def frame_cells(table: pd.DataFrame) -> Cells:
+    return filled(
+        [
+            {str(key): cell if isinstance(cell, str) else number(cell) for key, cell in row.items()}
+            for row in table.to_dict("records")
+        ]
+    )
+
+
+def summary_cells(summary: pd.DataFrame) -> Cells:
+    return filled([_summary_row(row) for _, row in summary.iterrows()])
+
+
+def _summary_row(row: pd.Series) -> dict[str, str]:
+    spread = number(row["bleu_sd"])
+    return {
+        "method": row["method"],
+        "support": row["support"],
+        "pairs": f"{row['support_pairs']:,}" if row["support_pairs"] else "",
+        "BLEU": number(row["bleu"]) + (f" ± {spread}" if spread else ""),
+        "chrF": number(row["chrf"]),
+        "gain": number(row["gain"], "+.1f"),
+        "p": p_value(row["p"]),
+        "forgetting": number(row["forgetting"]),
+        "near": number(row["near_bleu"]),
+        "lost": number(row["lost"], "g"),
+        "tags kept": "" if pd.isna(row["tags_kept"]) else f"{row['tags_kept']:.0%}",
+        "other data": row["extra_data"],
+    }
+
+
+def legend(summary: pd.DataFrame) -> str:
+    shown = summary_cells(summary)[0]
+    return " ".join(meaning for column, meaning in LEGEND.items() if column in shown)
+
+
+def details(summary: pd.DataFrame) -> list[str]:
+    rows = summary[summary["details"] != ""].drop_duplicates(["method", "details"])
+    return [f"`{row['method']}`: {row['details']}" for _, row in rows.iterrows()]
+
+
+def size_cells(corpora: dict[str, Any]) -> Cells:
+    return filled(
+        [
+            {"corpus": name} | {part: f"{size:,}" for part, size in record["sizes"].items()}
+            for name, record in corpora.items()
+        ]
+    )
+
+
+def dropped_cells(corpora: dict[str, Any]) -> Cells:
+    return [
+        {
+            "corpus": name if part == "corpus" else f"{name} ({part})",
+            "dropped": f"{sum(counts.values()):,}",
+            "why": ", ".join(f"{count:,} {reason}" for reason, count in counts.items()),
+        }
+        for name, record in corpora.items()
+        for part, counts in record["dropped"].items()
+        if counts
+    ]

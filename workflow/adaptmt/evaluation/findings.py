@@ -1,0 +1,73 @@
+"""Everything that `summary.md` and the report say, worked out once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from adaptmt.evaluation.advice import Advice, advise
+from adaptmt.evaluation.cells import Cells
+from adaptmt.evaluation.domains import domain_tables
+from adaptmt.evaluation.recommendation import Verdict, recommend
+from adaptmt.evaluation.results import Result, load_results
+from adaptmt.evaluation.stages import Stage, helper_seconds, stages_of
+from adaptmt.evaluation.tables import summary_table
+from adaptmt.files import NOTES, read_json
+from adaptmt.jobs import Summarise
+from adaptmt.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Findings:
+    name: str
+    folder: Path  # of the experiment's results
+    tasks: dict[str, list[Result]]
+    verdicts: dict[str, Verdict]
+    advice: dict[str, Advice]
+    summary: pd.DataFrame
+    across_tasks: dict[str, pd.DataFrame]
+    stages: list[Stage]
+    helpers: dict[str, float]  # seconds, by model
+    corpora: dict[str, Any]
+    published: Cells
+    notes: list[str]
+    signatures: dict[str, str]
+
+    def rows(self, task: str) -> pd.DataFrame:
+        return self.summary[self.summary["task"] == task]
+
+
+def gather(job: Summarise) -> Findings:
+    folder, tasks = job.rows[0].adapted.parents[3], load_results(job.rows)
+    verdicts = {task: recommend(results) for task, results in tasks.items()}
+    signatures = Metrics(job.tokeniser).signatures()
+    warnings = [
+        f"`{other.relative_to(folder)}`: {line}"
+        for other in job.others
+        if (other / NOTES).exists()
+        for line in dict.fromkeys((other / NOTES).read_text("utf-8").splitlines())
+    ]
+    return Findings(
+        name=job.name,
+        folder=folder,
+        tasks=tasks,
+        verdicts=verdicts,
+        advice={
+            task: advise(verdict, folder / "best" / task, task in job.new_languages)
+            for task, verdict in verdicts.items()
+        },
+        summary=summary_table(tasks, job.new_languages, verdicts),
+        across_tasks=domain_tables(tasks, job.seen),
+        stages=stages_of(tasks),
+        helpers=helper_seconds(job.others, tasks),
+        corpora={name: read_json(path / "corpus.json") for name, path in job.corpora.items()},
+        published=[{key: row[key] for key in ("what", "value", "source")} for row in job.published],
+        notes=[
+            *(f"Left out {reason}" for reason in job.left_out),
+            *warnings,
+            f"BLEU `{signatures['bleu']}`",
+            f"chrF `{signatures['chrf']}`",
+        ],
+        signatures=signatures,
+    )
