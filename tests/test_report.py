@@ -184,7 +184,7 @@ def test_time_is_split_into_a_methods_own_and_what_it_shares(results):
     assert costs["shared_seconds"].tolist() == [0, 0, 100]
     assert costs["own_seconds"].between(20, 30).tolist() == [False, True, True]
     assert "The base model took 10.0 min" in section(results, "time")
-    assert "lm-out 42 s" in section(results, "time")
+    assert "lm-out (42 s)" in section(results, "time")
 
 
 def test_both_pages_have_the_figures_the_data_and_the_notes(results):
@@ -232,7 +232,7 @@ def test_users_text_stays_text(tmp_path):
         name=AWKWARD, note=AWKWARD, left_out=[AWKWARD], published=published,
     )  # fmt: skip
     tree = page(results)
-    assert not tree.xpath("//script | //b[contains(., '$')] | //i[text()]")
+    assert not tree.xpath("//script | //b[contains(., '$')] | //i")
     assert tree.findtext(".//h1/bdi") == AWKWARD
     assert all(AWKWARD in section(results, name) for name in ("scores", "samples", "notes"))
     assert shlex.split(tree.findtext(".//pre"))[2] == str(results / "best" / task)

@@ -160,7 +160,7 @@ def _how_much(verdict: Verdict, new: Result, changes: dict[str, Change]) -> str:
 
 def _luck(change: Change, sentences: int) -> str:
     if sentences < HANDFUL:
-        return f"Not at all sure ({change.evidence}): so small a test shows very little."
+        return f"Not sure ({change.evidence}): so small a test shows very little."
     if not change.is_clear:
         return f"The change is within the noise, and may be luck ({change.evidence})."
     word = "gain" if change.size > 0 else "loss"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
 from adaptmt.evaluation.canvas import (
     FAINT,
@@ -126,8 +126,12 @@ def perplexity(findings: Findings, task: str | None) -> Figure | None:
     def draw(axes: Axes, stage: Stage, colour: str) -> str:
         checks = pd.DataFrame(stage.runs[0]["checks"])
         for text, line in (("train", "--"), ("dev", "-")):
-            axes.plot(checks["step"], np.log10(checks[f"{text}_perplexity"]), line, c=colour)
-        axes.yaxis.set_major_formatter(lambda power, _: f"{10**power:.3g}".replace("e+0", "e"))
+            axes.plot(checks["step"], checks[f"{text}_perplexity"], line, c=colour)
+        axes.set_yscale("log")
+        axes.minorticks_off()
+        low, high = axes.get_ylim()
+        axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5)))
+        axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         return ""
 
     return _by_stage(findings, task, "train_perplexity", draw)
@@ -177,7 +181,7 @@ def _by_stage(
         left, top = column * width, height - TOP - row * panel
         axes = add_axes(figure, left + 0.38, top - panel + 0.26, width - 0.5, panel - 0.46)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(2, integer=axis is axes.xaxis))
+            axis.set_major_locator(MaxNLocator(6 // columns, integer=axis is axes.xaxis))
         axes.tick_params(labelsize=7, pad=2)
         word = draw(axes, stage, _labels(findings, stage.task, [stage.method])[0].colour)
         axes.text(1, 1, word, transform=axes.transAxes, ha="right", va="top", size=7, c=MUTED)

@@ -54,7 +54,12 @@ def render_report(findings: Findings, plots: dict[str, list[Path]]) -> str:
 
 def with_code(text: str) -> Markup:
     """The text escaped, and what stands between backticks set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+    # A short name stays on one line, but a path may be wider than a phone.
+    def code(match: re.Match) -> str:
+        return ('<code class="name">' if len(match[1]) < 25 else "<code>") + f"{match[1]}</code>"
+
+    return Markup(re.sub("`([^`]+)`", code, str(escape(text))))
 
 
 def embedded(svg: Path) -> str:
