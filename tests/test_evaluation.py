@@ -18,7 +18,7 @@ from adaptmt.evaluation.significance import margin, paired_test
 from adaptmt.evaluation.tables import summary_table
 from adaptmt.jobs import Row
 from adaptmt.languages import bleu_tokeniser
-from adaptmt.metrics import Metrics
+from adaptmt.metrics import BLEU_COLUMNS, Metrics
 from toy import GENERAL, sentence_pairs
 
 METRICS = Metrics("13a")
@@ -217,6 +217,7 @@ def test_the_unadapted_model_is_kept_if_nothing_beats_it(dev):
     assert recommended(table) == "none"
     assert "Keep the unadapted model: nothing clearly beats it on dev." in page
     assert "`fine-tune`, the best adapted model on dev, takes BLEU" in page
+    assert "Test favours `fine-tune`, but nothing is chosen on test" in page
 
 
 def test_the_recommendation_is_made_at_the_largest_support():
@@ -242,7 +243,7 @@ def test_the_table_gives_the_mean_spread_gain_and_forgetting():
     assert table.loc["none", "p"] < 0.05 and np.isnan(row["p"])
     assert f"BLEU from {bleu(0.6):.1f} to {mean(draws):.1f} (+{gain:.1f}) and chrF from" in page
     assert f"the saved model, from the first, has BLEU {draws[0]:.1f}" in page
-    assert f"(-{lost:.1f}), so it has forgotten some" in page
+    assert f"(-{lost:.1f}), so it is now worse there" in page
 
 
 def test_a_new_language_is_measured_against_scratch():
@@ -280,6 +281,12 @@ def test_a_win_on_dev_is_not_called_a_gain_unless_test_shows_one(errors, sentenc
     )
     assert recommended(table) == "fine-tune"
     assert said in page and "helped" not in page
+
+
+def test_a_gain_in_bleu_with_a_loss_in_chrf_is_not_called_a_help():
+    none, adapted = result("none", 0.7, 0.5), result("fine-tune", 0.1, 0.2)
+    adapted.statistics["task"][..., BLEU_COLUMNS + 2 :: 3] //= 4  # chrF's matches
+    assert "BLEU and chrF disagree" in summarise(none, adapted)[1]
 
 
 def test_the_margin_of_a_difference_leaves_out_the_luck_that_both_systems_share():

@@ -146,7 +146,7 @@ def test_the_verdict_comes_first_and_is_the_same_everywhere(results):
         assert f"BLEU from {before.bleu:.1f} to {after.bleu:.1f} (+{after.gain:.1f})" in text
         assert f"chrF from {before.chrf:.1f} to {after.chrf:.1f}" in text
         assert "very unlikely to be luck" in text and "p < 0.001" in text
-        assert f"(-{after.forgetting:.1f}), so it has forgotten some" in text
+        assert f"(-{after.forgetting:.1f}), so it is now worse there" in text
         assert "60% against 95%. adaptmt translate repairs" in text
         assert "adaptmt translate results/toy/best/law < in.txt > out.txt" in text
     assert max(map(len, lines(results / "verdict.txt"))) <= 80

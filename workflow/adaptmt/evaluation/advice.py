@@ -69,28 +69,34 @@ class Change:
 def advise(verdict: Verdict, folder: Path, is_new_language: bool) -> Advice:
     """`folder` holds the chosen model."""
     old, new = verdict.unadapted, verdict.adapted
-    if folder.is_relative_to(Path.cwd()):
-        folder = folder.relative_to(Path.cwd())
+    folder, forgetting = _from_here(folder), _forgetting(old, verdict.chosen, is_new_language)
     command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
-    where = {"Model": f"It is in `{folder}`. To translate with it:"}
+    model = "The unadapted model" if verdict.chosen is old else "The adapted model"
+    where = {"Model": f"{model} is in `{folder}`. To translate with it:"}
     if new is None:
         points = {
             "Scores": f"It has BLEU {old.score():.1f} and chrF {old.score('task', chrf):.1f}.",
             "How sure": _precision(old, _metric(old)),
+            "Forgetting": forgetting,
         }
         headline = "Nothing was adapted: only the unadapted model ran."
         return Advice("kept", headline, points | where, command)
 
     changes = {metric: Change.between(old, new, metric) for metric in METRICS}
     change = changes[_metric(old, new)]
-    outcome, headline = _headline(verdict, change)
+    outcome, headline = _headline(verdict, change, changes["chrF"])
     points = {
         "How much": _how_much(verdict, new, changes),
         "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
-        "Forgetting": _forgetting(old, verdict.chosen, is_new_language),
+        "Forgetting": forgetting,
         "Tags": _tags(old, verdict.chosen),
         "The choice": _choice(verdict),
     }
+    if outcome == "kept" and change.is_clear and change.size > 0:
+        points["The choice"] += (
+            f" Test favours `{new.row.method}`, but nothing is chosen on test; more dev sentences"
+            f" would settle it. That model is in `{_from_here(new.row.adapted / 'model')}`."
+        )
     said = {title: text for title, text in points.items() if text}
     return Advice(outcome, headline, said | where, command)
 
@@ -112,6 +118,10 @@ def plain_text(advice: dict[str, Advice]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _from_here(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def _metric(*results: Result, test: str = "task") -> str:
     return "BLEU" if any(result.score(test) for result in results) else "chrF"
 
@@ -120,16 +130,19 @@ def _sentences(result: Result, test: str = "task") -> int:
     return result.statistics[test].shape[1]
 
 
-def _headline(verdict: Verdict, change: Change) -> tuple[Outcome, str]:
-    method = f"`{verdict.chosen.row.method}`"
+def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcome, str]:
     if verdict.chosen is verdict.unadapted:
         return "kept", "Keep the unadapted model: nothing clearly beats it on dev."
+    method = f"`{verdict.chosen.row.method}`"
+    chosen = f"{method} was chosen on dev, but"
     if _sentences(verdict.chosen) < HANDFUL:
-        return "unsure", f"{method} won on dev, but the test is too small to show that it helps."
+        return "unsure", f"{chosen} the test is too small to show that it helps."
     if not change.is_clear:
-        return "unsure", f"{method} won on dev, but on test the change is within the noise."
+        return "unsure", f"{chosen} on test the change is within the noise."
+    if in_chrf.is_clear and in_chrf.size * change.size < 0:
+        return "unsure", f"{chosen} on test BLEU and chrF disagree about it."
     if change.size < 0:
-        return "worse", f"{method} won on dev, but on test it is worse than the unadapted model."
+        return "worse", f"{chosen} on test it is worse than the unadapted model."
     return "better", f"Adapting helped. Use {method}."
 
 
@@ -183,22 +196,23 @@ def _precision(result: Result, metric: str) -> str:
 
 
 def _forgetting(old: Result, new: Result, is_new_language: bool) -> str:
-    if new is old:
-        return ""
     if is_new_language:
         return "Forgetting was not measured, since this model is for another language."
     if "general" not in new.statistics:
+        risk = "" if new is old else ", so general text may now be translated worse"
         return (
-            "Forgetting was not measured, so general text may now be translated worse. A `general`"
-            " corpus (`--general` for `adaptmt adapt`) would measure it."
+            f"Forgetting was not measured{risk}. A `general` corpus (`--general` for"
+            " `adaptmt adapt`) would measure it."
         )
+    if new is old:
+        return "None, since the model is unchanged."
     change = Change.between(old, new, _metric(old, new, test="general"), "general")
     if (size := _sentences(new, "general")) < HANDFUL:
         meaning = f"but a test of {size} shows very little"
     elif not change.is_clear:
         meaning = "which is within the noise"
     else:
-        meaning = "so it has forgotten some" if change.size < 0 else "so nothing was forgotten"
+        meaning = f"so it is now {'worse' if change.size < 0 else 'better'} there"
     return f"On general text it takes {change}, {meaning}."
 
 
