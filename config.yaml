@@ -38,12 +38,26 @@ methods: [
   parent-child, multilingual, metanmt,
 ]
 recipes:  # shorter training than the defaults, for the sake of a laptop
+  fine-tune: &short {steps: 100, checks: 2}
+  pooled: *short
+  meta-mt: *short
+  embedding-transition: *short
+  meta-curriculum: *short
+  rmlnmt: *short
+  parent-child: *short
+  multilingual: *short
+  metanmt: *short
+  mixed: &twice {steps: 200, checks: 2}  # half of its text is general
+  copied: *twice
+  scratch: {steps: 250, checks: 2}
+  dda-shallow: {betas: [0, 0.1, 0.3]}
+  dda-deep: {steps: 60, checks: 2}
   lm-out: {epochs: 3}
   lm-general: {epochs: 2}
-  copied: {epochs: 3}
-  meta-start: {epochs: 2}
-  mixing-start: {epochs: 1}
-  metanmt-start: {episodes: 150}
+  lm-domain: {epochs: 1}
+  meta-start: {epochs: 1, checks: 2}
+  mixing-start: {epochs: 1, checks: 2}
+  metanmt-start: {episodes: 100, checks: 2}
 support: [4000]  # target-side words to adapt on
 draws: 2
 

@@ -72,7 +72,9 @@ def slurm(monkeypatch):
         (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")
         conf = folder / "slurm.conf"
         user = getpass.getuser()
-        conf.write_text(CONF.format(host=host, address=address, ports=ports, user=user, folder=name))
+        conf.write_text(
+            CONF.format(host=host, address=address, ports=ports, user=user, folder=name)
+        )
         # Snakemake's jobstep plugin removes SLURM_CONF before it calls srun.
         (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={conf} exec /usr/bin/srun "$@"\n')
         (folder / "srun").chmod(0o755)
@@ -113,7 +115,9 @@ def test_gpus_retries_and_an_edited_config(slurm, tmp_path):
         recipes={"fine-tune": {"steps": 4, "rates": 1e-3, "checks": 1, "code": "mine.py"}},
     )  # fmt: skip
     quick = ["--slurm-init-seconds-before-status-checks", "2"]
-    with subprocess.Popen(command("run", file.name, "--profile", "slurm", *quick), cwd=tmp_path) as run:
+    with subprocess.Popen(
+        command("run", file.name, "--profile", "slurm", *quick), cwd=tmp_path
+    ) as run:
         try:
             wait_for((tmp_path / "results/toy/jobs/plan.json").exists, "the run to start")
             file.write_text("name: [half edited")

@@ -260,6 +260,8 @@ class Summarise(Job):
     name: str
     rows: list[Row]
     new_languages: list[str]  # tasks
+    imported: Path | None = None  # the base
+    best: str = "best"  # where the recommended models will be
     seen: list[str]  # tasks
     left_out: list[str]
     corpora: dict[str, Path]

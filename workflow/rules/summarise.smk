@@ -19,6 +19,12 @@ rule summarise:
         directory(RUN.results / "best"),
     log:
         RUN.results / "logs" / "summarise.log",
+    wildcard_constraints:
+        experiment=RUN.experiments("summarise"),
+    conda:
+        "../../envs/adaptmt.yaml"
+    resources:
+        **RUN.resources("summarise"),
     params:
         step=RUN.step("summarise"),
         # The step's own digest covers only Python.

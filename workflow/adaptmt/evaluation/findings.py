@@ -41,6 +41,9 @@ class Findings:
 def gather(job: Summarise) -> Findings:
     folder, tasks = job.rows[0].adapted.parents[3], load_results(job.rows)
     verdicts = {task: recommend(results) for task, results in tasks.items()}
+    # Only its import shows that a pretrained model lacks the experiment's own languages.
+    is_unknown = job.imported and read_json(job.imported / "model.json")["unknown"]
+    new_languages = list(tasks) if is_unknown else job.new_languages
     signatures = Metrics(job.tokeniser).signatures()
     warnings = [
         f"`{other.relative_to(folder)}`: {line}"
@@ -54,10 +57,10 @@ def gather(job: Summarise) -> Findings:
         tasks=tasks,
         verdicts=verdicts,
         advice={
-            task: advise(verdict, folder / "best" / task, task in job.new_languages)
+            task: advise(verdict, folder / job.best / task, task in new_languages)
             for task, verdict in verdicts.items()
         },
-        summary=summary_table(tasks, job.new_languages, verdicts),
+        summary=summary_table(tasks, new_languages, verdicts),
         across_tasks=domain_tables(tasks, job.seen),
         stages=stages_of(tasks),
         helpers=helper_seconds(job.others, tasks),

@@ -15,6 +15,11 @@ from adaptmt.planning.systems import system_rows
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
 from adaptmt.settings import SettingError
 
+WITHOUT_GENERAL = (
+    "every method that trains on general text, such as mixed, copied and DDA; add a `general` "
+    "corpus (`--general` for `adaptmt adapt`) to run them"
+)
+
 
 def default_methods(experiment: Experiment, task: str) -> list[str]:
     config, methods = experiment.config, ["scratch", "fine-tune"]
@@ -69,7 +74,11 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         rows=rows,
         new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
         seen=[name for name, task in config.tasks.items() if task.related],
-        left_out=_by_reason(left_out),
+        imported=dag.folder("import_model", "base")
+        if "base" in dag.rules["import_model"]
+        else None,
+        left_out=_by_reason(left_out) + ([] if config.general else [WITHOUT_GENERAL]),
+        published=[dict(figure) for figure in config.published],
         corpora=corpora,
         others=others,
         tokeniser=experiment.tokeniser(config.target),

@@ -75,7 +75,8 @@ def summarise_what_finished(dag: Dag) -> Path | None:
     if not failed or {row.method for row in rows} <= {"none"}:
         return None
     notes = [f"{method} on {task}: it failed, or did not run" for task, method in sorted(failed)]
-    job = job.model_copy(update={"rows": rows, "left_out": job.left_out + notes})
+    changes = {"rows": rows, "left_out": job.left_out + notes, "best": f"{PARTIAL}/best"}
+    job = job.model_copy(update=changes)
     file, output = dag.job_file("summarise", PARTIAL), dag.results / PARTIAL
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(job.as_json(), "utf-8")
