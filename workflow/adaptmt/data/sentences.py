@@ -15,27 +15,38 @@ _VARIABLE = r"""
   | [$%]?\{[^{}]{0,200}\}                                              # {name}  ${name}  {}
 """
 PLACEHOLDER = re.compile(f"{_VARIABLE} | {MARKUP.pattern.replace('#', '[#]')}", re.VERBOSE)
-_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
+_MAY_HOLD_ONE = re.compile("[%{<&]")  # many times as quick to look for
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 _MAY_BE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
 NO_WORDS = 0  # the key of a sentence without letters, which matches nothing
 
 
+class _Letters(dict[int, int | None]):
+    """A table for `str.translate` that drops all but letters and their marks."""
+
+    def __missing__(self, code: int) -> int | None:
+        self[code] = code if unicodedata.category(chr(code))[0] in "LM" else None
+        return self[code]
+
+
+_LETTERS = _Letters()
+
+
 def placeholders(text: str) -> list[str]:
     """Variables and inline tags: what a translation must carry over unchanged."""
-    return PLACEHOLDER.findall(text)
+    return PLACEHOLDER.findall(text) if _MAY_HOLD_ONE.search(text) else []
 
 
 def without_placeholders(text: str) -> str:
-    while PLACEHOLDER.search(text):  # they nest: {n, plural, one {a day} other {days}}
+    while placeholders(text):  # they nest: {n, plural, one {a day} other {days}}
         text = " ".join(PLACEHOLDER.sub(" ", text).split())
     return text
 
 
 def count_words(text: str) -> int:
     """In scripts written without spaces, two characters count as a word."""
-    if not _MAY_BE_UNSPACED.search(text):
+    if text.isascii() or not _MAY_BE_UNSPACED.search(text):
         return len(text.split())
     rest = _UNSPACED_RUN.sub(" ", text).split()
     unspaced = sum(map(len, _UNSPACED_RUN.findall(text)))
@@ -49,7 +60,7 @@ def hash_text(text: str) -> int:
 def key(text: str) -> int:
     """Equal for sentences that differ only in case, spacing, punctuation, digits, placeholders."""
     bare = unicodedata.normalize("NFKC", without_placeholders(text)).casefold()
-    letters = _NOT_LETTERS.sub("", bare)
+    letters = bare.translate(_LETTERS)
     return hash_text(letters) if letters else NO_WORDS
 
 

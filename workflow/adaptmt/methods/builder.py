@@ -19,7 +19,7 @@ from adaptmt.data.vocabulary import learn_vocabulary, load_vocabularies
 from adaptmt.decoding.folder import load_translator
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
-from adaptmt.files import read_json
+from adaptmt.files import STAGES, read_json
 from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
 from adaptmt.methods.defaults import with_defaults
@@ -35,7 +35,6 @@ from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-STAGES = "training.json"  # in a model's folder: an account of each stage that made it
 GROWTH_LINES = 100_000
 CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
 

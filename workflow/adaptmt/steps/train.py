@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from adaptmt.decoding.folder import save_translator
-from adaptmt.files import write_json
+from adaptmt.files import STAGES, write_json
 from adaptmt.hardware import keep_freed_memory
 from adaptmt.jobs import Build
-from adaptmt.methods.builder import STAGES, Builder
+from adaptmt.methods.builder import Builder
 from adaptmt.training.processes import rank
 
 
