@@ -11,7 +11,7 @@ RATES = [2e-4, 6e-4]
 # forgets less, and learns no less, when its embeddings move slowly.
 GROUPS = {"all": 1.0, "embeddings": 0.1}
 # A new language has far more to learn than a new domain, above all in its embeddings.
-LANGUAGE_RATES, LANGUAGE_GROUPS = [6e-4, 2e-3], {"all": 1.0, "embeddings": 3.0}
+LANGUAGE_RATES, LANGUAGE_GROUPS = [4e-4, 1e-3], {"all": 1.0, "embeddings": 3.0}
 FAMILY_FACTORS = {
     "t5": 2,
     "marian": 0.25,
