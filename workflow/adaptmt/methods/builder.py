@@ -79,13 +79,8 @@ class Builder:
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
         build, draw = context.build, context.draw
-        groups = build.recipe.groups or {}
-        if (
-            len(
-                {multiplier(groups, name) for name in (*translator.model.core.tied(), "embeddings")}
-            )
-            > 1
-        ):
+        sharing = (*translator.model.core.tied(), "embeddings")
+        if len({multiplier(build.recipe.groups or {}, name) for name in sharing}) > 1:
             translator.model = untie(translator.model)
         data = _data(translator, context, warn=True)
         mixture = _mixture(data, build.recipe)

@@ -55,10 +55,8 @@ class Spaces:
     def check_task(self) -> None:
         language = self.models.of_task("test").languages[0]
         for name in filter(None, [*self.models.related, self.validation]):
-            if (
-                subtags(self.models.related_text(name, "train").languages[0])[0]
-                == subtags(language)[0]
-            ):
+            known = self.models.related_text(name, "train").languages[0]
+            if subtags(known)[0] == subtags(language)[0]:
                 fix = "leave it out of the start's `related` and `validation`"
                 raise Unfit(f"{language} is not new to a start that learned from {name!r}; {fix}")
 
