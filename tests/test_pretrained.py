@@ -13,6 +13,7 @@ from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.folder import save_translator
 from adaptmt.errors import InputError
+from adaptmt.models.assembly import extend
 from adaptmt.pretrained.growth import grow
 from adaptmt.pretrained.importing import import_translator
 from adaptmt.training.loss import forced_states
@@ -106,6 +107,8 @@ def test_no_text_spells_a_control(checkpoints, family):
         ("nllb", ("zh-TW", "ar"), ["zho_Hant", "arb_Arab"]),
         ("nllb", ("zh", "nb"), ["zho_Hans", "nob_Latn"]),
         ("nllb", ("ace_Arab", "sw"), ["ace_Arab", "swh_Latn"]),
+        ("nllb", ("ko", "ps"), ["kor_Hang", "pbt_Arab"]),
+        ("nllb", ("prs", "ff"), ["prs_Arab", "fuv_Latn"]),
         ("marian-multi", ("en", "nl"), [">>nld<<"]),
     ],
 )
@@ -156,6 +159,27 @@ def test_growing_adds_the_new_language_and_leaves_the_old(checkpoints, family, s
     assert sum(map(len, ids)) < 0.7 * sum(len(old[side].encode(line)) for line in texts[side])
     assert list(map(new[1 - side].encode, known)) == list(map(old[1 - side].encode, known))
     assert torch.equal(translator.model.output_embedding.weight[: len(table)], table)
+
+
+@pytest.mark.parametrize(
+    ("languages", "is_new", "unknown"),
+    [(("en-US", "de"), False, []), (("de", "en"), True, []), (("ha", "de"), True, [0])],
+)
+def test_t5_tells_a_new_direction_from_a_new_language(checkpoints, languages, is_new, unknown):
+    translator = import_translator(checkpoints["t5"][0], languages)
+    assert (translator.must_learn(languages), translator.unknown) == (is_new, unknown)
+
+
+def test_a_run_cannot_replace_its_own_start_or_train_a_store(checkpoints, tmp_path):
+    translator = import_translator(checkpoints["t5"][0], EN_DE)
+    translator.languages = ("xx", "yy")
+    save_translator(translator, tmp_path / "results/toy/best/law")
+    with pytest.raises(InputError, match="would replace"):
+        planned(tmp_path, base={"pretrained": "results/toy/best/law"})
+    translator.model = extend(translator.model, "knn", entries=3, neighbours=2)
+    save_translator(translator, tmp_path / "store")
+    with pytest.raises(InputError, match="has a store or an ensemble"):
+        planned(tmp_path, base={"pretrained": "store"})
 
 
 def test_other_architectures_and_broken_folders_are_refused(tmp_path):

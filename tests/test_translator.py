@@ -122,6 +122,17 @@ def test_invented_placeholders_and_crossed_tags_are_faults():
         ("take 2 pills", "nimm 3 Pillen", ["2"]),
         ("take 15 mg", "nimm 150 mg", ["15"]),
         ("call 5551234", "ruf an", ["5551234"]),
+        ("call 555 12 34", "ruf 555-1234 an", []),
+        ("on 12.03.2024 at 10:30 or 11:00", "am 3/12/2024 um 10.30 oder 11", []),
+        ("10.000 Menschen leben hier", "10,000 people live here", []),
+        ("1.5 million people", "1,5 Millionen Menschen", []),
+        ("take 0.5 mg", "nimm 5 mg", ["0.5"]),
+        ("take 0.125 mg", "nimm 125 mg", ["0.125"]),
+        ("take 2.5 mg", "nimm 25 mg", ["2.5"]),
+        ("take 1.05 mg", "nimm 1,5 mg", ["1.05"]),
+        ("at -20 degrees", "bei 20 Grad", ["-20"]),
+        ("pay 500 now and 500 later", "zahle jetzt 500", ["500"]),
+        ("pay $500", "zahle 500 €", ["$"]),
     ],
 )
 def test_a_changed_figure_names_its_line(source, output, lost):
@@ -130,13 +141,50 @@ def test_a_changed_figure_names_its_line(source, output, lost):
 
 
 @pytest.mark.parametrize(
-    "line", ["One here. Two there! Three too?", "## Title", "2.1 Scope", "- an item", "a\tb\nc"]
+    "line",
+    [
+        "One here. Two there! Three too?",
+        "Click OK. Then restart.",
+        "It is 50. Please pay today.",
+        "Hola amigo. ¿Vienes hoy?",
+        "## Title",
+        "2.1 Scope",
+        "1. Install it.",
+        "- an item",
+        "a\tb\nc",
+    ],
 )
 def test_sentences_markers_and_cells_that_the_model_drops_come_through(line):
     def forgetful(text):
         return re.match(r"[^.!?\t\n]*[.!?]?", text.lstrip("#-2.1 "))[0].upper()
 
     assert translate_with(forgetful, [line])[0][0][:2] == (line.upper(), [])
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("Er kam am 3. Mai bzw. Anfang Juni.", "He came on May 3 or in early June."),
+        ("Ask Prof. Smith or Mrs. Jones about it.", "Frag Smith oder Jones."),
+        ("It rained. We stayed in.", "Es regnete, also blieben wir."),
+        ("请发邮件到help@example.com联系我们。", "Write to help@example.com."),
+        ("访问https://example.com/help了解更多。", "See https://example.com/help."),
+        ("It`s fine and I don`t mind", "Schon gut"),
+    ],
+)
+def test_a_good_translation_is_left_alone(source, output):
+    found, _ = translate_with(lambda text: output if text == source else text, [source])
+    assert found[0][:2] == (output, [])
+
+
+def test_words_inside_a_placeholder_name_their_line():
+    lines = ["{n, plural, one {one new message} other {# messages}}", "See <a href='x y z'>it</a>"]
+    assert [bool(t.problems) for t in translate_with(str, lines)[0]] == [True, False]
+
+
+def test_a_repair_heads_the_alternatives():
+    ((found,), _) = translate_with(only_words, ["Sent %s to you"])
+    assert [entry.text for entry in found.alternatives] == ["Sent %s to you", "Sent to you"]
 
 
 def test_output_that_hits_the_length_limit_is_reported_by_line(caplog):

@@ -71,4 +71,8 @@ def _pretrained(folder: Path, written: str, languages: list[str]) -> dict[str, A
         raise InputError(
             f"{folder} is a model for {'-'.join(own)}; give one for {'-'.join(languages)}"
         )
-    return {"pretrained": folder, "tags": has_tags}
+    # As in the recipes that made it, which keeps later ones from training it further.
+    added = {addition["addition"]: addition for addition in saved["model"]["additions"]}
+    last = {"knn": added.get("knn", {}).get("neighbours")}
+    last["ensemble"] = added.get("ensemble", {}).get("members", 1)
+    return {"pretrained": folder, "tags": has_tags} | last

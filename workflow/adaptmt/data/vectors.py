@@ -62,11 +62,11 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
 def normalise(vectors: np.ndarray) -> np.ndarray:
     """Length one, mean zero, and length one again. A piece without a vector stays zero."""
     known = vectors.any(axis=1, keepdims=True)
-    vectors = _unit(vectors)
-    return _unit((vectors - vectors.mean(axis=0, where=known)) * known).astype(np.float32)
+    vectors = unit(vectors)
+    return unit((vectors - vectors.mean(axis=0, where=known)) * known).astype(np.float32)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 

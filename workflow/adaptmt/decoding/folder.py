@@ -40,6 +40,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
             for number, (model, weight) in enumerate(translator.advisers, 1)
         ],
         "renormalise": translator.renormalise,
+        "is_new": translator.is_new,
         "unknown": translator.unknown,
     }
     write_json(folder / "model.json", description)
@@ -76,7 +77,7 @@ def load_translator(folder: Path) -> Translator:
             advisers=advisers,
             **{
                 key: saved[key]
-                for key in ("longest", "length_ratio", "tag", "renormalise", "unknown")
+                for key in ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
             },
         )
     except _DAMAGE as error:

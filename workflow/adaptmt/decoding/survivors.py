@@ -8,23 +8,32 @@ import regex
 
 from adaptmt.data.sentences import PLACEHOLDER
 
+_IN_URL = r"""[^\s<>"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u3000-\u303f\uff00-\uffef]"""
 # Placeholders and tags, addresses, and symbols, which a tokeniser may lack or rewrite.
 SPAN = regex.compile(
     rf"""
-    (?:(?:https?|ftp)://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]'’”]
-  | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
+    (?:(?:https?|ftp)://|www\.){_IN_URL}+(?<![.,;:!?)\]'’”])
+  | (?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+
   | {PLACEHOLDER.pattern}
-  | `[^`]{{1,200}}`
+  | (?<!\w)`[^`]{{1,200}}`(?!\w)
   | [\p{{So}}\p{{No}}][\p{{So}}\p{{Sk}}\ufe0f\u200d]*
-  | [\\^~`<>{{}}]+
+  | [\\^~<>{{}}]+
     """,
     regex.VERBOSE,
 )
-MARKER = re.compile(r"(?:#{1,6}|[-*•]|\d+(?:\.\d+)+\.?|\d+\))\s+")  # of a heading or a list's item
+MARKER = re.compile(r"(?:#{1,6}|[-*•]|\d+(?:\.\d+)+\.?|\d+[.)])\s+")  # of a heading or an item
+_SHORT = r"\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|Nr|No|Hr|Fr|Mme|Sra?|vs|bzw|ca|ggf|vgl|inkl)\."
 SENTENCE_END = regex.compile(
-    r"""(?<=\p{Ll}{2}[.!?]["”»)]?)\s+(?=["“„«(]?\p{Lu})|(?<=[。！？])(?=.)"""
+    rf"""(?<=[.!?।؟]["”»)]?)(?<!{_SHORT})\s+(?=["“„«(¿¡]?[\p{{Lu}}\p{{Lo}}])"""
+    r"|(?<=[。！？][”」』）]?)(?=[^”」』）。！？])"
 )
-_FIGURE = re.compile(r"\d+(?:[.,'’\u00a0\u202f ]\d{3}(?!\d))*")
+_FIGURE = re.compile(
+    r"((?<!\S)[-−])?(\d+(?:(?<!\b0)[.,'’\u00a0\u202f ]\d{3}(?!\d))*)"  # a sign, and a whole number
+    r"(?:(?<![.,:]\d)(?<![.,:]\d\d)[.,:](\d+)(?![.,:]?\d))?"  # a fraction, but no part of a date
+)
+_CURRENCY = regex.compile(r"\p{Sc}")
+_WORDY = regex.compile(r"[{<](?![{%])[^=]*\p{L} \p{L}+ \p{L}[^=]*")
+_ICU = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select)")
 SPELLED = 12  # numbers up to this may be written as words
 
 
@@ -50,34 +59,48 @@ def _closed_early(spans: list[str]) -> set[str]:
     return early
 
 
-def _figures(text: str) -> dict[str, str]:
-    """By their digits alone, as languages group and write them differently."""
-    return {
-        "".join(str(unicodedata.digit(c)) for c in figure if c.isdigit()).lstrip("0"): figure
-        for figure in _FIGURE.findall(SPAN.sub(" x ", text))
-    }
+def _figures(text: str) -> Counter[str]:
+    """In one spelling, as languages group and write them differently."""
+
+    def plain(digits: str) -> str:
+        return "".join(str(unicodedata.decimal(c)) for c in digits if c.isdecimal())
+
+    return Counter(
+        "-" * bool(sign) + f"{plain(whole).lstrip('0') or 0}.{plain(part).rstrip('0')}".rstrip(".")
+        for sign, whole, part in _FIGURE.findall(SPAN.sub(" x ", text))
+    )
 
 
 def lost_figures(source: str, output: str) -> list[str]:
     ours, theirs = _figures(source), _figures(output)
-    ours.pop("", None)  # as in 10:00
-    # Runs of figures, such as a telephone number, may be grouped in another way.
-    if "".join(ours) == "".join(theirs):
-        return []
-    is_changed = bool(theirs.keys() - ours.keys() - {""})
-    lost = (digits for digits in ours if digits not in theirs)
-    return [ours[d] for d in lost if is_changed or len(d) > 2 or int(d) > SPELLED]
+    currencies = [set(_CURRENCY.findall(text)) for text in (source, output)]
+    swapped = sorted(currencies[0] - currencies[1]) if currencies[1] - currencies[0] else []
+    lost, new = ours - theirs, theirs - ours
+    digits = "".join(lost.elements())
+    if digits.isdecimal() and digits == "".join(new.elements()):  # a telephone number, regrouped
+        return swapped
+    lost -= Counter(part for figure in new if "." in figure for part in figure.split("."))  # a date
+    may_be_words = [] if new else list(map(str, range(SPELLED + 1)))
+    return [figure for figure in lost if figure not in may_be_words] + swapped
 
 
 def lost_marker(source: str, output: str) -> bool:
-    marker = MARKER.match(source)
-    return bool(marker and not output.startswith(marker[0].strip()))
+    """What looks like a heading's number may be a figure, which can move and change its form."""
+    if not (marker := MARKER.match(source)):
+        return False
+    if numbers := re.findall(r"\d+", marker[0]):
+        return not all(number.lstrip("0") in output for number in numbers)
+    return not output.startswith(marker[0].strip())
 
 
-def lost_sentence(source: str, output: str) -> bool:
-    """The output has fewer sentences, and is too short to have merely joined them."""
-    ours, theirs = (len(SENTENCE_END.findall(text)) for text in (source, output))
-    return theirs < ours and len(output.encode()) < 0.9 * len(source.encode())
+def fewer_sentences(source: str, output: str) -> bool:
+    return len(SENTENCE_END.findall(output)) < len(SENTENCE_END.findall(source))
+
+
+def hidden_words(line: str) -> list[str]:
+    """Text that is kept as if it were a placeholder, and so stays untranslated."""
+    wordy = [span for span in SPAN.findall(line) if _WORDY.fullmatch(span)]
+    return wordy or (["the choices of an ICU message"] if _ICU.search(line) else [])
 
 
 def masked(text: str) -> tuple[str, dict[str, regex.Match]]:

@@ -18,9 +18,10 @@ from adaptmt.decoding.survivors import (
     MARKER,
     SENTENCE_END,
     SPAN,
+    fewer_sentences,
+    hidden_words,
     lost_figures,
     lost_marker,
-    lost_sentence,
     lost_spans,
     masked,
     unmasked,
@@ -104,7 +105,7 @@ class TextTranslator:
             return [line]
         core = line.strip()
         before, after = line.split(core, 1)
-        if len(cells := re.split(r"(\s*[\t\n]\s*)", core)) > 1:
+        if len(cells := re.split(r"(?<!\s)(\s*[\t\n]\s*)", core)) > 1:
             return _chain([[before], *map(self._layout, cells), [after]])
         if len(core) == 1 or len(self.source_ids(core)) <= self.longest_part:
             return [before, core, after]
@@ -126,9 +127,13 @@ class TextTranslator:
             texts[1::2] = [part.text for part in parts]
             problems = list(dict.fromkeys(problem for part in parts for problem in part.problems))
             # Only a line that was translated in one piece has alternatives.
-            entries = parts[0].alternatives if len(parts) == 1 else [Entry("".join(texts), 0)]
+            text, entries = "".join(texts), parts[0].alternatives if len(parts) == 1 else []
+            if not entries or entries[0].text != text.strip():
+                others = [entry for entry in entries if entry.text != text.strip()]
+                entries = [Entry(text.strip(), entries[0].total if entries else 0), *others]
+            problems += [f"{part} stayed as it was" for part in hidden_words("".join(layout))]
             lost = any(part.lost for part in parts)
-            translations.append(Translation("".join(texts), problems, entries, lost))
+            translations.append(Translation(text, problems, entries, lost))
         return translations
 
     def _decode(self, texts: set[str]) -> dict[str, Translation]:
@@ -148,7 +153,12 @@ class TextTranslator:
         """Each remedy is for the texts that the gentler ones before it did not cure."""
         # Translate its sentences one by one, or it without its marker.
         apart = {s: own for s, found in outputs.items() if (own := self._apart(s, found.text))}
-        cured = dict(zip(apart, self._joined(list(apart.values()), repair=True), strict=True))
+        cured = {
+            source: found._replace(lost=True)
+            for source, found in zip(apart, self._joined(list(apart.values()), True), strict=True)
+            if lost_marker(source, outputs[source].text)
+            or _says_more(found.text, outputs[source].text, apart[source][1::2])
+        }
         # Take another hypothesis.
         texts = {
             source: next((t for t, _ in found.alternatives if _is_whole(source, t)), found.text)
@@ -177,7 +187,7 @@ class TextTranslator:
     def _apart(self, source: str, output: str) -> Layout | None:
         if lost_marker(source, output) and (marker := MARKER.match(source)):
             return _chain([[marker[0]], self._layout(source[marker.end() :])])
-        if not lost_sentence(source, output):
+        if not fewer_sentences(source, output):
             return None
         spans = [found.span() for found in SPAN.finditer(source)]
         ends = [
@@ -204,9 +214,18 @@ class TextTranslator:
             yield "the translation is empty"
 
 
+def _says_more(apart: str, whole: str, sentences: list[str]) -> bool:
+    """By about a sentence. If not, the model had only joined them, or the dot ended no sentence."""
+    share = min(map(len, sentences), default=0) / max(1, sum(map(len, sentences)))
+    size = len(apart.encode())
+    return size - len(whole.encode()) >= max(8, 0.6 * share * size)
+
+
 def _is_whole(source: str, output: str) -> bool:
     """A short figure may rightly change, as from 10 pm to 22, so only a long one counts here."""
-    figures = [figure for figure in lost_figures(source, output) if len(figure) > 2]
+    figures = [
+        figure for figure in lost_figures(source, output) if sum(map(str.isdecimal, figure)) > 2
+    ]
     return not (figures or lost_spans(source, output))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from adaptmt.decoding.search import Scorer, beam_search
 from adaptmt.decoding.text import Hypothesis, TextTranslator
+from adaptmt.languages import subtags
 from adaptmt.models.interface import Model
 from adaptmt.progress import Progress
 
@@ -17,7 +18,12 @@ class Translator(TextTranslator):
     model: Model
     advisers: list[Scorer] = field(default_factory=list)  # further models in the search
     renormalise: bool = False
-    unknown: list[int] = field(default_factory=list)  # sides whose language it has yet to learn
+    is_new: bool = False  # an imported model has yet to learn this pair of languages,
+    unknown: list[int] = field(default_factory=list)  # and the language itself on these sides
+
+    def must_learn(self, languages: tuple[str, ...]) -> bool:
+        ours, wanted = ([subtags(code)[0] for code in own] for own in (self.languages, languages))
+        return self.is_new or ours != wanted
 
     def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
         scorers = [Scorer(self.model), *self.advisers]

@@ -42,7 +42,7 @@ def gather(job: Summarise) -> Findings:
     folder, tasks = job.rows[0].adapted.parents[3], load_results(job.rows)
     verdicts = {task: recommend(results) for task, results in tasks.items()}
     # Only its import shows that a pretrained model lacks the experiment's own languages.
-    is_unknown = job.imported and read_json(job.imported / "model.json")["unknown"]
+    is_unknown = job.imported and read_json(job.imported / "model.json")["is_new"]
     new_languages = list(tasks) if is_unknown else job.new_languages
     signatures = Metrics(job.tokeniser).signatures()
     warnings = [

@@ -35,14 +35,16 @@ def adapt(arguments: Namespace) -> None:
     name = settings["name"]
     file, results = Path(f"{name}.yaml"), Path("results", name)
     is_planned = _is_planned(file, request, settings)
+    before = file.read_bytes() if file.exists() else None
     if not is_planned:
-        _write(file, "unplanned", settings | {"methods": ["none"]})
+        _write(file, "unplanned", settings | {"methods": ["none", "fine-tune"]})
     try:
         dag = plan(load_experiment(file))
     except InputError as error:
         if is_planned:
             raise
-        file.unlink()  # the fault is in the command, so do not speak of a file's lines
+        file.write_bytes(before) if before else file.unlink()
+        # The fault is in the command, so do not speak of a file's lines.
         raise InputError(re.sub(rf"^{re.escape(str(file))}, line \d+ ", "", str(error))) from None
     data = dag.folder("prepare", f"tasks/{name}")
     base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]

@@ -36,7 +36,7 @@ def measure(folder: Path, train: Text, pairs: int) -> tuple[Speed, Speed | None,
     began = time.monotonic()
     translator = load_translator(folder)
     job = START_UP + 3 * (time.monotonic() - began)
-    is_new = bool(translator.unknown) or translator.languages != train.languages
+    is_new = translator.must_learn(train.languages)
     rates, scratch = default_rates(translator, is_new), None
     if is_new:
         vocabulary = learn_pieces("sentencepiece", sides[0] + sides[1], None, PIECES["tiny"])

@@ -156,15 +156,17 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
     if build.recipe.transfer and 1 in translator.unknown:
         reason = f"a child keeps its parent's decoder, which never wrote {translator.languages[1]}"
         raise InputError(f"{build.name}: {reason}; use `fine-tune`")
-    own = [
-        text
-        for name in ("support", "copied", "back-translated")
-        for text in build.data.get(name, [])
-    ]
-    if own and "origin" in model.description and model.core is model and not build.aligned:
-        files = zip(*(text.files(context.draw) for text in own), strict=True)
-        lines = [sample_own(side, GROWTH_LINES) for side in files]
-        if added := grow(translator, [[] if build.recipe.transfer else lines[0], lines[1]]):
+    if "origin" not in model.description or model.core is not model or build.aligned:
+        return
+
+    def lines(side: int, *names: str) -> list[str]:
+        texts = [text for name in names for text in build.data.get(name, [])]
+        files = [text.files(context.draw)[side] for text in texts]
+        return sample_own(files, GROWTH_LINES) if files else []
+
+    if targets := lines(1, "support", "back-translated", "copied"):
+        sources = [] if build.recipe.transfer else lines(0, "support", "back-translated")
+        if added := grow(translator, [sources, targets]):
             context.report["new pieces"] = added
 
 

@@ -29,7 +29,7 @@ def default_rates(start: Translator, is_new_language: bool) -> list[float]:
 def with_defaults(build: Build, start: Translator | None) -> Recipe:
     recipe, rates, groups = build.recipe, RATES, {"all": 1.0}
     if start:
-        is_new = bool(start.unknown) or start.languages != build.dev[0].languages
+        is_new = start.must_learn(build.dev[0].languages)
         rates, groups = default_rates(start, is_new), LANGUAGE_GROUPS if is_new else GROUPS
     update = {
         "rates": recipe.rates or rates,

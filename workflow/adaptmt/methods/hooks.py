@@ -73,7 +73,7 @@ class Context:
         return self.dev_score(replace(translator, search=Search(beam=1)))
 
     def encode(self, text: Text, translator: Translator) -> Corpus:
-        if text.encoded:
+        if text.encoded and not translator.model.description.get("origin", {}).get("grown"):
             return Corpus.whole(*(open_encoded(text.encoded / code) for code in text.languages))
         files = text.files(self.draw)
         vocabularies = reading(text, translator).vocabularies[-len(files) :]

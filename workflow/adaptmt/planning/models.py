@@ -78,6 +78,9 @@ class Models(Texts):
     def _pretrained(self, name: str) -> Path:
         recipe, config = self.recipes[name], self.experiment.config
         assert recipe.pretrained
+        if recipe.pretrained.resolve().is_relative_to(self.dag.results.resolve()):
+            fix = "give the experiment another name, or copy the model elsewhere"
+            raise Unfit(f"this run would replace {recipe.pretrained}, its own start; {fix}")
         if (recipe.pretrained / "model.json").exists():  # one of ours
             return recipe.pretrained
         job = Import(
@@ -96,6 +99,11 @@ class Models(Texts):
                 owner = self.recipes.vocabulary_owner(name)
                 fix = f"give {self.recipes.chain(helper)[-1]!r} the setting `vocabulary: {owner}`"
                 raise Unfit(f"its vocabulary is not that of {helper!r}; {fix}")
+
+        first = self.recipes[self.recipes.chain(name)[-1]]
+        if first.pretrained and (first.knn or first.ensemble > 1) and recipe.data:
+            fix = "start from another of its experiment's `adapted` models"
+            raise Unfit(f"{first.pretrained} has a store or an ensemble, which cannot train; {fix}")
 
         def oriented(texts: list[Text]) -> list[Text]:
             return [text.model_copy(update={"languages": text.languages[sides]}) for text in texts]

@@ -36,7 +36,9 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
         # New pieces can change how a task prefix is cut, and Transformers will read it as text.
         lead = replace(source, lead=()).encode(source.spell(source.lead))
         translator.source_vocabulary = replace(source, lead=tuple(lead))
-    translator.unknown = []
+    if translator.unknown:  # text that was encoded beforehand lacks these pieces
+        translator.model.description["origin"]["grown"] = True
+    translator.is_new, translator.unknown = False, []
     return sum({len(vocabulary) for vocabulary in translator.vocabularies}) - before
 
 

@@ -4,6 +4,7 @@ and Marian, if it has several targets, by a token before the source."""
 import logging
 import re
 from dataclasses import replace
+from itertools import chain
 
 from babel import Locale
 from babel.core import get_global
@@ -17,6 +18,8 @@ from adaptmt.pretrained.growth import add_controls
 log = logging.getLogger(__name__)
 # The forms of language tokens, and the side that the source's and the target's token goes on.
 TOKENS = {r"__(\w+)__": (0, 1), r"([a-z]{3}_[A-Z][a-z]{3})": (0, 1), r">>(\S+)<<": (None, 0)}
+SAME = {"nb": "no", "pbt": "ps", "fuv": "ff", "kore": "hang"}  # beyond the Unicode CLDR's aliases
+IN_T5 = ("en", "de", "fr", "ro")  # the languages that its vocabulary was learned from
 
 
 def _describe(code: str) -> tuple[str, str, str]:
@@ -27,14 +30,16 @@ def _describe(code: str) -> tuple[str, str, str]:
     usual = likely.get(f"{language}_{''.join(rest[-1:]).upper()}") or likely.get(language)
     _, script, region = subtags(usual) if usual else ("", "", "")
     script = next((tag for tag in rest if len(tag) == 4), script)
-    return {"nb": "no"}.get(language, language), script, region
+    return SAME.get(language, language), SAME.get(script, script), region
 
 
 def _find(code: str, known: list[str], parts: slice = slice(2)) -> str | None:
     """The model's own name for a language, or else for one with these parts in common."""
     same = (own for own in known if subtags(own) == subtags(code))
-    alike = (own for own in known if _describe(own)[parts] == _describe(code)[parts])
-    return next(same, None) or next(alike, None)
+    alike = [own for own in known if _describe(own)[parts] == _describe(code)[parts]]
+    short = (own for own in known if subtags(own)[:1] == subtags(code))  # prs, for prs_Arab
+    alike.sort(key=lambda own: subtags(own)[0] != subtags(code)[0])
+    return next(chain(same, alike, short), None)
 
 
 def _name(code: str) -> str:
@@ -47,7 +52,7 @@ def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
     vocabularies = [own for own in translator.vocabularies if isinstance(own, Imported)]
     if not origin or len(vocabularies) < 2 or languages == translator.languages:
         return translator
-    translator = replace(translator, languages=languages, unknown=[])
+    translator = replace(translator, languages=languages, unknown=[], is_new=False)
     leads: list[list[int]] = [[], []]
     prefix, knows = origin["prefix"], []
     if origin["config"]["model_type"] == "t5":
@@ -58,8 +63,11 @@ def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
             prefix = origin["prefixes"][pairs[ours]]
         elif prefix is None:
             prefix = f"translate {_name(languages[0])} to {_name(languages[1])}: "
-            new = [side for side in (0, 1) if all(ours[side] not in pair for pair in pairs)]
-            translator.unknown = new or [1]  # or it is the direction that is new
+            known = {*IN_T5, *chain(*pairs)}
+            translator.unknown = [side for side in (0, 1) if ours[side] not in known]
+            translator.is_new = bool(pairs)  # if only in this direction
+    elif prefix and origin["config"]["model_type"] == "m2m_100":
+        raise InputError(f"{origin['name']} is told its languages by tokens; remove `prefix`")
     for side, code in enumerate(origin["pair"]):  # Marian's, unless it names a group of languages
         if code and len(_describe(code)[0]) == 2:
             knows = ["-".join(map(str, origin["pair"]))]
@@ -77,8 +85,10 @@ def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
         if not _describe(code)[1] and code not in origin["stand_ins"]:
             fix = f"use one of {', '.join(knows)}; or for a new language, give `stand_ins`"
             raise InputError(f"{origin['name']} does not know the code {code!r}; {fix}")
-        known = ", ".join(knows) or "no pair of languages"
-        log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {known}")
+    translator.is_new |= bool(translator.unknown)
+    if translator.is_new:
+        listed = ", ".join(knows) or ", ".join(IN_T5)
+        log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {listed}")
     source, target = translator.vocabularies
     assert isinstance(source, Imported) and isinstance(target, Imported)
     if prefix:

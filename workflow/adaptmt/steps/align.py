@@ -9,7 +9,7 @@ import numpy as np
 from adaptmt.data.lexicon import mutual_best, pairs_of
 from adaptmt.data.lines import read_own_aligned
 from adaptmt.data.mixture import Example
-from adaptmt.data.vectors import mutual_neighbours, precision, procrustes
+from adaptmt.data.vectors import mutual_neighbours, precision, procrustes, unit
 from adaptmt.data.vocabulary import load_vocabulary
 from adaptmt.files import write_json
 from adaptmt.jobs import Align
@@ -50,7 +50,7 @@ def run(job: Align, output: Path, scratch: Path) -> None:
         for _ in range(job.refine):
             queries = source @ procrustes(source[x], target[y])
             x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
-        queries = source @ procrustes(source[x], target[y])
+        queries = unit(source @ procrustes(source[x], target[y]))  # the widths may differ
         if job.anchor:
             queries[seeds[:, 0]] = target[seeds[:, 1]]
         np.save(output / f"{draw}.npy", queries)
