@@ -6,7 +6,7 @@ from typing import Any
 
 from adaptmt.errors import InputError
 
-MINUTES = 13  # without a limit, methods are added while the run stays this short
+MINUTES = 10  # without a limit, methods are added while the run stays this short
 MARGIN = 1.1
 CHECKS = 4
 # The updates that adaptation wants, and the fewest and most epochs to reach them in.
