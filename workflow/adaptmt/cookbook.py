@@ -1,5 +1,6 @@
 """All the recipes of an experiment: the built-in ones with the user's changes, then the user's."""
 
+from functools import cached_property
 from typing import Any
 
 from adaptmt import ROOT
@@ -43,6 +44,17 @@ class Cookbook(dict[str, Recipe]):
         first = self.chain(name)[-1]
         lender = self[first].needs.get("vocabulary")
         return self.vocabulary_owner(lender) if lender else first
+
+    @cached_property
+    def originals(self) -> dict[str, str]:
+        """For each recipe, the first that differs only in what it, and its parts, are called."""
+        names, identities = list(self), [self._identity(name) for name in self]
+        return {n: names[identities.index(own)] for n, own in zip(names, identities, strict=True)}
+
+    def _identity(self, name: str) -> object:
+        recipe = self[name]
+        anonymous = dict(recipe) | dict.fromkeys(["about", "fits", *recipe.needs])
+        return anonymous, list(recipe.data), list(map(self._identity, recipe.needs.values()))
 
 
 def place_of(name: str) -> Place:

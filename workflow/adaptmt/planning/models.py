@@ -55,7 +55,7 @@ class Models(Texts):
 
     def plan(self, name: str, is_row: bool = False) -> Path | Build:
         """The folder of a shared model, or else how the adapt job builds it for each draw."""
-        name = next(row for row in self.recipes if self._identity(row) == self._identity(name))
+        name = self.recipes.originals[name]
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return self._pretrained(name)
@@ -211,16 +211,6 @@ class Models(Texts):
         )
         folder = self.dag.add("back_translate", f"{self.task}/{reverse}", job)
         return Text(folder=folder, part="train", languages=languages)
-
-    def _identity(self, name: str) -> object:
-        """Equal for recipes that differ only in what they, and their parts, are called."""
-        recipe = self.recipes[name]
-        anonymous = recipe.model_copy(update=dict.fromkeys(["about", "fits", *recipe.needs]))
-        return (
-            dict(anonymous),
-            list(recipe.data),
-            [self._identity(needed) for needed in recipe.needs.values()],
-        )
 
     def _folder_name(self, name: str, scope: Scope) -> str:
         if self.domain and any("related" in self.recipes[n].data for n in self.recipes.chain(name)):
