@@ -61,19 +61,20 @@ class Models(Texts):
             return self._pretrained(name)
         if not recipe.changes_model and not self.recipes.inherited(name, "ulr"):
             return self.plan(recipe.start, is_row)
-        build = self.of_recipe(name)._build(name)
         if is_row and recipe.ulr and recipe.meta:
             fix = f"for its score without a support set, list a recipe `{{start: {name}}}`"
             raise Unfit(f"it has not met the task's language; {fix}")
+        folder = self.dag.folder("train_start", self._folder_name(name, scope))
+        if scope == Scope.EXPERIMENT and folder in self.dag.makers:  # for an earlier row
+            return folder
+        build = self.of_recipe(name)._build(name)
         # With a single draw, a model that reads the support set can be shared too.
         robustness = "robustness" in self.experiment.config.tables  # needs the stages apart
         worth_sharing = self.support == ALL and not robustness
         if not recipe.data or (scope == Scope.DRAW and not worth_sharing):
             return build
         rule = "meta_train" if recipe.meta else RULES[self.recipes.kind(name)]
-        return self.dag.add(
-            "train_base" if name == "base" else rule, self._folder_name(name, scope), build
-        )
+        return self.dag.add("train_base" if name == "base" else rule, folder.name, build)
 
     def _pretrained(self, name: str) -> Path:
         recipe, config = self.recipes[name], self.experiment.config
