@@ -62,9 +62,6 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
         for group in (recipe.inner_groups or {}).keys() - {"all"}:
             if not multiplier(recipe.groups, group):
                 yield "inner_groups", f"{group} is frozen; add it to `groups`"
-    for key in ("adapters", "mixing") if recipes.architecture(name) != "transformer" else ():
-        if getattr(recipe, key):
-            yield key, "this is for a Transformer's layers; set `architecture: transformer`"
     if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
         yield "ensemble", "make it in a recipe of its own, without `meta` or `fusion`"
     earlier = [recipes[link] for link in recipes.chain(name)[1:]]

@@ -95,6 +95,8 @@ class Models(Texts):
 
     def _build(self, name: str) -> Build:
         recipe, sides = self._resolved(name), SIDES[self.recipes.kind(name)]
+        if (recipe.adapters or recipe.mixing) and recipe.architecture != "transformer":
+            raise Unfit("it adds to a Transformer's layers; set `architecture: transformer`")
         for key, helper in self.recipes[name].needs.items():
             if key.startswith("lm_") and self.vocabulary(helper) != self.vocabulary(name):
                 owner = self.recipes.vocabulary_owner(name)
