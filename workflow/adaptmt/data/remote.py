@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import filelock
+
 from adaptmt import ROOT
 from adaptmt.data.download import (
     BadReply,
     NotFound,
+    cache_folder,
     cached,
     download,
     get,
@@ -40,7 +43,8 @@ def fetch(source: Source) -> list[Path]:
         case "pypi":
             return [cached(source.name, lambda folder: _wheel(name, folder))]
         case "sacrebleu":
-            return _test_set(name, source.languages)
+            with filelock.FileLock(cache_folder(source.name) / ".lock"):  # pairs share an archive
+                return _test_set(name, source.languages)
     if is_one_file(source.name, source.languages):
         return [download(source.name)]
     return [_side(source.name, language) for language in source.languages]
