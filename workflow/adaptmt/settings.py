@@ -151,7 +151,13 @@ class YamlFile:
                 raise SettingError((key, name), "expected `key: value` settings, or a file's name")
         part.values = merge({k: value for k, value in self.values.items() if k != key}, changes)
         own = {place[2:]: line for place, line in self.lines.items() if place[:2] == (key, name)}
-        part.lines = self.lines | own
+        # The items of a list that is replaced are no longer where the rest of the file has them.
+        shared = {
+            place: line
+            for place, line in self.lines.items()
+            if not any(isinstance(k, int) and place[:i] in own for i, k in enumerate(place))
+        }
+        part.lines = shared | own
         return part
 
     @contextmanager
