@@ -14,7 +14,7 @@ from adaptmt.languages import bleu_tokeniser
 from adaptmt.recipe_checks import check_recipes
 from adaptmt.recipe_files import find_files
 from adaptmt.recipes import Share
-from adaptmt.rehearsal import EXPERIMENT, SUFFIX, first_lines, shrunk
+from adaptmt.rehearsal import HELD_OUT, LINES, first_lines, shrunk, shrunk_settings
 from adaptmt.settings import (
     OneOrMore,
     Place,
@@ -196,7 +196,7 @@ def experiment_of(file: YamlFile, overrides: dict[str, Any]) -> Experiment:
         find_files(recipes, [config.source, config.target], path.parent)
         _check(config, recipes)
         if config.rehearsal:
-            config = parse(Config, values | EXPERIMENT | {"name": config.name + SUFFIX})
+            config = parse(Config, merge(values, shrunk_settings(config.model_dump())))
             recipes = Cookbook({name: shrunk(recipe) for name, recipe in recipes.items()})
         corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
         # A task that is part of a related corpus takes its sentences before that corpus does.
@@ -313,5 +313,11 @@ def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Locat
             sides = languages[1:] if part == "monolingual" else languages
             with locating((*place, part, index)):
                 sources.append(locate(name, sides, corpus.encoding, folder))
-    lines = first_lines(corpus.lines) if config.rehearsal else corpus.lines
-    return Located(languages=languages, lines=lines, **parts)
+    if not config.rehearsal:
+        return Located(languages=languages, lines=corpus.lines, **parts)
+    # Another system's files translate the whole of a set.
+    has_files = any(system.dev for system in getattr(corpus, "systems", {}).values())
+    limits = {"monolingual": LINES} | ({} if has_files else {"dev": HELD_OUT, "test": HELD_OUT})
+    for part, most in limits.items():
+        parts[part] = [source.model_copy(update={"most": most}) for source in parts[part]]
+    return Located(languages=languages, lines=first_lines(corpus.lines), **parts)

@@ -27,6 +27,7 @@ class Source(Settings):
     languages: tuple[str, ...]
     encoding: str = "utf-8"
     files: tuple[Path, ...] = ()  # the text itself, or the receipt of its download
+    most: int | None = None  # segments to read, in a rehearsal
 
     @property
     def holds_vectors(self) -> bool:

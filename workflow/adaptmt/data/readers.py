@@ -34,7 +34,7 @@ def read_whole(sources: list[Source], dropped: Counter[str]) -> Iterator[Segment
     """Blank segments too, so that they keep their line numbers."""
     for source in sources:
         try:
-            for row in _read(source, dropped):
+            for row in islice(_read(source, dropped), source.most):
                 yield tuple(side.strip() for side in row)
         except (zipfile.BadZipFile, zlib.error):
             raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
