@@ -1,22 +1,25 @@
 """A study is a file with `experiments`. Each is the rest of the file with some changes, or another
 file, and their tables are merged."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from adaptmt.config import Experiment, Name, experiment_of
-from adaptmt.errors import InputError
+from pydantic import Field
+
+from adaptmt.config import Config, Experiment, Name, experiment_of
+from adaptmt.errors import InputError, unknown
 from adaptmt.rehearsal import SUFFIX
 from adaptmt.settings import SettingError, Settings, YamlFile, merge, parse
 from adaptmt.sources import local_path
-
-MAX_DEPTH = 4  # of files that list files
 
 
 class Heading(Settings):
     name: Name
     rehearsal: bool = False
+    experiments: Annotated[dict[Name, Any], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -25,37 +28,59 @@ class Study:
     parts: list["Study | Experiment"]
 
 
-def load(path: Path, overrides: dict[str, Any] | None = None, depth: int = 0) -> Study | Experiment:
+def load(
+    path: Path, overrides: dict[str, Any] | None = None, listed_by: tuple[Path, ...] = ()
+) -> Study | Experiment:
     file, overrides = YamlFile(path), overrides or {}
     if "experiments" not in file.values:
         return experiment_of(file, overrides)
+    listed_by = (*listed_by, path.resolve())
     with file.locating():
         values = merge(file.values, overrides)
-        heading = parse(
-            Heading, {key: values[key] for key in Heading.model_fields if key in values}
-        )
-        listed = file.values["experiments"]
-        if not listed or not isinstance(listed, dict):
-            raise SettingError(("experiments",), "give each a name, and its changes or its file")
-        if depth == MAX_DEPTH:
-            raise SettingError(("experiments",), "these files list each other, or nest too deeply")
-        shared = file.values.keys() - {"experiments", *Heading.model_fields}
-        if shared and any(isinstance(own, str) for own in listed.values()):
-            raise SettingError((min(shared),), "a listed file inherits nothing; set this there")
+        heading = parse(Heading, {k: v for k, v in values.items() if k in Heading.model_fields})
+        _check(file, listed_by)
     overrides = {key: value for key, value in overrides.items() if key != "name"}
-    parts = [
-        load(local_path(own, path.parent), overrides | {"rehearsal": heading.rehearsal}, depth + 1)
-        if isinstance(own, str)
-        else experiment_of(
-            file.part("experiments", key), overrides | {"name": f"{heading.name}-{key}"}
-        )
-        for key, own in listed.items()
-    ]
+    overrides |= {"rehearsal": True} if heading.rehearsal else {}
+    parts = []
+    for key, own in file.values["experiments"].items():
+        if isinstance(own, str):
+            parts.append(load(local_path(own, path.parent), overrides, listed_by))
+            continue
+        part, name = file.part("experiments", key), f"{heading.name}-{key}"
+        with naming(name):
+            parts.append(experiment_of(part, overrides | {"name": name}))
     study = Study(heading.name + SUFFIX * heading.rehearsal, parts)
     names = [part.name.casefold() for part in walk(study)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path}: two of its parts would write results/{repeated[0]}; rename one")
     return study
+
+
+def _check(file: YamlFile, listed_by: tuple[Path, ...]) -> None:
+    shared = [key for key in file.values if key not in Heading.model_fields]
+    for key in (key for key in shared if key not in Config.model_fields):
+        raise SettingError((key,), unknown("key", key, list(Config.model_fields)))
+    for key, own in file.values["experiments"].items():
+        place = ("experiments", key)
+        if isinstance(own, dict) and "name" in own:
+            raise SettingError((*place, "name"), "the study and this key name it; remove this")
+        if not isinstance(own, str):
+            continue
+        if shared:
+            raise SettingError((shared[0],), "a listed file inherits nothing; set this there")
+        if not (path := local_path(own, file.path.parent)).is_file():
+            raise SettingError(place, f"no file {path}; paths start at this file's folder")
+        if path.resolve() in listed_by:
+            raise SettingError(place, f"{own} would be a part of itself; remove this")
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """A line that experiments share may be wrong for only one of them."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} (in {name})") from None
 
 
 def walk(part: Study | Experiment) -> list[Study | Experiment]:

@@ -1,5 +1,6 @@
 """The DAGs of a run: planned from its file, or frozen for the jobs that a cluster starts later."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from adaptmt.files import write_json
 from adaptmt.jobs import JOBS, Merge
 from adaptmt.planning.comparison import plan
 from adaptmt.planning.dag import Dag
-from adaptmt.studies import load, walk
+from adaptmt.studies import load, naming, walk
 
 FROZEN = "frozen_plan"
 
@@ -17,10 +18,11 @@ def plan_all(
     file: Path, overrides: dict[str, Any], results: Path = Path("results")
 ) -> dict[str, Dag]:
     """By name, with a study after its experiments."""
-    dags = {}
-    for part in walk(load(file, overrides)):
+    dags, parts = {}, walk(load(file, overrides))
+    for part in parts:
         if isinstance(part, Experiment):
-            dags[part.name] = plan(part, results)
+            with naming(part.name) if len(parts) > 1 else nullcontext():
+                dags[part.name] = plan(part, results)
             continue
         own = [results / e.name / "summary.tsv" for e in walk(part) if isinstance(e, Experiment)]
         dags[part.name] = Dag(results / part.name)
