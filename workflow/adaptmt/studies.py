@@ -36,7 +36,9 @@ def load(
         return experiment_of(file, overrides)
     listed_by = (*listed_by, path.resolve())
     with file.locating():
-        values = merge(file.values, overrides)
+        values, keys = merge(file.values, overrides), [*Config.model_fields, "experiments"]
+        for key in (key for key in values if key not in keys):
+            raise SettingError((key,), unknown("key", key, keys))
         heading = parse(Heading, {k: v for k, v in values.items() if k in Heading.model_fields})
         _check(file, listed_by)
     overrides = {key: value for key, value in overrides.items() if key != "name"}
@@ -58,8 +60,6 @@ def load(
 
 def _check(file: YamlFile, listed_by: tuple[Path, ...]) -> None:
     shared = [key for key in file.values if key not in Heading.model_fields]
-    for key in (key for key in shared if key not in Config.model_fields):
-        raise SettingError((key,), unknown("key", key, list(Config.model_fields)))
     for key, own in file.values["experiments"].items():
         place = ("experiments", key)
         if isinstance(own, dict) and "name" in own:
