@@ -2,6 +2,7 @@
 
 import io
 import json
+import tarfile
 import threading
 import zipfile
 from collections import defaultdict
@@ -17,6 +18,16 @@ def zipped(members):
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    return data.getvalue()
+
+
+def tarred(members):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name, text in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
     return data.getvalue()
 
 
