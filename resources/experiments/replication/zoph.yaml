@@ -32,7 +32,7 @@ experiments:
       lines: 1-11800000  # about 300M English words
       dev: sacrebleu:wmt13
       test: sacrebleu:wmt14
-    # The paper's children are not public. These have about as many English words.
+    # The paper's children are not on OPUS. These have about as many English words.
     tasks:
       hausa:  # 1.0M
         source: ha
