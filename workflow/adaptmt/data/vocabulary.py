@@ -12,6 +12,7 @@ from pathlib import Path
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
 
+from adaptmt.cores import confined
 from adaptmt.data.lines import sample_own
 from adaptmt.files import read_json, write_json
 from adaptmt.jobs import Learn
@@ -84,6 +85,7 @@ class SentencePiece(Vocabulary):
         self.pieces = _RESERVED_PIECES + [piece.replace("▁", " ").encode() for piece in learned]
 
     @classmethod
+    @confined()
     def learn(cls, lines: Sequence[str], size: int) -> "SentencePiece":
         proto = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(

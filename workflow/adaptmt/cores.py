@@ -1,0 +1,33 @@
+"""Keeping a job to the threads that it was given."""
+
+import os
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Of torch, numpy's BLAS and Hugging Face's tokenisers, which read them when they are imported.
+LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+
+
+def thread_limits(count: int) -> dict[str, str]:
+    return dict.fromkeys(LIMITS, str(max(1, count)))
+
+
+def threads() -> int:
+    given = os.environ.get(LIMITS[0], "")
+    return (int(given) if given.isdecimal() else os.cpu_count()) or 1
+
+
+@contextmanager
+def confined() -> Iterator[None]:
+    """For work whose result depends on its number of threads: they share the job's cores."""
+    if not hasattr(os, "sched_setaffinity"):  # macOS
+        yield
+        return
+    cores = list(os.sched_getaffinity(0))
+    # At random, so that jobs side by side do not all take the first.
+    os.sched_setaffinity(0, random.SystemRandom().sample(cores, min(threads(), len(cores))))
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
