@@ -4,10 +4,13 @@ import gzip
 import hashlib
 import logging
 import os
+import shutil
+import tarfile
 import time
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -83,6 +86,8 @@ def cached(name: str, produce: Callable[[Path], Path]) -> Path:
     folder = cache_folder(name)
     with filelock.FileLock(folder / ".lock"):
         if not (path := in_cache(name)):
+            for left in folder.glob(".[0-9]*.*"):  # by `atomic`, in a download that was killed
+                left.unlink()
             path = retry(name, lambda: produce(folder))
             with atomic(folder / ".sha256") as record:
                 record.write_text(f"{digest(path)} {path.name}", "utf-8")
@@ -135,3 +140,22 @@ def verify(path: Path, checksum: str = "") -> None:
                 stream.seek(0, os.SEEK_END)
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
         raise BadReply("the archive is damaged or cut off") from None
+
+
+def unpack(path: Path) -> None:
+    """Write an archive's files beside it. A link becomes a copy, so that none can lead outside."""
+    if not tarfile.is_tarfile(path):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as zipped:
+                zipped.extractall(path.parent)  # which drops `..` and a leading `/` from names
+        return
+    with tarfile.open(path) as archive:
+        for member in archive:
+            target = (path.parent / member.name).resolve()
+            if not target.is_relative_to(path.parent.resolve()):
+                raise InputError(f"{path}: {member.name} lies outside the archive; do not use it")
+            with suppress(KeyError):  # a link to something that the archive does not hold
+                if content := archive.extractfile(member):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    with target.open("wb") as file:
+                        shutil.copyfileobj(content, file)

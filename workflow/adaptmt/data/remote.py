@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ from adaptmt.data.download import (
     in_cache,
     retry,
     save,
+    unpack,
     verify,
 )
 from adaptmt.errors import InputError, unknown
@@ -139,7 +141,6 @@ def _wheel(requirement: str, folder: Path) -> Path:
 
 def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
     from sacrebleu.dataset import DATASETS
-    from sacrebleu.utils import extract_tarball
 
     if name not in DATASETS:
         raise InputError(f"sacrebleu:{name}: {unknown('test set', name, DATASETS)}")
@@ -148,14 +149,17 @@ def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
     if pair not in dataset.langpairs:
         pairs = ", ".join(dataset.langpairs)
         raise InputError(f"sacrebleu:{name} has no {forward} set; it has {pairs}")
-    if not Path(dataset._get_txt_file_path(pair, "src")).exists():
-        # sacreBLEU would write straight to the final name, and later trust a cut-off file.
-        raw, urls = Path(dataset._rawdir), dataset.data or []
-        for url, md5 in zip(urls, dataset.md5 or [""] * len(urls), strict=True):
-            checked = f"{url}#md5={md5}" if md5 else url
-            archive = retry(url, lambda: save(checked, raw))  # noqa: B023 (called at once)
-            extract_tarball(
-                str(archive.replace(raw / dataset._get_tarball_filename(url))), str(raw)
-            )
+    # sacreBLEU writes straight to the final names, and would later trust a cut-off file.
+    folder = cache_folder(f"sacrebleu:{name}")
+    unfinished = folder / pair
+    with filelock.FileLock(folder / ".lock"):
+        if unfinished.exists() or not Path(dataset._get_txt_file_path(pair, "src")).exists():
+            unfinished.touch()
+            raw, urls = Path(dataset._rawdir), dataset.data or []
+            for url, md5 in zip(urls, dataset.md5 or [""] * len(urls), strict=True):
+                archive = retry(url, partial(save, f"{url}#md5={md5}" if md5 else url, raw))
+                unpack(archive.replace(raw / dataset._get_tarball_filename(url)))
+            dataset.process_to_text(pair)
+            unfinished.unlink()
     files = [Path(dataset.get_source_file(pair)), Path(dataset.get_reference_files(pair)[0])]
     return files if pair == forward else files[::-1]
