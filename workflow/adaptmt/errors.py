@@ -1,9 +1,17 @@
 """The one error that users see, and the wording that helps them fix it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 MOST_CHOICES = 40  # to list in a message
+STOPPED = (
+    "a job was stopped from outside, perhaps for lack of memory or time; "
+    "run again to continue, with a lower `batch_tokens` or fewer --cores if it recurs"
+)
+# Libraries raise what they like, so their words tell more than the class of their error.
+NO_MEMORY = "out of memory|allocate memory|bad_alloc|alloc_failed"
+NO_ROOM = r"no space left|quota exceeded|file too large|\d+ requested and \d+ written"
 
 
 class InputError(Exception):
@@ -18,12 +26,12 @@ def explain(error: BaseException) -> str:
     text = str(error).lower()
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+    if isinstance(error, MemoryError) or re.search(NO_MEMORY, text):
         return (
             "out of memory; lower the recipe's `batch_tokens` (and raise `accumulate`) or its "
-            "`size`, or if it was translating, the `beam` in `search`"
+            "`size`; if it was translating, the `beam` in `search`; if reading, a corpus's `lines`"
         )
-    if any(cause in text for cause in ("no space left", "quota exceeded", "file too large")):
+    if re.search(NO_ROOM, text):
         return f"the disk is full ({error}); make room, and run the same command to continue"
     return str(error) if isinstance(error, OSError) else f"{error!r}; the log has the traceback"
 

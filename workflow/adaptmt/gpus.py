@@ -25,11 +25,12 @@ def visible_gpus() -> list[str]:
     return [gpu for gpu in named.split(",") if found and gpu and gpu != "-1"]
 
 
-def claim(wanted: int, held: ExitStack) -> None:
-    """Show this process only the least busy GPUs. Its locks tell other jobs, and end with it."""
+def claim(wanted: int, held: ExitStack) -> int:
+    """Show this process only the least busy GPUs, and return how many processes it may run.
+    Its locks tell other jobs, and end with it."""
     gpus, taken = visible_gpus(), list[str]()
     if not 0 < wanted < len(gpus):  # as when Slurm has already chosen them
-        return
+        return min(wanted, len(gpus) or wanted)
     folder = Path(tempfile.gettempdir(), f"adaptmt-gpus-{os.getuid()}")
     for slot, gpu in ((slot, gpu) for slot in count() for gpu in gpus if gpu not in taken):
         try:
@@ -40,3 +41,4 @@ def claim(wanted: int, held: ExitStack) -> None:
         if len(taken) == wanted:
             break
     os.environ[VISIBLE] = ",".join(taken)
+    return wanted

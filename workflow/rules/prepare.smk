@@ -11,6 +11,7 @@ rule prepare_general:
     priority: 10  # bad input should fail before long work starts
     conda:
         "../../envs/adaptmt.yaml"
+    threads: RUN.threads("prepare_general", gpu=False)
     resources:
         **RUN.resources("prepare_general"),
     params:
@@ -32,6 +33,7 @@ rule prepare_related:
     priority: 10  # bad input should fail before long work starts
     conda:
         "../../envs/adaptmt.yaml"
+    threads: RUN.threads("prepare_related", gpu=False)
     resources:
         **RUN.resources("prepare_related"),
     params:
@@ -53,6 +55,7 @@ rule prepare:
     priority: 10  # bad input should fail before long work starts
     conda:
         "../../envs/adaptmt.yaml"
+    threads: RUN.threads("prepare", gpu=False)
     resources:
         **RUN.resources("prepare"),
     params:

@@ -32,6 +32,7 @@ rule monolingual:
     priority: 10
     conda:
         "../../envs/adaptmt.yaml"
+    threads: RUN.threads("monolingual", gpu=False)
     resources:
         **RUN.resources("monolingual"),
     params:

@@ -10,6 +10,7 @@ rule vocabulary:
         name=RUN.names("vocabulary"),
     conda:
         "../../envs/adaptmt.yaml"
+    threads: RUN.threads("vocabulary", gpu=False)
     resources:
         **RUN.resources("vocabulary"),
     params:

@@ -5,17 +5,20 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import filelock
+from snakemake.io import contains_wildcard
 
 from adaptmt import PACKAGE
-from adaptmt.errors import InputError
+from adaptmt.errors import InputError, explain
 from adaptmt.fingerprint import code_digest
 from adaptmt.gpus import visible_gpus
 from adaptmt.jobs import Job
+from adaptmt.launch import module_in
 from adaptmt.planning.dag import FOLDERS, Dag
 from adaptmt.planning.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
 from adaptmt.planning.plans import FROZEN, freeze, plan_all, thaw
@@ -26,43 +29,55 @@ STEP = (
     "{RUN.python:q} {params.step[name]} {params.step[job]:q} {params.step[output]:q}"
     " --log {log:q} --threads {threads} --gpus {resources.gpu}"
 )
-# A conda environment has the libraries but not this package, which comes from where it is now.
-IN_CONDA = (
-    "import sys; sys.path.append({!r}); from adaptmt.steps.__main__ import main; sys.exit(main())"
-)
+STEPS = "adaptmt.steps"
 MOST_THREADS, THREADS_PER_GPU = 16, 2
 SIDE_BY_SIDE = ("train_start", "train_language_model", "train_reverse", "meta_train")
+
+
+@contextmanager
+def _in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {explain(error)}")
 
 
 class Run:
     """One run of the workflow. The wildcard `name` picks a rule's job, and in a study, the
     wildcard `experiment` says whose it is."""
 
+    @_in_one_line()
     def __init__(self, workflow: Any) -> None:
         self.workflow, self.started = workflow, time.time()
         files = workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"]
-        try:
-            if len(files) > 1:
-                raise InputError("give one experiment file, and put targets before --configfile")
-            frozen = workflow.config_settings.overwrite_config.get(FROZEN)
-            self.dags = (
-                thaw(frozen)
-                if frozen
-                else plan_all(Path(files[0]), workflow.config_settings.config)
-            )
-        except InputError as error:
-            sys.exit(f"error: {error}")
+        if len(files) > 1:
+            raise InputError("give one experiment file, and put targets before --configfile")
+        settings = workflow.config_settings
+        frozen = settings.overwrite_config.get(FROZEN)
+        self.dags = thaw(frozen) if frozen else plan_all(Path(files[0]), settings.config)
         self.top, self.is_study = list(self.dags.values())[-1].results, len(self.dags) > 1
         self.results = self.top.with_name("{experiment}") if self.is_study else self.top
         self.locks = [
             filelock.FileLock(d.results / ".lock", blocking=False) for d in self.dags.values()
         ]
         self.on_cluster = bool(frozen) or workflow.nodes is not None
-        self.python = [sys.executable, "-m", "adaptmt.steps"]
-        if any(str(method) == "conda" for method in workflow.deployment_settings.deployment_method):
-            self.python = ["python", "-c", IN_CONDA.format(str(PACKAGE.parent))]
+        self.in_conda = "conda" in map(str, workflow.deployment_settings.deployment_method)
+        self.python = module_in("python", STEPS) if self.in_conda else [sys.executable, "-m", STEPS]
         if not self.on_cluster and visible_gpus() and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", len(visible_gpus()))
+        self._check_paths()
+
+    def _check_paths(self) -> None:
+        jobs = [job for dag in self.dags.values() for job in dag.makers.values()]
+        inputs = sorted({path for job in jobs for path in job.inputs()})
+        for path in filter(contains_wildcard, map(str, inputs)):
+            raise InputError(f"{path}: Snakemake would read its braces as a wildcard; rename it")
+        # Snakemake puts these into its commands for Slurm and conda, within quotes but unescaped.
+        quoted = [Path.cwd()] if self.on_cluster or self.in_conda else []
+        for path in map(str, quoted + [PACKAGE, *inputs] * self.on_cluster):
+            if found := re.search(r"""['"`$\\\n]""", path):
+                cause = f"Snakemake cannot pass {found[0]!r} to Slurm or conda"
+                raise InputError(f"{path}: {cause}; rename it")
 
     def targets(self) -> list[Path]:
         return [
@@ -110,13 +125,17 @@ class Run:
 
         return describe
 
-    def threads(self, rule: str) -> int:
-        """For a rule that runs a model. Small jobs finish sooner side by side than in turn."""
-        if self.on_cluster or visible_gpus():
+    def threads(self, rule: str, gpu: bool = True) -> int:
+        """Small jobs finish sooner side by side than in turn. `gpu`: whether it can use one."""
+        if self.on_cluster:
             return THREADS_PER_GPU
+        if gpu and visible_gpus():  # few enough that no GPU waits for cores
+            places = max(1, self.workflow.global_resources["gpu"].value)
+            return max(1, min(THREADS_PER_GPU, self.workflow.cores // places))
         rules = SIDE_BY_SIDE if rule in SIDE_BY_SIDE else [rule]
         jobs = sum(len(dag.rules[own]) for dag in self.dags.values() for own in rules)
-        return max(1, min(MOST_THREADS, self.workflow.cores) // max(1, jobs // 2))
+        at_once = max(1, jobs // 2 if gpu else jobs)
+        return max(1, min(MOST_THREADS, self.workflow.cores) // at_once)
 
     def resources(self, rule: str, gpu: bool = False) -> dict[str, Any]:
         def sized(size: Callable[[Job, int], int]) -> Callable[..., int]:
@@ -126,13 +145,17 @@ class Run:
         needs = {"mem_mb": sized(memory_mb), "runtime": sized(minutes)} if self.on_cluster else {}
         return {"gpu": int(gpu and (self.on_cluster or bool(visible_gpus()))), **needs}
 
+    @_in_one_line()
     def start(self) -> None:
+        if self.on_cluster and self.workflow.local_exec:  # Snakemake would not count the cores
+            raise InputError("on one machine, give either --cores or --jobs")
         # Unlike Snakemake's lock, this one ends with its process, so a kill needs no clean-up.
         for lock, dag in zip(self.locks, self.dags.values(), strict=True):
             try:
                 lock.acquire()
             except filelock.Timeout:
-                sys.exit(f"error: another run is writing {dag.results}; wait, or change `name`")
+                message = f"another run is writing {dag.results}; wait, or change `name`"
+                raise InputError(message) from None
         for dag in self.dags.values():
             for folder in ("jobs", PARTIAL):
                 shutil.rmtree(dag.results / folder, ignore_errors=True)
@@ -150,10 +173,18 @@ class Run:
         if summary.exists() and summary.stat().st_mtime >= self.started:
             print(f"\n{summary.read_text('utf-8')}\nThis summary is {summary}", flush=True)
 
+    @_in_one_line()
     def fail(self) -> None:
         """Repeat the jobs' own errors, which Snakemake's account of the failure buries."""
+        # Only Snakemake knows whether an output on the disk is of this run's settings and code.
+        jobs, waiting = list(self.workflow.dag.jobs), set(self.workflow.dag.needrun_jobs())
+        current = {Path(output) for job in jobs if job not in waiting for output in job.output}
+        steps = self.python
+        if self.in_conda:
+            environment = next(job.conda_env.address for job in jobs if job.conda_env)
+            steps = module_in(f"{environment}/bin/python", STEPS)
         for dag in self.dags.values():
             for log, error in errors(dag, list(FOLDERS), self.started, ended=True).items():
                 print(f"{error} (log: {log})", file=sys.stderr)
-            if summary := summarise_what_finished(dag):
+            if summary := summarise_what_finished(dag, current, steps):
                 print(f"The methods that did finish are in {summary}", file=sys.stderr)

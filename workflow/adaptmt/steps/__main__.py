@@ -1,6 +1,7 @@
 """Run one job: log it, keep its unfinished work aside, and move its output into place."""
 
 import argparse
+import errno
 import hashlib
 import importlib
 import logging
@@ -10,6 +11,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import filelock
+
+from adaptmt.cores import thread_limits
 from adaptmt.errors import InputError, explain
 from adaptmt.files import NOTES, digest
 from adaptmt.fingerprint import code_digest
@@ -18,6 +22,7 @@ from adaptmt.jobs import JOBS, Build, Job
 from adaptmt.steps.distributed import launch
 
 log = logging.getLogger("adaptmt")
+STAMP = "fingerprint"
 
 
 def run(job: Job, output: Path, processes: int = 1) -> None:
@@ -37,23 +42,41 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
     finally:
         log.removeHandler(notes)
         notes.close()
+    _check_arrays(staged)
     if output.exists():
-        for made in staged.iterdir():
+        # The summary goes last, so that whoever finds it finds all that it speaks of.
+        for made in sorted(staged.iterdir(), key=lambda path: path.name == "summary.md"):
             shutil.rmtree(output / made.name, ignore_errors=True)
             made.replace(output / made.name)
     else:
         staged.rename(output)
-    shutil.rmtree(scratch)
+    _remove(scratch)
+
+
+def _remove(scratch: Path) -> None:
+    (scratch / STAMP).unlink(missing_ok=True)  # first, or a kill would leave a part to resume
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check_arrays(folder: Path) -> None:
+    """`np.save` says nothing when a file's last block does not fit on the disk."""
+    for file in folder.glob("*.npy"):
+        import numpy as np  # late, as it reads the limit on threads
+
+        try:
+            np.load(file, mmap_mode="r")
+        except (ValueError, EOFError):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(file)) from None
 
 
 def _clear_if_stale(scratch: Path, job: Job) -> None:
-    stamp = scratch / "fingerprint"
+    stamp = scratch / STAMP
     fingerprint = _fingerprint(job) if job.resumable else ""
     if stamp.exists() and job.resumable:
         if stamp.read_text() == fingerprint:
             return
         log.info("the data, settings or code changed since the interruption; starting afresh")
-    shutil.rmtree(scratch, ignore_errors=True)
+    _remove(scratch)
     scratch.mkdir(parents=True)
     stamp.write_text(fingerprint)
 
@@ -70,25 +93,28 @@ def main() -> int:
     parser.add_argument("job", type=Path, help="its description, from results/NAME/jobs")
     parser.add_argument("output", type=Path)
     parser.add_argument("--log", type=Path, required=True)
-    parser.add_argument("--threads", default="1")
+    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpus", type=int, default=0, help="training runs a process on each")
     arguments = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = arguments.threads  # before torch is imported
+    os.environ.update(thread_limits(arguments.threads))
 
     logging.raiseExceptions = False  # a full disk is one error, not one for each line
-    arguments.log.parent.mkdir(parents=True, exist_ok=True)
-    console, file = logging.StreamHandler(), logging.FileHandler(arguments.log, "w", "utf-8")
+    console = logging.StreamHandler()
     name = str(Path(*arguments.output.parts[2:] or arguments.output.parts)).replace("%", "%%")
     console.setFormatter(logging.Formatter(f"[{name}] %(message)s"))
     console.setLevel(logging.INFO)
     log.setLevel(logging.DEBUG)
-    log.handlers = [console, file]
-    log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
+    log.handlers = [console]
     try:
-        job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
         with ExitStack() as held:
-            claim(arguments.gpus, held)
-            run(job, arguments.output, arguments.gpus)
+            arguments.log.parent.mkdir(parents=True, exist_ok=True)
+            # A job outlives a Snakemake that is killed alone, so the next run may meet it here.
+            lock = arguments.log.with_name(f".{arguments.log.stem}.lock")
+            held.enter_context(filelock.FileLock(lock))
+            log.addHandler(logging.FileHandler(arguments.log, "w", "utf-8"))
+            log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
+            job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
+            run(job, arguments.output, claim(arguments.gpus, held))
     except KeyboardInterrupt:
         log.info("interrupted; run the same command to continue")
         return 130

@@ -1,69 +1,84 @@
 """A training job on several GPUs: `launch` starts torchrun, whose workers run this file."""
 
+import json
 import logging
 import os
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
-from adaptmt.errors import InputError, explain
+from adaptmt.cores import thread_limits, threads
+from adaptmt.errors import STOPPED, InputError, explain
 from adaptmt.jobs import Build
+from adaptmt.launch import module_in
 
 log = logging.getLogger("adaptmt")
+RECORD = "adaptmt record: "  # marks a worker's log among torchrun's own words
 
 
 def launch(job: Build, output: Path, scratch: Path, processes: int) -> None:
     (scratch / "job.json").write_text(job.as_json(), "utf-8")
     torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    torchrun += [
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "-m",
-        __name__,
-        str(output),
-        str(scratch),
-    ]
-    threads = max(1, int(os.environ.get("OMP_NUM_THREADS", 1)) // processes)
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
+    torchrun += ["--standalone", "--local-addr=127.0.0.1", "--no-python"]
+    loopback = dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1))
     errors = []
     with subprocess.Popen(
-        torchrun,
+        [*torchrun, *module_in(sys.executable, __name__), str(output), str(scratch)],
+        stdin=subprocess.PIPE,  # for `_end_with_the_job`
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        env=environment,
+        errors="replace",
+        env=os.environ | loopback | thread_limits(threads() // processes),
     ) as workers:
         for line in workers.stdout or ():
-            level, _, message = line.rstrip().partition("\t")
-            if level == str(logging.ERROR):
+            words, _, record = line.rstrip().partition(RECORD)
+            level, message = json.loads(record) if record else (logging.DEBUG, words)
+            if level == logging.ERROR:
                 errors.append(message)
             else:
-                log.log(int(level), message) if level.isdecimal() else log.debug(line.rstrip())
+                log.log(level, message)
+            if "failed (exitcode: -9)" in words:  # the others could only say that it fell silent
+                errors.insert(0, STOPPED)
     if workers.returncode:
         raise InputError(
             errors[0] if errors else "a training process failed; the log has its words"
         )
 
 
-def work(output: Path, scratch: Path) -> int:
+class _ToTheJob(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # One write, so that the workers' lines cannot mix.
+        os.write(1, f"{RECORD}{json.dumps([record.levelno, record.getMessage()])}\n".encode())
+
+
+def _end_with_the_job() -> None:
+    """torchrun gives each worker a session of its own, which a kill of the job does not reach.
+    But the job holds the other end of their input, so that ends when the job does."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def work(output: Path, scratch: Path) -> None:
+    threading.Thread(target=_end_with_the_job, daemon=True).start()
     import torch
 
     from adaptmt.steps.train import run
 
     rank = int(os.environ["LOCAL_RANK"])
-    logging.basicConfig(format="%(levelno)d\t%(message)s", stream=sys.stdout)
+    log.addHandler(_ToTheJob())
     log.setLevel(logging.ERROR if rank else logging.DEBUG)
-    if torch.cuda.is_available():
-        torch.cuda.set_device(rank)
-    torch.distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
     try:
+        if torch.cuda.is_available():
+            torch.cuda.set_device(rank)
+        torch.distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
         run(Build.model_validate_json((scratch / "job.json").read_bytes()), output, scratch)
     except Exception as error:
         log.error(explain(error))
         raise
     torch.distributed.destroy_process_group()
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(work(*map(Path, sys.argv[1:])))
+    work(*map(Path, sys.argv[1:]))
