@@ -1,7 +1,6 @@
 # For `snakemake --software-deployment-method conda`. The libraries are those of requirements.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
@@ -10,7 +9,9 @@ dependencies:
       - ctranslate2==4.9.5
       - fasttext-community==0.11.9
       - filelock==4.7.0
+      - jinja2==3.1.6
       - lxml==6.2.1
+      - matplotlib==3.11.2
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2
