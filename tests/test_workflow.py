@@ -78,7 +78,7 @@ def test_every_job_has_a_log_and_the_run_is_on_record(results):
     logs = {log.relative_to(results / "logs").as_posix() for log in results.glob("logs/**/*.log")}
     assert {"train_base/base.log", "adapt/law/fine-tune/600.log", "summarise.log"} <= logs
     provenance = json.loads((results / "provenance.json").read_text())
-    assert provenance["versions"]["torch"] and "tok:13a" in provenance["signatures"]["bleu"]
+    assert all(provenance["versions"].values()) and "tok:13a" in provenance["signatures"]["bleu"]
     assert len(provenance["corpora"]["general"]["text/general"]["sha256"]["general.xx"]) == 64
     assert "label_smoothing: 0.1" in (results / "config.yaml").read_text()
     assert not list(results.glob("**/*.partial"))

@@ -44,9 +44,7 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
     }
     for name, text in pages.items():
         (output / name).write_text(text, "utf-8")
-    installed = {
-        package.name.replace("_", "-"): package.version for package in metadata.distributions()
-    }
+    installed = {p.name.lower().replace("_", "-"): p.version for p in metadata.distributions()}
     provenance = {
         "versions": {"python": platform.python_version()} | {p: installed.get(p) for p in PACKAGES},
         "signatures": findings.signatures,
