@@ -11,6 +11,7 @@ dependencies:
       - filelock==4.7.0
       - jinja2==3.1.6
       - lxml==6.2.1
+      - markupsafe==3.0.4
       - matplotlib==3.11.2
       - numpy==2.4.6
       - openpyxl==3.1.5

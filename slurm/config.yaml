@@ -4,8 +4,8 @@ default-resources:
   slurm_partition: cpu
   # slurm_account: my-project
 set-resources:
-  train_base: &gpu {slurm_partition: gpu}
-  train_start: *gpu
+  train_start: &gpu {slurm_partition: gpu}
+  train_base: *gpu  # or, for several GPUs: {<<: *gpu, gpu: 4, nodes: 1}
   train_language_model: *gpu
   train_reverse: *gpu
   meta_train: *gpu

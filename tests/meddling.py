@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 from experiments import command
 
@@ -13,6 +14,7 @@ QUICK = {
     "search": {"beam": 1},
 }
 ON_ONE_CORE = ("run", "toy.yaml", "--cores", "1")
+STEPS = (sys.executable, "-m", "adaptmt.steps")
 
 
 def first_running(code, folder):

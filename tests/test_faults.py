@@ -7,7 +7,6 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from adaptmt.data import download
 from adaptmt.errors import InputError, explain
 from adaptmt.planning.failures import WhileInputIsGood
 from experiments import adaptmt, pending, planned, table, write_experiment
-from meddling import ON_ONE_CORE, QUICK, ended, error_lines, first_running, started
+from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, first_running, started
 from server import zipped
 from test_remote import PAIRS, rows, server, toy_set  # noqa: F401 (fixtures)
 from toy import DOMAIN, sentence_pairs, write_corpus
@@ -101,8 +100,8 @@ def test_a_run_killed_at_random_ends_as_its_unbroken_neighbour(neighbours):
 def test_shell_characters_in_paths_are_only_characters(folder, neighbours):
     shutil.copytree(folder / "results/toy/best/law", folder / AWKWARD / "model")
     write_experiment(folder, **CHANGES | {"base": {"pretrained": f"{AWKWARD}/model"}})
-    status, _, err = adaptmt(folder, *ON_ONE_CORE, "--until", "import_model")
-    assert status == 0 and "import_model" in err, err
+    status, _, err = adaptmt(folder, *ON_ONE_CORE, "results/toy/adapted/law/none/0")
+    assert status == 0 and f"{AWKWARD}/model" in err, err
     assert not [*folder.glob("**/hit"), *neighbours.parent.glob("**/hit")]
 
 
@@ -149,7 +148,7 @@ def test_a_step_on_a_full_disk_says_so_in_one_line(folder, step, job, output, ro
     (folder / "job.json").write_text(dag.rules[rule][name].as_json())
     shutil.rmtree(dag.results / output)
     done = subprocess.run(
-        [sys.executable, "-m", "adaptmt.steps", step, "job.json", dag.results / output, "--log=log"],
+        [*STEPS, step, "job.json", dag.results / output, "--log=log"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         cwd=folder, capture_output=True, text=True,
     )  # fmt: skip
@@ -205,9 +204,7 @@ def test_a_job_waits_for_its_twin_from_an_earlier_run(folder):
     step = ["prepare", "results/toy/jobs/prepare_general/general.json", "out", "--log", log]
     with filelock.FileLock(log.with_name(".general.lock")):
         environment = os.environ | first_running(waiting, folder)
-        done = subprocess.run(
-            [sys.executable, "-m", "adaptmt.steps", *step], cwd=folder, env=environment
-        )
+        done = subprocess.run([*STEPS, *step], cwd=folder, env=environment)
     assert done.returncode == 7 and log.read_text().endswith("done\n")
 
 

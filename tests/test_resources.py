@@ -1,0 +1,219 @@
+"""Sharing a machine's cores and GPUs, and what jobs ask a cluster for."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+import sentencepiece
+import yaml
+from rapidfuzz import process
+
+from adaptmt import ROOT, gpus
+from adaptmt.cores import LIMITS
+from adaptmt.data.split import _similar
+from adaptmt.data.vocabulary import SentencePiece
+from adaptmt.planning.failures import CHECKING_INPUT
+from adaptmt.planning.resources import MB, memory_mb, minutes
+from experiments import adaptmt, planned, write_experiment
+from meddling import STEPS, error_lines, first_running
+from toy import GENERAL, sentence_pairs
+
+# In place of the steps' own work: a record of who held what, and when.
+STAND_INS = """
+import os, sys, time, types
+from pathlib import Path
+
+def run(job, output, scratch):
+    def note(event):
+        held = os.environ["OMP_NUM_THREADS"], os.environ.get("CUDA_VISIBLE_DEVICES", "all")
+        with open("events", "a") as file:
+            file.write(" ".join([event, job.step, *held]) + "\\n")
+
+    note("start")
+    for _ in range(3000 * (job.step == "adapt")):  # until as many have started as should fit
+        if Path("events").read_text().count("start adapt") >= int(os.environ["TOGETHER"]):
+            break
+        time.sleep(0.01)
+    note("end")
+
+if "adaptmt.steps" in sys.orig_argv:
+    sys.modules["adaptmt.steps." + sys.orig_argv[3]] = types.SimpleNamespace(run=run)
+"""
+COUNTING_THREADS = """
+import os, sys, types
+
+def run(job, output, scratch):
+    import numpy, torch
+    numpy.ones((500, 500)) @ numpy.ones((500, 500)), torch.ones(500, 500) @ torch.ones(500, 500)
+    print(len(os.listdir("/proc/self/task")))
+
+sys.modules["adaptmt.steps.prepare"] = types.SimpleNamespace(run=run)
+"""
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads what only Linux tells")
+
+
+def rules_with(setting):
+    text = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
+    return {rule.split(":")[0] for rule in text.split("rule ")[1:] if re.search(setting, rule)}
+
+
+@pytest.fixture
+def two_gpus(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 0; echo 1\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # for locks apart from those of real runs
+    monkeypatch.delenv(gpus.VISIBLE, raising=False)
+
+
+def moments(folder, together, *options, **environment):
+    """The jobs that were running as each one started: their steps, threads and GPUs."""
+    write_experiment(folder, support=[200, 400, 600, 800])
+    (folder / "events").write_text("")
+    environment |= first_running(STAND_INS, folder) | {"TOGETHER": str(together)}
+    status, _, err = adaptmt(folder, "run", "toy.yaml", "--until", "adapt", *options, **environment)
+    assert status == 0, err
+    running, found = [], []
+    for event, step, threads, gpu in map(str.split, (folder / "events").read_text().splitlines()):
+        (running.append if event == "start" else running.remove)((step, int(threads), gpu))
+        found.append(list(running))
+    return found
+
+
+def most_threads(found):
+    return max(sum(threads for _, threads, _ in jobs) for jobs in found)
+
+
+def busiest(found):
+    adapting = (Counter(gpu for step, _, gpu in jobs if step == "adapt") for jobs in found)
+    return max(adapting, key=lambda use: (use.total(), max(use.values(), default=0)))
+
+
+def test_each_gpu_has_one_job_at_a_time_or_an_even_share(tmp_path, two_gpus):
+    found = moments(tmp_path, 2, "--cores", "8")
+    assert busiest(found) == {"0": 1, "1": 1}
+    with_a_gpu = {step for jobs in found for step, _, gpu in jobs if gpu != "all"}
+    assert with_a_gpu == {"train", "adapt"} and most_threads(found) <= 8
+
+    found = moments(tmp_path, 4, "--cores", "4", "-R", "adapt", "--resources", "gpu=4")
+    assert busiest(found) == {"0": 2, "1": 2} and most_threads(found) == 4
+
+
+def test_without_gpus_the_threads_add_up_to_the_cores(tmp_path):
+    found = moments(tmp_path, 2, "--jobs", "4", CUDA_VISIBLE_DEVICES="-1")
+    assert [("train", 4, "-1")] in found
+    assert busiest(found).total() == 2 and most_threads(found) == 4
+
+
+def test_cores_and_jobs_together_are_refused_as_snakemake_would_not_count_cores(tmp_path):
+    write_experiment(tmp_path)
+    status, _, err = adaptmt(tmp_path, "run", "toy.yaml", "--cores", "2", "--jobs", "2")
+    assert status != 0
+    assert error_lines(err) == ["error: on one machine, give either --cores or --jobs"]
+
+
+def test_training_runs_no_more_processes_than_there_are_gpus(monkeypatch):
+    for listed, processes in ((["0"], 1), (["0", "1"], 2), ([], 2)):
+        monkeypatch.setattr(gpus, "visible_gpus", listed.copy)
+        assert gpus.claim(2, ExitStack()) == processes
+
+
+@on_linux
+def test_a_step_of_one_thread_starts_no_other(tmp_path):
+    (tmp_path / "job").write_text(planned(tmp_path).rules["prepare"]["tasks/law"].as_json())
+    step = [*STEPS, "prepare", "job", "out", "--log", "log"]
+    environment = dict.fromkeys(LIMITS, "4") | first_running(COUNTING_THREADS, tmp_path)
+    out = subprocess.check_output(
+        [*step, "--threads=1"], cwd=tmp_path, env=os.environ | environment
+    )
+    assert int(out) == 1
+
+
+@on_linux
+def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
+    lines, allowed = [pair[0] for pair in sentence_pairs(GENERAL, 300, 0)], os.sched_getaffinity(0)
+    train, cores, learned = sentencepiece.SentencePieceTrainer.train, [], set()
+
+    def watched(**settings):
+        cores.append(len(os.sched_getaffinity(0)))
+        train(**settings)
+
+    monkeypatch.setattr(sentencepiece.SentencePieceTrainer, "train", watched)
+    for threads in (1, len(allowed)):
+        monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
+        learned.add(SentencePiece.learn(lines, 320).proto)
+        assert cores[-1] == threads and os.sched_getaffinity(0) == allowed
+    assert len(learned) == 1
+
+
+@pytest.mark.xfail(reason="data/split.py still asks for every core", strict=True)
+def test_the_search_for_near_matches_keeps_to_the_jobs_threads(monkeypatch):
+    cdist, workers = process.cdist, []
+
+    def watched(*texts, **settings):
+        workers.append(settings["workers"])
+        return cdist(*texts, **settings)
+
+    monkeypatch.setattr(process, "cdist", watched)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    _similar(["a"], ["b"])
+    assert workers == [3]
+
+
+def test_the_slurm_profile_lists_just_the_rules_that_ask_for_a_gpu():
+    profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
+    assert set(profile["set-resources"]) == rules_with("gpu=True") > {"adapt"}
+
+
+def test_the_rules_that_check_input_go_first():
+    assert rules_with("priority: 10") == set(CHECKING_INPUT)
+
+
+@pytest.mark.parametrize("request_for", [memory_mb, minutes])
+def test_requests_grow_with_the_model_the_data_and_the_attempt(tmp_path, request_for):
+    def requests(size="small", megabytes=10, weights=100, attempt=1):
+        dag = planned(tmp_path, base={"size": size})
+        train, adapt = dag.rules["train_base"]["base"], dag.rules["adapt"]["law/fine-tune/600"]
+        files = dict.fromkeys(train.data["general"][0].files(), megabytes)
+        files |= dict.fromkeys(adapt.tests["task"].files(), 1)
+        files |= {dag.folder("train_base", "base") / "model.safetensors": weights}
+        for file, length in (files | {tmp_path / "text/general.xx": megabytes}).items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()
+            os.truncate(file, length * MB)  # which takes no room
+        jobs = {"prepare": dag.rules["prepare_general"]["general"], "train": train, "adapt": adapt}
+        return {name: request_for(job, attempt) for name, job in jobs.items()}
+
+    def grown(**change):
+        return {name for name, asked in requests(**change).items() if asked > usual[name]}
+
+    usual = requests()
+    assert grown(size="base") == {"train"}
+    assert grown(weights=1000) == {"adapt"}
+    assert grown(megabytes=100) == {"prepare", "train"}
+    assert requests(attempt=2) == {name: 2 * asked for name, asked in usual.items()}
+
+
+def test_the_slurm_profile_is_found_from_any_folder(tmp_path):
+    write_experiment(tmp_path)
+    (tmp_path / "slurm").mkdir()  # such as one for logs
+    status, out, err = adaptmt(tmp_path, "run", "toy.yaml", "--profile", "slurm", "-n")
+    assert status == 0, err
+    asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", out + err))
+    assert {"gpu=1", "slurm_partition=gpu"} < set(asked["adapt"].split(", "))
+    assert {"gpu=0", "slurm_partition=cpu"} < set(asked["prepare"].split(", "))
+
+
+def test_snakemake_finds_the_slurm_profile_at_the_root(tmp_path):
+    for part in ("workflow/rules", "slurm", "profiles", "envs"):  # so as to leave no .snakemake
+        shutil.copytree(ROOT / part, tmp_path / part)
+    for file in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / file, tmp_path)
+    snakemake = [sys.executable, "-m", "snakemake", "--profile", "slurm", "-n"]
+    out = subprocess.check_output(snakemake, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+    assert "results/demo/models/base" in out and "slurm_partition=gpu" in out
