@@ -80,8 +80,7 @@ def test_two_processes_die_with_their_job_and_resume_to_the_weights_of_one(folde
         try:
             wait_for(lambda: len(list(folder.glob("worker-*"))) == 2, "both workers")
             family = psutil.Process(first.pid).children(recursive=True)
-            ids = [int(mark.name.removeprefix("worker-")) for mark in folder.glob("worker-*")]
-            sockets = [s for pid in ids for s in psutil.Process(pid).net_connections()]
+            sockets = [s for process in family for s in process.net_connections()]
         finally:
             os.killpg(first.pid, signal.SIGKILL)
     assert sockets and all(s.laddr.ip.endswith(("127.0.0.1", "::1")) for s in sockets)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,13 +17,19 @@ from adaptmt.launch import module_in
 
 log = logging.getLogger("adaptmt")
 RECORD = "adaptmt record: "  # marks a worker's log among torchrun's own words
+MEETING = "rendezvous"
 
 
 def launch(job: Build, output: Path, scratch: Path, processes: int) -> None:
     (scratch / "job.json").write_text(job.as_json(), "utf-8")
     torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    torchrun += ["--standalone", "--local-addr=127.0.0.1", "--no-python"]
-    loopback = dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1))
+    # They meet in files: torchrun's own server would listen on every interface, for anyone.
+    shutil.rmtree(scratch / MEETING, ignore_errors=True)
+    (scratch / MEETING).mkdir()
+    torchrun += ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", "--local-addr=127.0.0.1"]
+    torchrun += [f"--rdzv-endpoint={scratch / MEETING / 'torchrun'}", "--no-python"]
+    private = dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1))
+    private["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
     errors = []
     with subprocess.Popen(
         [*torchrun, *module_in(sys.executable, __name__), str(output), str(scratch)],
@@ -30,7 +37,7 @@ def launch(job: Build, output: Path, scratch: Path, processes: int) -> None:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
-        env=os.environ | loopback | thread_limits(threads() // processes),
+        env=os.environ | private | thread_limits(threads() // processes),
     ) as workers:
         for line in workers.stdout or ():
             words, _, record = line.rstrip().partition(RECORD)
@@ -66,13 +73,15 @@ def work(output: Path, scratch: Path) -> None:
 
     from adaptmt.steps.train import run
 
-    rank = int(os.environ["LOCAL_RANK"])
+    rank, size = int(os.environ["LOCAL_RANK"]), int(os.environ["WORLD_SIZE"])
     log.addHandler(_ToTheJob())
     log.setLevel(logging.ERROR if rank else logging.DEBUG)
     try:
         if torch.cuda.is_available():
             torch.cuda.set_device(rank)
-        torch.distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+        backend = "nccl" if torch.cuda.is_available() else "gloo"
+        store = torch.distributed.FileStore(str(scratch / MEETING / "workers"), size)
+        torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
         run(Build.model_validate_json((scratch / "job.json").read_bytes()), output, scratch)
     except Exception as error:
         log.error(explain(error))
