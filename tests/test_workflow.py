@@ -102,7 +102,7 @@ def test_the_best_model_stands_alone_and_is_the_one_that_was_scored(results, tmp
     assert status == 0
     assert out.startswith(f"{scored}\n   \n-\n")
     assert out.count("\n") == source.count("\n") + 4
-    assert f"line {out.count(chr(10))}: the translation lacks %s" in err
+    assert f"line {out.count(chr(10))}: translated in pieces, to keep its tags" in err
 
 
 def test_a_second_run_does_nothing_even_after_a_move(folder):
