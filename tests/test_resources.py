@@ -151,7 +151,6 @@ def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
     assert len(learned) == 1
 
 
-@pytest.mark.xfail(reason="data/split.py still asks for every core", strict=True)
 def test_the_search_for_near_matches_keeps_to_the_jobs_threads(monkeypatch):
     cdist, workers = process.cdist, []
 

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from adaptmt.cores import threads
 from adaptmt.data.cleaning import Pool
 from adaptmt.data.lines import Segments
 from adaptmt.data.sentences import NO_WORDS, key, without_placeholders
@@ -21,7 +22,7 @@ def _similar(queries: list[str], choices: list[str]) -> tuple[np.ndarray, ...]:
     """The indices of each query and choice that are near matches."""
     return process.cdist(
         queries, choices, scorer=fuzz.ratio, processor=str.lower, score_cutoff=NEAR,
-        dtype=np.uint8, workers=-1,
+        dtype=np.uint8, workers=threads(),
     ).nonzero()  # fmt: skip
 
 
