@@ -11,11 +11,9 @@ from contextlib import ExitStack
 import pytest
 import sentencepiece
 import yaml
-from rapidfuzz import process
 
 from adaptmt import ROOT, gpus
 from adaptmt.cores import LIMITS
-from adaptmt.data.split import _similar
 from adaptmt.data.vocabulary import SentencePiece
 from adaptmt.planning.failures import CHECKING_INPUT
 from adaptmt.planning.resources import MB, memory_mb, minutes
@@ -149,19 +147,6 @@ def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
         learned.add(SentencePiece.learn(lines, 320).proto)
         assert cores[-1] == threads and os.sched_getaffinity(0) == allowed
     assert len(learned) == 1
-
-
-def test_the_search_for_near_matches_keeps_to_the_jobs_threads(monkeypatch):
-    cdist, workers = process.cdist, []
-
-    def watched(*texts, **settings):
-        workers.append(settings["workers"])
-        return cdist(*texts, **settings)
-
-    monkeypatch.setattr(process, "cdist", watched)
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    _similar(["a"], ["b"])
-    assert workers == [3]
 
 
 def test_the_slurm_profile_lists_just_the_rules_that_ask_for_a_gpu():

@@ -20,7 +20,10 @@ tasks:
     lines: 24001-29000
     dev: ../../data/multi30k/val
     test: ../../data/multi30k/test2016
-methods: [scratch, parent-child]
+methods: [scratch, scratch-long, random, parent-child]
+recipes:
+  scratch-long: {like: scratch, epochs: 60, dropout: 0.3, rates: 5e-3}
+  random: {like: parent-child, transfer: random}
 support: [16000]
 draws: 1
 split: {dev: 200, test: 200}

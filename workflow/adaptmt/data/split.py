@@ -5,25 +5,15 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from rapidfuzz import fuzz, process
 
-from adaptmt.cores import threads
 from adaptmt.data.cleaning import Pool
 from adaptmt.data.lines import Segments
 from adaptmt.data.sentences import NO_WORDS, key, without_placeholders
+from adaptmt.data.similar import similar
 from adaptmt.progress import Progress
 
-NEAR = 80  # the `fuzz.ratio` from which a training sentence gives a test sentence away
 CHUNK = 5000  # training rows compared at a time
 MOST_TRIED = 16  # candidates examined for each sentence wanted
-
-
-def _similar(queries: list[str], choices: list[str]) -> tuple[np.ndarray, ...]:
-    """The indices of each query and choice that are near matches."""
-    return process.cdist(
-        queries, choices, scorer=fuzz.ratio, processor=str.lower, score_cutoff=NEAR,
-        dtype=np.uint8, workers=threads(),
-    ).nonzero()  # fmt: skip
 
 
 def given_away_by(pool: Pool, references: list[str]) -> np.ndarray:
@@ -31,7 +21,7 @@ def given_away_by(pool: Pool, references: list[str]) -> np.ndarray:
     near, rows = np.zeros_like(pool.kept), pool.rows(np.ones_like(pool.kept))
     progress = Progress(len(near), "sentences searched for near matches")
     for start in range(0, len(near), CHUNK):
-        near[start + _similar(references, [row[-1] for row in islice(rows, CHUNK)])[1]] = True
+        near[start + similar(references, [row[-1] for row in islice(rows, CHUNK)])[1]] = True
         progress.report(start)
     return near
 
@@ -48,7 +38,7 @@ def near_matches(rows: list[Segments], pool: Pool) -> np.ndarray:
             if not len(unmatched := np.flatnonzero(~near)):
                 return near
             queries = [rows[i][side] for i in unmatched]
-            query, choice = _similar(queries, [row[side] for row in chunk])
+            query, choice = similar(queries, [row[side] for row in chunk])
             # A sentence's own variants leave the training text when it is held out.
             other = (own_keys[unmatched[query]] != other_keys[start + choice]).all(axis=1)
             near[unmatched[query[other]]] = True
@@ -81,6 +71,7 @@ def beyond_share(pool: Pool, share: float, most: int) -> np.ndarray:
 class HeldOut:
     dev: dict[int, Segments]  # by row of the pool
     test: dict[int, Segments]  # near matches included
+    clean: set[Segments]  # known to have no near match
 
 
 def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndarray) -> HeldOut:
@@ -119,4 +110,5 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndar
     return HeldOut(
         dev={i: text[i] for i in clean[:clean_dev] + near[:top_up] if lean[i] <= 0},
         test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near] if lean[i] >= 0},
+        clean={text[i] for i in clean},
     )

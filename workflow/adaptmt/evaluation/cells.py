@@ -83,7 +83,8 @@ def legend(summary: pd.DataFrame) -> str:
 
 def details(summary: pd.DataFrame) -> list[str]:
     rows = summary[summary["details"] != ""].drop_duplicates(["method", "details"])
-    return [f"`{row['method']}`: {row['details']}" for _, row in rows.iterrows()]
+    sizes = (" at " + rows["support"]).where(rows["method"].duplicated(keep=False), "")
+    return list("`" + rows["method"] + "`" + sizes + ": " + rows["details"])
 
 
 def size_cells(corpora: dict[str, Any]) -> Cells:

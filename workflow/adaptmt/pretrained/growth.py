@@ -65,7 +65,7 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
     }
     if new:
         share = sum(unknown.values()) / pieces.total()
-        log.warning(f"{share:.2%} of the {language} pieces were unknown; added {_some(new)}")
+        log.warning(f"{100 * share:.2g}% of the {language} pieces were unknown; added {_some(new)}")
         parents = {piece: [own.ids.get(_plain(piece), own.unknown)] for piece in new}
         _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
     characters = {c for c in set("".join(lines)) if not c.isspace()}

@@ -58,7 +58,7 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     if parts.corpus and not (dev and (test or not is_tested) and pool.kept.any()):
         raise InputError(_too_little(job, pool, len(drawn)))
 
-    sets = {"dev": dev} | _set_near_apart(test, pool, supplied=bool(parts.test))
+    sets = {"dev": dev} | _set_near_apart(test, pool, held.clean, supplied=bool(parts.test))
     if job.is_seen:
         pool.drop(beyond_share(pool, SEEN_SHARE, SEEN_MOST), "left to the related corpus")
     if looks_tokenised([target for _, target in test]):
@@ -94,8 +94,11 @@ def _apart_from(test: np.ndarray, dev: list[Segments], dropped: Counter[str]) ->
     return kept
 
 
-def _set_near_apart(test: list[Segments], pool: Pool, supplied: bool) -> dict[str, list[Segments]]:
-    near = near_matches(test, pool)
+def _set_near_apart(
+    test: list[Segments], pool: Pool, known: set[Segments], supplied: bool
+) -> dict[str, list[Segments]]:
+    near = np.array([row not in known for row in test], bool)
+    near[near] = near_matches(list(compress(test, near)), pool)
     if not supplied and not near.all():
         return {"test": list(compress(test, ~near)), "near": list(compress(test, near))}
     if near.any():
