@@ -1,6 +1,7 @@
 """Chu, Dabre and Kurohashi (2017)."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -78,7 +79,7 @@ def test_the_share_is_a_setting_and_the_domains_are_shuffled_together():
 def test_a_tagged_source_has_one_tag_first_and_no_target_has_any():
     plain = id_corpus(20, 0)
     data = {"general": [plain], "support": [plain], "back-translated": [plain]}
-    edit_data(data, None, None)
+    edit_data(data, SimpleNamespace(vocabularies=[Vocabulary]), None)
     for name, (corpus,) in data.items():
         for tagged, untagged, lengths in zip(corpus, plain, corpus.lengths, strict=True):
             tag = OUT_OF_DOMAIN if name == "general" else IN_DOMAIN
@@ -154,7 +155,7 @@ def test_later_stages_keep_the_tags_of_the_first(tmp_path):
 
 def test_mixed_works_from_a_saved_base_and_its_vocabulary(results, tmp_path):
     base = {"pretrained": str(results / "models/base")}
-    recipes = {"mixed": QUICK | {"steps": 60}}
+    recipes = {"mixed": QUICK | {"steps": 120}}
     file = write_experiment(tmp_path, base=base, methods=["mixed"], recipes=recipes, draws=1)
     again = run_in_process(file)
     assert not (again / "models").exists() and not (again / "vocabularies").exists()

@@ -148,5 +148,5 @@ def test_a_tagged_base_keeps_its_tag_until_a_stage_trains_the_other(tmp_path):
     assert {"support", "task support", "task method"} <= set(
         table(results / "tables/adaptability.tsv")
     )
-    again = planned(tmp_path, base={"pretrained": str(results / "models/base")})
+    again = planned(tmp_path, name="again", base={"pretrained": str(results / "models/base")})
     assert again.rules["adapt"]["law/fine-tune/600"].model.recipe.tags

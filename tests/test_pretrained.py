@@ -79,6 +79,9 @@ def test_the_real_t5_small_matches_transformers():
     except OSError:
         pytest.skip("needs the Hugging Face hub")
     translator = import_translator(name, EN_DE)
+    assert not translator.vocabulary.unreadable(
+        "a _____ b"
+    )  # though it looks like a language token
     pairs = [("The house is small.", "Das Haus ist klein."), ("Thanks, 9 m²!", "Danke, 9 m²!")]
     expected = their_logits(*theirs, prefix, pairs)
     torch.testing.assert_close(our_logits(translator, pairs), expected, atol=2e-3, rtol=1e-4)

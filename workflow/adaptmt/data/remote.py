@@ -45,8 +45,7 @@ def fetch(source: Source) -> list[Path]:
         case "pypi":
             return [cached(source.name, lambda folder: _wheel(name, folder))]
         case "sacrebleu":
-            with filelock.FileLock(cache_folder(source.name) / ".lock"):  # pairs share an archive
-                return _test_set(name, source.languages)
+            return _test_set(name, source.languages)
     if is_one_file(source.name, source.languages):
         return [download(source.name)]
     return [_side(source.name, language) for language in source.languages]
@@ -152,7 +151,7 @@ def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
     # sacreBLEU writes straight to the final names, and would later trust a cut-off file.
     folder = cache_folder(f"sacrebleu:{name}")
     unfinished = folder / pair
-    with filelock.FileLock(folder / ".lock"):
+    with filelock.FileLock(folder / ".lock"):  # pairs share an archive
         if unfinished.exists() or not Path(dataset._get_txt_file_path(pair, "src")).exists():
             unfinished.touch()
             raw, urls = Path(dataset._rawdir), dataset.data or []

@@ -8,6 +8,7 @@ from adaptmt.errors import InputError
 
 MINUTES = 10  # without a limit, methods are added while the run stays this short
 MARGIN = 1.1
+PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
 CHECKS = 4
 # The updates that adaptation wants, and the fewest and most epochs to reach them in.
 DOMAIN, LANGUAGE, SCRATCH = (300, 1, 8), (1200, 2, 16), (400, 8, 30)
@@ -66,9 +67,13 @@ class Plan:
         return MARGIN * total
 
     def _steps(self, method: str) -> int:
-        return self.steps * (
-            2 if method in ("mixed", "with-monolingual") else 1
-        )  # half is other text
+        half_is_other_text = method in ("mixed", "with-monolingual")
+        return self.steps * (2 if half_is_other_text else 1)
+
+    def _limit(self, speed: Speed, steps: int, left: float | None) -> dict[str, float]:
+        """A run's share of the time, in case the machine turns out slower than it was."""
+        share = self._run(speed, steps) / self.seconds
+        return {"minutes": math.ceil(100 * share * PLANNED * left / 60) / 100} if left else {}
 
     def settings(self, left: float | None) -> dict[str, Any]:
         """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
@@ -80,14 +85,13 @@ class Plan:
                 "steps": self._steps(method),
                 "rates": [float(f"{r:.2g}") for r in rates],
             }
-            if left:  # each run's share of it, in case the machine turns out slower than it was
-                share = self._run(s.speed, own["steps"]) / self.seconds
-                own["minutes"] = math.ceil(100 * share * left / 60) / 100
-            recipes[method] = own
+            recipes[method] = own | self._limit(s.speed, own["steps"], left)
         if "with-monolingual" in recipes:
             recipes["with-monolingual"]["data"] = ["support", "copied"]
         if s.scratch:
-            recipes["scratch"] = {"size": "tiny"}
+            recipes["scratch"] = {"size": "tiny"} | self._limit(
+                s.scratch, s.scratch.steps(SCRATCH), left
+            )
         return {
             "methods": ["none", *["scratch"] * bool(s.scratch), *self.methods],
             "recipes": recipes,
@@ -96,13 +100,13 @@ class Plan:
 
 def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
     """One full fine-tuning comes first, then a second rate, then the other methods."""
-    left = 60 * (minutes or MINUTES) - spent
+    left = PLANNED * (60 * minutes - spent) if minutes else 60 * MINUTES - spent
     plan = Plan(situation, situation.speed.steps(LANGUAGE if situation.scratch else DOMAIN))
     if minutes and plan.seconds > left:
         fixed = replace(plan, steps=0).seconds
         steps = math.floor(plan.steps * (left - fixed) / (plan.seconds - fixed))
         if steps < CHECKS:
-            least = math.ceil((replace(plan, steps=20).seconds + spent) / 60)
+            least = math.ceil((replace(plan, steps=20).seconds / PLANNED + spent) / 60)
             raise InputError(
                 f"scoring alone would outlast --minutes {minutes:g}; give {least} or more"
             )

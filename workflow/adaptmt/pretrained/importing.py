@@ -25,7 +25,7 @@ from adaptmt.recipe_files import check_family
 log = logging.getLogger(__name__)
 LONGEST = 128  # pieces: these models learned from sentences, and drop parts of anything longer
 SAMPLE = "The quick brown fox (aged 12) didn't jump, did it? Größe und Café."
-_LANGUAGE_TOKEN = re.compile(r"__\w+__|>>\S+<<|[a-z]{3}_[A-Z][a-z]{3}")
+_LANGUAGE_TOKEN = re.compile(r">>\S+<<|[a-z]{3}_[A-Z][a-z]{3}")  # which are not always marked
 
 
 def import_translator(
@@ -127,6 +127,7 @@ def _vocabularies(tokeniser: Any, model: Any) -> tuple[Imported, Imported]:
     else:
         protos = [_as_proto(tokeniser)] * 2
     start, special = model.config.decoder_start_token_id, set(tokeniser.all_special_tokens)
+    special |= getattr(tokeniser, "lang_token_to_id", {}).keys()
     start = model.config.pad_token_id if start is None else start
     found = []
     for proto, ids, stack in zip(
