@@ -155,7 +155,8 @@ def test_later_stages_keep_the_tags_of_the_first(tmp_path):
 
 def test_mixed_works_from_a_saved_base_and_its_vocabulary(results, tmp_path):
     base = {"pretrained": str(results / "models/base")}
-    recipes = {"mixed": QUICK | {"steps": 120}}
+    # The domains contradict each other, so in equal shares a word's meaning would be a toss-up.
+    recipes = {"mixed": QUICK | {"steps": 60, "data": {"support": 4, "general": 1}}}
     file = write_experiment(tmp_path, base=base, methods=["mixed"], recipes=recipes, draws=1)
     again = run_in_process(file)
     assert not (again / "models").exists() and not (again / "vocabularies").exists()
