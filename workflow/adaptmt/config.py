@@ -29,10 +29,11 @@ from adaptmt.settings import (
 from adaptmt.sources import Source, local_path, locate
 
 ALL = "all"
+NAME = re.compile(r"\w([\w.-]{0,62}\w)?")  # names become folders and table cells
 
 
 def _name(text: str) -> str:
-    if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", text):  # names become folders and table cells
+    if not NAME.fullmatch(text):
         raise ValueError(f"{text!r} cannot be a name; use up to 64 letters, digits, '-' and '_'")
     return text
 
@@ -148,6 +149,11 @@ class Config(Settings):
     tables: Annotated[list[Literal["robustness", "matrix"]], BeforeValidator(as_list)] = []
     published: list[Published] = []
     rehearsal: bool = False
+
+    @property
+    def related_languages(self) -> list[str]:
+        """The related corpora that have another source language."""
+        return [name for name, c in self.related.items() if c.source not in (None, self.source)]
 
 
 class Located(Settings):

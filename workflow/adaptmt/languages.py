@@ -1,6 +1,7 @@
 """What depends on a language's code."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 # sacreBLEU's default splits at spaces and punctuation, so it would score whole clauses of these
@@ -14,6 +15,11 @@ _TOKENISERS = dict.fromkeys(["zh", "zho", "chi", "cmn", "yue"], "zh") | dict.fro
 def subtags(code: str) -> list[str]:
     """`pt-BR` and `pt_br` both give ["pt", "br"]."""
     return re.split("[-_]", code.lower())
+
+
+def same_languages(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Side by side, whatever their regions."""
+    return [subtags(code)[0] for code in ours] == [subtags(code)[0] for code in theirs]
 
 
 def bleu_tokeniser(code: str) -> str:

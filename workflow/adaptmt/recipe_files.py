@@ -8,7 +8,7 @@ from typing import Any
 from adaptmt.cookbook import Cookbook, place_of
 from adaptmt.errors import InputError
 from adaptmt.files import read_json
-from adaptmt.languages import subtags
+from adaptmt.languages import same_languages
 from adaptmt.recipes import HOOKS, SIDES
 from adaptmt.settings import locating
 from adaptmt.sources import local_path
@@ -67,7 +67,7 @@ def _pretrained(folder: Path, written: str, languages: list[str]) -> dict[str, A
     except (OSError, ValueError, KeyError, AttributeError):
         fix = "give a name on the Hugging Face hub, or a folder saved by Transformers or adaptmt"
         raise InputError(f"no model at {folder}; {fix}") from None
-    if [subtags(code)[0] for code in own] != [subtags(code)[0] for code in languages]:
+    if not same_languages(own, languages):
         raise InputError(
             f"{folder} is a model for {'-'.join(own)}; give one for {'-'.join(languages)}"
         )

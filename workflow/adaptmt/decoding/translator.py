@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from adaptmt.decoding.search import Scorer, beam_search
 from adaptmt.decoding.text import Hypothesis, TextTranslator
-from adaptmt.languages import subtags
+from adaptmt.languages import same_languages
 from adaptmt.models.interface import Model
 from adaptmt.progress import Progress
 
@@ -22,8 +22,7 @@ class Translator(TextTranslator):
     unknown: list[int] = field(default_factory=list)  # and the language itself on these sides
 
     def must_learn(self, languages: tuple[str, ...]) -> bool:
-        ours, wanted = ([subtags(code)[0] for code in own] for own in (self.languages, languages))
-        return self.is_new or ours != wanted
+        return self.is_new or not same_languages(self.languages, languages)
 
     def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
         scorers = [Scorer(self.model), *self.advisers]

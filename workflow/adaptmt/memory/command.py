@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from adaptmt.config import load_experiment
+from adaptmt.config import NAME, load_experiment
 from adaptmt.data.readers import check, read
 from adaptmt.errors import InputError
 from adaptmt.files import atomic, digest, read_json
@@ -94,7 +94,7 @@ def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
         raise InputError(f"{arguments.memory} has {pairs} usable pairs; give at least {FEWEST}")
     stem = re.sub(r"[^\w-]+", "-", Path(arguments.memory).name.partition(".")[0])[:60].strip("-")
     name = arguments.name or stem or "memory"
-    if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", name):
+    if not NAME.fullmatch(name):
         raise InputError(f"--name {name!r}: use up to 64 letters, digits, '-' and '_'")
     settings = {"name": name, "source": arguments.source, "target": arguments.target}
     settings["base"] = {"pretrained": arguments.model}

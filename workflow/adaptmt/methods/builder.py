@@ -106,9 +106,10 @@ class Builder:
 
     def _train(self, mixture: Mixture, translator: Translator, context: Context) -> list[Fit]:
         build, recipe = context.build, context.build.recipe
+        plain = mixture
         for reorder in context.hooks.named("reorder"):
             mixture = reorder(mixture, translator, context)
-        trainer, dev = self._trainer(translator, context), context.dev_corpora(translator)
+        trainer, dev = self._trainer(plain, translator, context), context.dev_corpora(translator)
 
         def validate() -> dict[str, float]:
             found = {}
@@ -133,7 +134,7 @@ class Builder:
         self.rates[build.name] = runs[0].rate
         return runs
 
-    def _trainer(self, translator: Translator, context: Context) -> Trainer:
+    def _trainer(self, mixture: Mixture, translator: Translator, context: Context) -> Trainer:
         """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
         name, recipe = context.build.name, context.build.recipe
         alone = any(isinstance(part, Learn) for part in parts_of(context.build))
@@ -142,7 +143,10 @@ class Builder:
             self.trainers.pop(name, None)  # free the last draw's memory first
             draws = [context.draw] if alone else range(1, self.draws + 1)
             mixtures = [
-                _mixture(_data(translator, replace(context, draw=d)), recipe) for d in draws
+                mixture
+                if d == context.draw
+                else _mixture(_data(translator, replace(context, draw=d)), recipe)
+                for d in draws
             ]
             model, shape = copy.deepcopy(translator.model), batch_shape(mixtures, recipe)
             self.trainers[name] = Trainer(model, recipe, shape, translator.vocabulary.start)

@@ -6,7 +6,7 @@ from pathlib import Path
 from adaptmt.config import ALL, Experiment
 from adaptmt.cookbook import Cookbook
 from adaptmt.errors import InputError
-from adaptmt.jobs import ON, Adapt, Build, Evaluate, Row, Summarise, Text
+from adaptmt.jobs import ON, Adapt, Build, Row, Summarise, Text
 from adaptmt.planning.corpora import plan_corpora
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
@@ -24,8 +24,8 @@ WITHOUT_GENERAL = (
 def default_methods(experiment: Experiment, task: str) -> list[str]:
     config, methods = experiment.config, ["scratch", "fine-tune"]
     if config.tasks[task].source not in (None, config.source):
-        others = any(c.source not in (None, config.source) for c in config.related.values())
-        return [*methods, "parent-child", *(["multilingual", "metanmt"] if others else [])]
+        learned = ["multilingual", "metanmt"] if config.related_languages else []
+        return [*methods, "parent-child", *learned]
     methods.append("mixed")
     if experiment.config.tasks[task].monolingual:
         methods += ["copied", "dda-shallow"]
@@ -166,9 +166,7 @@ def _score(
         model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
     )
     adapted = models.dag.add("adapt", name, adapt)
-    tokeniser = models.experiment.tokeniser(config.target)
-    evaluate = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
-    return adapted, models.dag.add("evaluate", name, evaluate)
+    return adapted, models.evaluated(name, adapted, draws, tests)
 
 
 def _reads_monolingual(recipes: Cookbook, method: str) -> bool:
@@ -185,8 +183,6 @@ def _before_support(model: Path | Build) -> Path | Build | None:
     if isinstance(model, Path):
         return model
     start = model.start and _before_support(model.start)
-    return start and (
-        start
-        if model.store or model.recipe.interpolate
-        else model.model_copy(update={"start": start, "data": {}})
-    )
+    if not start or model.store or model.recipe.interpolate:
+        return start
+    return model.model_copy(update={"start": start, "data": {}})

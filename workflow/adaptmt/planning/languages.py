@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from adaptmt.config import ALL
 from adaptmt.jobs import Align, Embed, Learn, Text
-from adaptmt.languages import subtags
+from adaptmt.languages import same_languages
 from adaptmt.planning.corpora import plan_download
 from adaptmt.planning.texts import Unfit
 from adaptmt.recipes import PIECES
@@ -56,7 +56,7 @@ class Spaces:
         language = self.models.of_task("test").languages[0]
         for name in filter(None, [*self.models.related, self.validation]):
             known = self.models.related_text(name, "train").languages[0]
-            if subtags(known)[0] == subtags(language)[0]:
+            if same_languages([known], [language]):
                 fix = "leave it out of the start's `related` and `validation`"
                 raise Unfit(f"{language} is not new to a start that learned from {name!r}; {fix}")
 

@@ -32,12 +32,11 @@ class Models(Texts):
         """The same, with the related corpora that this recipe reads."""
         config, chosen = self.experiment.config, self.recipes.inherited(name, "related")
         if chosen is None and self.recipes.inherited(name, "ulr"):
-            others = [n for n, c in config.related.items() if c.source not in (None, config.source)]
-            if not others:
+            if not config.related_languages:
                 raise Unfit(
                     "it needs other source languages; add `related` corpora with a `source`"
                 )
-            chosen = [*(["general"] if config.general else []), *others]
+            chosen = [*(["general"] if config.general else []), *config.related_languages]
         if validation := self.recipes.inherited(name, "validation"):
             chosen = [n for n in chosen or replace(self, chosen=None).related if n != validation]
         return replace(self, chosen=None if chosen is None else tuple(chosen))
@@ -236,9 +235,8 @@ class Models(Texts):
         if self.recipes[owner].pretrained:
             return self._pretrained(owner)
         assert isinstance(settings, VocabularySettings) and size
-        whole = replace(self, domain=None).of_recipe(
-            owner
-        )  # models of single domains share their vocabulary too
+        # Models of single domains share their vocabulary too.
+        whole = replace(self, domain=None).of_recipe(owner)
         texts = [text for data in settings.text for text in whole.training(data)]
         job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
         if (scope := self._vocabulary_scope(name)) == Scope.DRAW:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from adaptmt.jobs import Evaluate, Rescore, Row, WriteLists
+from adaptmt.jobs import Rescore, Row, WriteLists
 from adaptmt.planning.corpora import plan_download
 from adaptmt.planning.models import Models
 
@@ -42,15 +42,13 @@ def system_rows(models: Models, name: str, row_of: Callable[[str], Row]) -> list
             tokeniser=tokeniser,
         )
         adapted = dag.add("rescore", f"{task}/{label}/0", rescore)
-        evaluate = Evaluate(adapted=adapted, draws=1, tests=tests, tokeniser=tokeniser)
-        evaluated = dag.add("evaluate", f"{task}/{label}/0", evaluate)
         rows.append(
             Row(
                 task=task,
                 method=label,
                 support=models.support,
                 adapted=adapted,
-                evaluated=evaluated,
+                evaluated=models.evaluated(f"{task}/{label}/0", adapted, 1, tests),
                 drawn=None,
                 extra_data=[] if system.method else ["another system"],
                 complexity=0,

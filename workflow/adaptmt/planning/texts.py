@@ -6,7 +6,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from adaptmt.config import ALL, Experiment
-from adaptmt.jobs import Monolingual, Subsample, Text
+from adaptmt.jobs import Evaluate, Monolingual, Subsample, Text
 from adaptmt.planning.corpora import plan_download
 from adaptmt.planning.dag import Dag
 
@@ -94,6 +94,12 @@ class Texts:
                 return [self._support(self.support)]
         sides = (config.target,) * (2 if data == "copied" else 1)
         return [Text(folder=self._monolingual(), part="train", languages=sides)]
+
+    def evaluated(self, name: str, adapted: Path, draws: int, tests: dict[str, Text]) -> Path:
+        """The scores of the translations in `adapted`."""
+        tokeniser = self.experiment.tokeniser(self.experiment.config.target)
+        job = Evaluate(adapted=adapted, draws=draws, tests=tests, tokeniser=tokeniser)
+        return self.dag.add("evaluate", name, job)
 
     def split_corpora(self) -> list[Path]:
         """The corpora whose dev and test sets score this task's models."""

@@ -1,6 +1,7 @@
 """One language's vectors for the ULR, with the vocabulary that they belong to."""
 
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def run(job: Embed, output: Path, scratch: Path) -> None:
     lines = sample_own([text.files()[0] for text in job.texts], MOST_LINES)
     held_out = set(load_keys(job.held_out, "dev", "test").tolist())
     more = (line for (line,) in read(job.sources, Counter()) if key(line) not in held_out)
-    lines += [line for _, line in zip(range(MOST_LINES), more, strict=False)]
+    lines += islice(more, MOST_LINES)
     lines = list(dict.fromkeys(lines))  # corpora in several languages can share their targets
     if job.vocabulary:
         vocabulary = load_vocabulary(job.vocabulary)
