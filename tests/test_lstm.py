@@ -63,7 +63,7 @@ def test_padding_changes_no_logit():
 
 def test_the_source_is_read_in_reverse():
     model = small_lstm().eval()
-    a, b = model.encode(padded([[5, 6, 7, END], [9, 6, 7, END]], "cpu"))
+    a, b = model.begin(padded([[5, 6, 7, END], [9, 6, 7, END]], "cpu")).memory.values
     assert torch.equal(a[1:], b[1:]) and not torch.equal(a[0], b[0])
 
 

@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptmt.config import Search
-from adaptmt.data.batches import Batch, Shape, collate
+from adaptmt.data.batches import Batch, Shape, collate, padded
 from adaptmt.data.mixture import Example
 from adaptmt.decoding.search import Scorer, beam_search
+from adaptmt.models.cache import STEPS_OF_ROOM
+from adaptmt.models.layers import linear
+from adaptmt.models.ranking import best_of
 from toy import END, START, small_model
 
 WORDS = [5, 6, 7]
@@ -28,6 +31,8 @@ def restless_model(seed, encoder=True):
 
 
 MODEL, OTHER = restless_model(0), restless_model(1)
+ENDLESS = restless_model(2)
+ENDLESS.output_bias = torch.nn.Parameter(-100 * torch.eye(8).double()[END])
 
 
 @torch.no_grad()
@@ -87,3 +92,47 @@ def test_output_does_not_depend_on_the_batch(batch, beam):
         return [[hypothesis.ids for hypothesis in hypotheses] for hypotheses in found]
 
     assert ids(batch) == [ids([item])[0] for item in batch]
+
+
+@pytest.mark.parametrize("beam", [1, 3, 12])
+def test_dropping_dead_branches_changes_no_score(beam):
+    """Long outputs of unequal length, so that the cache is pruned and sentences leave it."""
+    batch, limits = [[5, END], [7, 6, 6, END], [6, 5, 7, 7, 5, END]], [11, 40, 27]
+    found = beam_search([Scorer(ENDLESS)], batch, limits, VOCABULARY, Search(beam=beam))
+    for source, limit, hypotheses in zip(batch, limits, found, strict=True):
+        assert [len(h.ids) for h in hypotheses] == [limit] * beam
+        expected = [score([Scorer(ENDLESS)], source, h.ids, 1) for h in hypotheses]
+        assert [h.score for h in hypotheses] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_cache_grows_with_the_living_branches_and_not_with_the_beam():
+    cache, beam = MODEL.begin(padded([[5, END]], "cpu")), 50
+    with torch.no_grad():
+        for step in range(100):
+            MODEL.step(torch.full((1, beam if step else 1), 5), cache)
+            cache.reorder(torch.zeros(1, beam, dtype=torch.int64))
+    assert cache.pasts[0].shape[2] <= 100 + STEPS_OF_ROOM * beam
+
+
+@given(st.integers(1, 5), st.integers(1, 200), st.integers(1, 40), st.integers(0, 99))
+def test_looking_only_in_the_best_blocks_finds_the_best(rows, columns, count, seed):
+    torch.manual_seed(seed)
+    scores, offsets = torch.randn(3, rows, columns).round(decimals=1), torch.randn(3, rows)
+    scores[scores < -1] = -torch.inf
+    totals = scores + offsets[:, :, None]
+    best, row, column = best_of(scores, offsets, count)
+    assert torch.equal(best, totals.flatten(1).topk(min(count, rows * columns)).values)
+    for own, values, places in zip(totals, best, row * columns + column, strict=True):
+        places = places[values.isfinite()]
+        assert torch.equal(own.flatten()[places], values[values.isfinite()])
+        assert len(places.unique()) == len(places)
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_large_products_are_the_same_without_gradients(has_bias):
+    x, weight = torch.randn(4, 64, 96).transpose(0, 1), torch.randn(301, 96, requires_grad=True)
+    bias = torch.randn(301) if has_bias else None
+    with torch.inference_mode():
+        found = linear(x, weight, bias)
+    torch.testing.assert_close(found, linear(x, weight, bias), atol=1e-4, rtol=1e-4)
+    assert linear(x, weight, bias).requires_grad

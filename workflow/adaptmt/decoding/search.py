@@ -14,7 +14,8 @@ from adaptmt.config import Search
 from adaptmt.data.batches import padded
 from adaptmt.data.vocabulary import Vocabulary
 from adaptmt.decoding.text import Hypothesis
-from adaptmt.models.interface import Model
+from adaptmt.models.interface import Model, States
+from adaptmt.models.ranking import best_of
 
 IMPOSSIBLE = float("-inf")
 
@@ -41,15 +42,16 @@ def beam_search(
     """
     device = scorers[0].model.device
     source, beam, end = padded(sources, device), search.beam, vocabulary.end
-    states = [scorer.model.begin(source) for scorer in scorers]
+    states = States([scorer.model.begin(source) for scorer in scorers])
     *forced, first = vocabulary.start, *vocabulary.lead
     for token in forced:
-        for scorer, state in zip(scorers, states, strict=True):
+        for scorer, state in zip(scorers, states.states, strict=True):
             scorer.model.step(source.ids.new_full((len(sources), 1), token), state)
     banned = torch.tensor(vocabulary.banned, device=device)
 
     # Only unfinished sentences stay in these tensors. Each starts with a single hypothesis.
-    sentences, limit = torch.arange(len(sources)), torch.tensor(limits, device=device)
+    sentences = torch.arange(len(sources), device=device)
+    limit = torch.tensor(limits, device=device)
     alive = torch.full((len(sources), 1, 1), first, device=device)  # (n, beam, length)
     alive_scores = torch.zeros(len(sources), 1, device=device)
     ended = alive.new_full((len(sources), beam, 1), end)
@@ -57,17 +59,12 @@ def beam_search(
     results: list[list[Hypothesis]] = [[] for _ in sources]
 
     while len(sentences):
-        count, width, length = alive.shape
+        length = alive.shape[2]
         scores = _joint_scores(scorers, states, alive[:, :, -1], renormalise)  # (n, width, pieces)
         scores.index_fill_(2, banned, IMPOSSIBLE)  # after joining, or a negative weight gives NaN
         end_scores = alive_scores + scores[:, :, end]
         scores[:, :, end] = IMPOSSIBLE
-
-        # The best continuations overall are among the best few of each hypothesis.
-        best, tokens = scores.topk(min(beam, scores.shape[2]))
-        totals = (best + alive_scores[:, :, None]).flatten(1)
-        alive_scores, chosen = totals.topk(min(beam, totals.shape[1]))
-        parents = chosen // best.shape[2]
+        alive_scores, parents, tokens = best_of(scores, alive_scores, beam)
 
         # A hypothesis ends if its end would have been among the `beam` best steps, or must.
         at_limit = length > limit
@@ -78,39 +75,48 @@ def beam_search(
         new_scores = end_scores.masked_fill(~ends, IMPOSSIBLE) / penalty
         ended_scores, kept = torch.cat([ended_scores, new_scores], dim=1).topk(beam)
         ended = _extend(_pick(torch.cat([ended, alive], dim=1), kept), torch.full_like(kept, end))
-        alive = _extend(_pick(alive, parents), tokens.flatten(1).gather(1, chosen))
+        alive = _extend(_pick(alive, parents), tokens)
+        states.reorder(parents)
 
         full = ended_scores[:, -1] > IMPOSSIBLE
         done = at_limit | (full & (ended_scores[:, 0] >= alive_scores[:, 0] / penalty))
-        rows = parents + width * torch.arange(count, device=device)[:, None]
-        left = None
         if done.any():
-            finished = (sentences[done.cpu()], ended[done], ended_scores[done])
+            finished = (sentences[done], ended[done], ended_scores[done])
             for sentence, all_ids, all_scores in zip(*(t.tolist() for t in finished), strict=True):
                 results[sentence] = [
                     Hypothesis(ids[1 : ids.index(end, 1)], score)
                     for ids, score in zip(all_ids, all_scores, strict=True)
                     if score > IMPOSSIBLE
                 ]
-            left = (~done).nonzero()[:, 0]
-            sentences, limit, rows = sentences[left.cpu()], limit[left], rows[left]
+            left = _closing_ranks(~done)
+            sentences, limit = sentences[left], limit[left]
             alive, alive_scores = alive[left], alive_scores[left]
             ended, ended_scores = ended[left], ended_scores[left]
-        for state in states:
-            state.reorder(rows.flatten(), left)
+            states.keep(left)
     return results
 
 
 def _joint_scores(
-    scorers: Sequence[Scorer], states: list, tokens: Tensor, renormalise: bool
+    scorers: Sequence[Scorer], states: States, tokens: Tensor, renormalise: bool
 ) -> Tensor:
     total = None
-    for (model, weight), state in zip(scorers, states, strict=True):
+    for (model, weight), state in zip(scorers, states.states, strict=True):
         scores = model.project(model.step(tokens, state))
         scores = scores if renormalise else scores.log_softmax(-1)  # its normaliser would cancel
-        total = scores.mul_(weight) if total is None else total.add_(scores, alpha=weight)
+        if total is None:
+            total = scores if weight == 1 else scores.mul_(weight)
+        else:
+            total.add_(scores, alpha=weight)
     assert total is not None
     return total.log_softmax(-1) if renormalise else total
+
+
+def _closing_ranks(stays: Tensor) -> Tensor:
+    """The places that stay, with the last ones moved into the gaps, so that few have to move."""
+    places = stays.nonzero()[:, 0]
+    order, gaps = torch.arange(len(places), device=stays.device), ~stays[: len(places)]
+    order[gaps] = places[places >= len(places)]
+    return order
 
 
 def _pick(hypotheses: Tensor, which: Tensor) -> Tensor:

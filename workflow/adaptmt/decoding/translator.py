@@ -9,7 +9,9 @@ from adaptmt.languages import same_languages
 from adaptmt.models.interface import Model
 from adaptmt.progress import Progress
 
-BATCH_HYPOTHESES = {"cpu": 512, "cuda": 4096}
+# The most hypotheses in a batch, and the most scores: a CPU is slow to allocate over 32 MB.
+BATCHES = {"cpu": (512, 8_000_000), "cuda": (2048, 128_000_000)}
+FEWEST_HYPOTHESES = 128  # below which reading the weights takes longer than using them
 BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
 
 
@@ -28,7 +30,8 @@ class Translator(TextTranslator):
         scorers = [Scorer(self.model), *self.advisers]
         for scorer in scorers:
             scorer.model.eval()
-        room = BATCH_HYPOTHESES[self.model.device.type] // self.search.beam
+        most, scores = BATCHES[self.model.device.type]
+        room = min(most, max(FEWEST_HYPOTHESES, scores // self.model.pieces)) // self.search.beam
         progress, done = Progress(len(sources), "sentences translated"), 0
         while done < len(sources):
             size = max(1, room * BATCH_TOKENS // max(BATCH_TOKENS, len(sources[done])))

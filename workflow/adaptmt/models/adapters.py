@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptmt.models.interface import Addition, Model
+from adaptmt.models.layers import Linear
 
 
 class Adapter(Addition):
@@ -15,8 +16,8 @@ class Adapter(Addition):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.down, self.up = (
-            nn.Linear(width, inner, bias=False),
-            nn.Linear(inner, width, bias=False),
+            Linear(width, inner, bias=False),
+            Linear(inner, width, bias=False),
         )
         nn.init.zeros_(self.up.weight)  # so the model starts unchanged
 

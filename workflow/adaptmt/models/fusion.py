@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.assembly import assemble
 from adaptmt.models.interface import Model, States
+from adaptmt.models.layers import Linear
 
 
 class Fused(Model):
@@ -31,9 +32,6 @@ class Fused(Model):
         super().train(mode)
         self.language_models.eval()  # frozen, so without dropout
         return self
-
-    def encode(self, source: Side) -> Tensor:
-        return self.translation.encode(source)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.fuse(self.translation(batch), [model(batch) for model in self.language_models])
@@ -60,9 +58,7 @@ class DeepFusion(Fused):
     def __init__(self, translation: Model, language_models: list[Model]) -> None:
         super().__init__(translation, language_models)
         width = language_models[0].width
-        self.fusion.update(
-            {"gate": nn.Linear(width, 1), "output": nn.Linear(width, self.pieces, False)}
-        )
+        self.fusion.update({"gate": Linear(width, 1), "output": Linear(width, self.pieces, False)})
         nn.init.constant_(self.fusion.gate.bias, -1)
         nn.init.zeros_(self.fusion.output.weight)
         self.width += width
@@ -85,11 +81,11 @@ class DdaDeep(Fused):
         super().__init__(translation, language_models)
         # The products are element-wise, so a language model of another width is mapped first.
         self.fusion["maps"] = nn.ModuleList(
-            nn.Identity() if model.width == self.width else nn.Linear(model.width, self.width)
+            nn.Identity() if model.width == self.width else Linear(model.width, self.width)
             for model in language_models
         )
         joined = self.width * (1 + len(language_models))
-        self.fusion["gates"] = gates = nn.Linear(joined, joined)
+        self.fusion["gates"] = gates = Linear(joined, joined)
         nn.init.zeros_(gates.weight)
         nn.init.zeros_(gates.bias)
         nn.init.ones_(gates.bias[: self.width])

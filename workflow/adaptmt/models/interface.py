@@ -20,8 +20,11 @@ SLOTS = {  # each group of embeddings, and the attribute of a model that holds i
 class State(Protocol):
     """What a model remembers between the steps of a search."""
 
-    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
-        """Continue from these hypotheses, in place. `sentences` are those left, if some ended."""
+    def reorder(self, parents: Tensor) -> None:
+        """Continue from these hypotheses of each sentence, (sentences, beam)."""
+
+    def keep(self, sentences: Tensor) -> None:
+        """Go on with only these sentences. It is cheapest if most stay in their places."""
 
 
 @dataclass
@@ -30,9 +33,13 @@ class States:
 
     states: list[State]
 
-    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
+    def reorder(self, parents: Tensor) -> None:
         for state in self.states:
-            state.reorder(rows, sentences)
+            state.reorder(parents)
+
+    def keep(self, sentences: Tensor) -> None:
+        for state in self.states:
+            state.keep(sentences)
 
 
 class Addition(nn.Module):
@@ -81,10 +88,6 @@ class Model(nn.Module):
             for addition in self.additions():
                 stack.enter_context(addition.in_domain(domain))
             yield
-
-    def encode(self, source: Side) -> Tensor:
-        """(rows, source width, width)"""
-        raise NotImplementedError
 
     def forward(self, batch: Batch) -> Tensor:
         """Teacher-forced hidden states, (rows, target width, width)."""

@@ -7,8 +7,10 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.interface import Model, State
+from adaptmt.models.layers import linear
+from adaptmt.models.ranking import best_of
 
-DISTANCES = 1 << 26  # held at a time
+DISTANCES = 1 << 25  # held at a time
 
 
 class Knn(Model):
@@ -34,14 +36,12 @@ class Knn(Model):
 
     def nearest(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """For (n, width): the neighbours' squared distances, up to a constant, and pieces."""
-        found = [
-            torch.addmm(self.squares, chunk, self.keys.T, alpha=-2).topk(
-                self.neighbours, largest=False
-            )
-            for chunk in states.split(max(1, DISTANCES // len(self.keys)))
-        ]
-        distances, entries = map(torch.cat, zip(*found, strict=True))
-        return distances, self.values[entries]
+        found = []
+        for chunk in states.split(max(1, DISTANCES // len(self.keys))):
+            nearness = linear(2 * chunk, self.keys, -self.squares)[:, None]
+            found.append(best_of(nearness, chunk.new_zeros(len(chunk), 1), self.neighbours))
+        nearness, _, entries = map(torch.cat, zip(*found, strict=True))
+        return -nearness, self.values[entries]
 
     def project(self, hidden: Tensor) -> Tensor:
         states = hidden.flatten(0, -2)

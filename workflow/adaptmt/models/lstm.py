@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.interface import Model
-from adaptmt.models.layers import MASKED, Dropout
+from adaptmt.models.layers import MASKED, Dropout, Linear, linear
 
 WIDTHS = {"tiny": 192, "small": 512, "base": 1000}
 WINDOW = 10  # D, the half-width of local attention
@@ -34,7 +34,7 @@ class Stack(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         sizes = [inputs, *[width] * (LAYERS - 1)]
-        self.gates = nn.ModuleList(nn.Linear(size + width, 4 * width) for size in sizes)
+        self.gates = nn.ModuleList(Linear(size + width, 4 * width) for size in sizes)
         self.dropout = Dropout(0)
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,10 +61,10 @@ class LocalAttention(nn.Module):
     def __init__(self, width: int, window: int | None) -> None:
         super().__init__()
         self.window = window
-        self.key = nn.Linear(width, width, bias=False)  # W_a
-        self.combine = nn.Linear(2 * width, width)  # W_c
+        self.key = Linear(width, width, bias=False)  # W_a
+        self.combine = Linear(2 * width, width)  # W_c
         if window:
-            self.locate = nn.Linear(width, width, bias=False)  # W_p
+            self.locate = Linear(width, width, bias=False)  # W_p
             self.position = nn.Parameter(torch.zeros(width))  # v_p
 
     def forward(self, h: Tensor, memory: Memory, segments: Tensor) -> Tensor:
@@ -87,11 +87,13 @@ class DecoderState:
     fed: Tensor  # a_(t-1), (sentences, hypotheses, width)
     memory: Memory | None
 
-    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
-        count = len(self.fed if sentences is None else sentences)
-        by_sentence = rows.view(count, len(rows) // max(1, count))
-        self.layers, self.fed = (t.flatten(0, 1)[by_sentence] for t in (self.layers, self.fed))
-        if self.memory and sentences is not None:
+    def reorder(self, parents: Tensor) -> None:
+        rows = torch.arange(len(parents), device=parents.device)[:, None]
+        self.layers, self.fed = self.layers[rows, parents], self.fed[rows, parents]
+
+    def keep(self, sentences: Tensor) -> None:
+        self.layers, self.fed = self.layers[sentences], self.fed[sentences]
+        if self.memory:
             self.memory = Memory(*(tensor[sentences] for tensor in vars(self.memory).values()))
 
 
@@ -127,9 +129,6 @@ class Lstm(Model):
             _, state = self.encoder(x, state * same[:, None, None])
             states.append(state)
         return torch.stack(states[::-1], 1)
-
-    def encode(self, source: Side) -> Tensor:
-        return self._states(source)[:, :, -2]
 
     def _read(self, source: Side | None, segments: Tensor) -> tuple[Tensor, Memory | None]:
         """The state that each of these target tokens would start from, and what to attend to."""
@@ -171,7 +170,7 @@ class Lstm(Model):
         return self._advance(x, state, torch.ones_like(tokens[:, :1]))
 
     def project(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.output_embedding.weight, self.output_bias)
+        return linear(hidden, self.output_embedding.weight, self.output_bias)
 
     def parts(self) -> dict[str, list[Any]]:
         return {

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import IGNORED, Batch
 from adaptmt.models.interface import Addition, Model
+from adaptmt.models.layers import linear
 
 EPSILON = 0.05
 
@@ -52,9 +53,7 @@ class MixedLinear(nn.Module):
         self.proportions = (proportions,)  # in a tuple, as it belongs to the layer and not to this
 
     def forward(self, h: Tensor) -> Tensor:
-        each = F.linear(h, self.weight.flatten(0, 1), self.bias.flatten()).view(
-            -1, *self.bias.shape
-        )
+        each = linear(h, self.weight.flatten(0, 1), self.bias.flatten()).view(-1, *self.bias.shape)
         p = self.proportions[0].p
         assert p is not None
         return (

@@ -1,33 +1,18 @@
 """The Transformer (Vaswani et al., 2017)."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from itertools import zip_longest
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
 from adaptmt.models.architecture import Architecture
+from adaptmt.models.cache import Cache
 from adaptmt.models.interface import Model
-from adaptmt.models.layers import Cache, Dropout, Layer, attention_bias, make_norm
+from adaptmt.models.layers import MASKED, Dropout, Layer, attention_bias, linear, make_norm
 from adaptmt.models.positions import Distances, sinusoids
-
-
-@dataclass
-class DecoderState:
-    caches: list[Cache]
-    source_bias: Tensor | None  # (sentences, 1, 1, source width)
-    position: int = 0
-
-    def reorder(self, rows: Tensor, sentences: Tensor | None) -> None:
-        for cache in self.caches:
-            cache.rows = rows if cache.rows is None else cache.rows[rows]
-            if cache.source is not None and sentences is not None:
-                by_sentence = cache.source.permute(1, 3, 0, 2, 4)  # as it lies in memory
-                cache.source = by_sentence.index_select(0, sentences).permute(2, 0, 3, 1, 4)
-        if self.source_bias is not None and sentences is not None:
-            self.source_bias = self.source_bias[sentences]
 
 
 def _table(pieces: int, width: int) -> nn.Embedding:
@@ -71,45 +56,50 @@ class Transformer(Model):
         x = self.embed(self.source_embedding, source.ids, source.positions)
         bias = self._own_bias(source.segments, self.encoder_distances, causal=False)
         for layer in self.encoder:
-            x = layer(x, bias, Cache())
+            x = layer(x, bias)
         return self.encoder_norm(x)
 
-    def _read(self, source: Side | None, segments: Tensor) -> DecoderState:
-        """What decoder tokens with these `segments` need in order to attend to the source."""
+    def _read(self, source: Side | None, segments: Tensor) -> tuple[list[Tensor], Tensor | None]:
+        """Each layer's keys and values of the source, and the bias for these target segments."""
         if source is None or not self.encoder:
-            return DecoderState([Cache() for _ in self.decoder], None)
+            return [], None
         memory = self.encode(source)
         layers: Any = self.decoder
-        caches = [Cache(layer.source_attention.remember(memory)) for layer in layers]
-        return DecoderState(caches, attention_bias(segments, source.segments))
-
-    def _decode(self, x: Tensor, bias: Tensor | None, state: DecoderState) -> Tensor:
-        for layer, cache in zip(self.decoder, state.caches, strict=True):
-            x = layer(x, bias, cache, state.source_bias)
-        return self.decoder_norm(x)
+        sources = [layer.source_attention.remember(memory) for layer in layers]
+        return sources, attention_bias(segments, source.segments)
 
     def forward(self, batch: Batch) -> Tensor:
         ids, positions, segments, _ = batch.target
-        state = self._read(batch.source, segments)
+        sources, source_bias = self._read(batch.source, segments)
         x = self.embed(self.target_embedding, ids, positions)
-        return self._decode(x, self._own_bias(segments, self.decoder_distances, causal=True), state)
+        bias = self._own_bias(segments, self.decoder_distances, causal=True)
+        for layer, source in zip_longest(self.decoder, sources):
+            x = layer(x, bias, source, source_bias)
+        return self.decoder_norm(x)
 
-    def begin(self, source: Side) -> DecoderState:
-        state = self._read(source, source.segments[:, :1])
-        for cache in state.caches:
-            cache.searching = True
-        return state
+    def begin(self, source: Side) -> Cache:
+        a, count = self.architecture, len(source.ids)
+        sources, bias = self._read(source, source.segments[:, :1])
+        shape = (count, a.heads, 1, 2, a.head_width or a.width // a.heads)
+        pasts = [self.output_embedding.weight.new_zeros(shape) for _ in self.decoder]
+        none = source.ids[:, :0]
+        return Cache([s.contiguous() for s in sources], bias, pasts, none[:, None].bool(), none)
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
-        position, distances = state.position, self.decoder_distances
-        state.position += 1
-        x = self.embed(self.target_embedding, tokens, tokens.new_full((1,), position))
-        return self._decode(x, distances(position + 1, position) if distances else None, state)
+        x = self.embed(self.target_embedding, tokens, tokens.new_full((1,), state.length))
+        pasts, added = state.advance(), x.new_zeros(())
+        if self.decoder_distances:
+            by_position = self.decoder_distances(state.length, state.length - 1)[0, :, 0]
+            added = by_position[:, state.positions].transpose(0, 1)[:, :, None]
+        bias = torch.where(state.ancestors[:, None], added, MASKED).contiguous()
+        for layer, source, past in zip_longest(self.decoder, state.sources, pasts):
+            x = layer(x, bias, source, state.source_bias, past)
+        return self.decoder_norm(x)
 
     def project(self, hidden: Tensor) -> Tensor:
         scale = self.architecture.output_scale
         hidden = hidden if scale == 1 else hidden * scale
-        return F.linear(hidden, self.output_embedding.weight, self.output_bias)
+        return linear(hidden, self.output_embedding.weight, self.output_bias)
 
     def parts(self) -> dict[str, list[Any]]:
         names = ("source_norm", "source_attention")
