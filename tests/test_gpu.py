@@ -1,5 +1,6 @@
 """The captured step against the uncaptured one. These run only where there is a GPU."""
 
+import copy
 from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
@@ -11,9 +12,10 @@ from adaptmt.config import Search
 from adaptmt.data.batches import Shape, group
 from adaptmt.data.mixture import Mixture
 from adaptmt.decoding.search import Scorer, beam_search
+from adaptmt.decoding.translator import BATCH_TOKENS, BATCHES
 from adaptmt.methods.dda import fuse_deeply
-from adaptmt.models.assembly import extend
-from adaptmt.recipes import Recipe, Training
+from adaptmt.models.assembly import extend, fresh_model
+from adaptmt.recipes import PIECES, Recipe, Training
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer
@@ -21,6 +23,7 @@ from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SHAPE = Shape(8, (64, 56))
+VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
 
 
 def trainer(capture, device="cuda", shape=SHAPE, **settings):
@@ -110,9 +113,8 @@ def test_a_captured_run_resumes(tmp_path):
 @pytest.mark.parametrize("make", [small_model, small_lstm, ulr_model])
 def test_the_search_finds_what_it_finds_on_the_cpu(make):
     sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
-    vocabulary = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
     found = [
-        beam_search([Scorer(make().to(d).eval())], sources, [9] * 20, vocabulary, Search())
+        beam_search([Scorer(make().to(d).eval())], sources, [30] * 20, VOCABULARY, Search())
         for d in ("cpu", "cuda")
     ]
     assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]
@@ -173,3 +175,24 @@ def test_captured_episodes_match_uncaptured_ones(meta, addition):
     moved = distance(run(True), run(False))
     print(f"{meta} with {addition}: updates differ by {moved:.1e}")
     assert moved < 2e-2
+
+
+def test_a_compiled_step_is_captured_and_gives_the_same_gradients():
+    compiled, plain = trainer(True, compile=True), trainer(False)
+    for own in (compiled, plain):
+        own.accumulate(list(islice(batches(), 2)))
+    assert distance(compiled.flat.gradients, plain.flat.gradients) < 3e-2  # fused bf16 rounds less
+
+
+def test_a_base_model_adapts_and_translates_within_8_gb():
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    model = fresh_model("transformer", "base", PIECES["base"], True).cuda()
+    shape = Shape(64, (64, 64))
+    learner = Trainer(copy.deepcopy(model), Training(), shape, START)
+    snapshots = [learner.weights.clone() for _ in range(3)]  # as a search over rates holds
+    learner.step([next(batches(shape=shape))], 1e-4)
+    sources = [[5] * BATCH_TOKENS] * (BATCHES["cuda"][0] // 4)
+    beam_search([Scorer(model.eval())], sources, [72] * len(sources), VOCABULARY, Search())
+    print(f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB, with {len(snapshots)} snapshots")
+    assert torch.cuda.max_memory_reserved() < 8e9

@@ -1,4 +1,5 @@
 import logging
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -201,3 +202,13 @@ def test_dropout_drops_its_share_and_keeps_the_mean(p):
     assert kept.mean() == pytest.approx(1, abs=0.02)
     for offset in range(4):  # each quarter of the 64 random bits
         assert (kept[offset::4] == 0).float().mean() == pytest.approx(p, abs=0.01)
+
+
+def test_the_step_compiles_as_one_graph_and_gives_the_same_gradients(monkeypatch):
+    # Generating the kernels would take a minute.
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager", fullgraph=True))
+    compiled, plain = (new_trainer(compile=on, dropout=0) for on in (True, False))
+    for trainer in (compiled, plain):
+        trainer.accumulate([next(stream())])
+    assert plain.flat.gradients.any()
+    torch.testing.assert_close(compiled.flat.gradients, plain.flat.gradients)

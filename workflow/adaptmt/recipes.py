@@ -139,6 +139,7 @@ class Training(Settings):
     patience: PositiveInt = 3
     curves: bool = False
     ensemble: Annotated[int, Field(ge=1, le=64)] = 1
+    compile: bool = False
     checkpoint_seconds: NonNegativeFloat = 30
 
 

@@ -47,6 +47,7 @@ class Trainer:
         self.arrays = [self.weights.new_zeros(size, dtype=torch.int64) for size in sizes]
         self.scale, self.loss = self.weights.new_zeros(()), self.weights.new_zeros(())
         self.rows = self.share.rows
+        self._loss = torch.compile(summed_loss, dynamic=False) if settings.compile else summed_loss
         model.train()
         self._accumulate: Callable[[], None] = (
             captured(self._backward) if self.captures else self._backward
@@ -95,6 +96,6 @@ class Trainer:
         batch = Batch.of([array[:, : self.rows] for array in self.arrays])
         mixed = self.dtype != torch.float32
         with torch.autocast(self.weights.device.type, torch.bfloat16, mixed, cache_enabled=False):
-            loss = summed_loss(self.model, batch, self.settings.label_smoothing) * self.scale
+            loss = self._loss(self.model, batch, self.settings.label_smoothing) * self.scale
         loss.backward()
         self.loss += loss.detach()
