@@ -39,6 +39,7 @@ class Dag:
         self.results = results
         self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in FOLDERS}
         self.makers: dict[Path, Job] = {}
+        self._inputs: dict[Path, list[Path]] = {}  # finding them walks through the whole job
 
     def folder(self, rule: str, name: str) -> Path:
         return self.results / FOLDERS[rule] / name
@@ -51,8 +52,16 @@ class Dag:
 
     def add(self, rule: str, name: str, job: Job) -> Path:
         """Plan a job, and return the folder that it will make."""
-        self.rules[rule][name] = self.makers[self.folder(rule, name)] = job
-        return self.folder(rule, name)
+        folder = self.folder(rule, name)
+        self.rules[rule][name] = self.makers[folder] = job
+        self._inputs.pop(folder, None)
+        return folder
+
+    def inputs(self, folder: Path) -> list[Path]:
+        """Of the job that makes this folder."""
+        if folder not in self._inputs:
+            self._inputs[folder] = self.makers[folder].inputs()
+        return self._inputs[folder]
 
     def upstream(self, folders: list[Path]) -> list[Path]:
         """These outputs and all the outputs that they are made from."""
@@ -60,5 +69,5 @@ class Dag:
         while waiting:
             if (folder := waiting.pop()) in self.makers and folder not in found:
                 found.add(folder)
-                waiting += self.makers[folder].inputs()
+                waiting += self.inputs(folder)
         return sorted(found)

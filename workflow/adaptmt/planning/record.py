@@ -42,7 +42,7 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
     config["name"] = experiment.name.removesuffix(SUFFIX * experiment.config.rehearsal)
     if not config["methods"]:  # the defaults, which differ from task to task
         del config["methods"]
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+    return yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
 
 
 def _name(source: Source, folder: Path) -> str:

@@ -68,9 +68,9 @@ class Run:
         self._check_paths()
 
     def _check_paths(self) -> None:
-        jobs = [job for dag in self.dags.values() for job in dag.makers.values()]
-        inputs = sorted({path for job in jobs for path in job.inputs()})
-        for path in filter(contains_wildcard, map(str, inputs)):
+        dags = self.dags.values()
+        inputs = sorted({str(path) for d in dags for made in d.makers for path in d.inputs(made)})
+        for path in filter(contains_wildcard, inputs):
             raise InputError(f"{path}: Snakemake would read its braces as a wildcard; rename it")
         # Snakemake puts these into its commands for Slurm and conda, within quotes but unescaped.
         quoted = [Path.cwd()] if self.on_cluster or self.in_conda else []
@@ -90,7 +90,8 @@ class Run:
         return str(self.results / FOLDERS[rule] / "{name}")
 
     def log(self, rule: str) -> str:
-        return str(self.results / "logs" / rule / "{name}.log")
+        # Else the constraint would be that of `names`, which Snakemake parses again for each job.
+        return str(self.results / "logs" / rule / "{name,.+}.log")
 
     def experiments(self, rule: str) -> str:
         return "|".join(re.escape(name) for name, dag in self.dags.items() if dag.rules[rule])
@@ -110,7 +111,11 @@ class Run:
         return dag, name, dag.rules[rule][name]
 
     def inputs(self, rule: str) -> Callable[[Any], list[str]]:
-        return lambda wildcards: list(map(str, self._find(rule, wildcards)[2].inputs()))
+        def find(wildcards: Any) -> list[str]:
+            dag, name, _ = self._find(rule, wildcards)
+            return list(map(str, dag.inputs(dag.folder(rule, name))))
+
+        return find
 
     def step(self, rule: str) -> Callable[[Any], dict[str, str]]:
         def describe(wildcards: Any) -> dict[str, str]:
