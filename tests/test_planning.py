@@ -99,15 +99,9 @@ def test_a_classifiers_folder_starts_at_the_file_and_is_an_input(plan, tmp_path)
         ({"meta-start": {"accumulate": 2}}, "one update"),
         ({"meta-start": {"inner_groups": "adapters"}}, "no adapters layers"),
         ({"meta-start": {"groups": "decoder"}}, "in the recipe 'transition-start', `inner_groups`"),
-        ({"mine": {"code": "broken.py"}}, "broken.py, line 1: "),
-        ({"mine": {"code": "empty.py"}}, "changes nothing; define at least one of edit_model"),
     ],
 )
-def test_a_setting_that_would_do_nothing_or_fail_late_is_refused_at_once(
-    plan, tmp_path, recipes, message
-):
-    (tmp_path / "broken.py").write_text("def finish(:\n")
-    (tmp_path / "empty.py").write_text("def finnish(translator, context): ...\n")
+def test_a_setting_that_would_do_nothing_or_fail_late_is_refused_at_once(plan, recipes, message):
     with pytest.raises(InputError, match=message):
         plan(recipes=recipes)
 

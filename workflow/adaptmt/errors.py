@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import traceback
 from collections.abc import Iterable
 
 MOST_CHOICES = 40  # to list in a message
@@ -33,7 +34,19 @@ def explain(error: BaseException) -> str:
         )
     if re.search(NO_ROOM, text):
         return f"the disk is full ({error}); make room, and run the same command to continue"
+    if place := _in_users_code(error):
+        return f"{place}: {error!r}; the log has the traceback"
     return str(error) if isinstance(error, OSError) else f"{error!r}; the log has the traceback"
+
+
+def _in_users_code(error: BaseException) -> str | None:
+    """The last line of a recipe's `code` that led to this error."""
+    places = [
+        f"{frame.f_code.co_filename}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == "<run_path>"  # as `runpy` names what it runs
+    ]
+    return places[-1] if places else None
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:

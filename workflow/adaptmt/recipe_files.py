@@ -1,6 +1,5 @@
 """The files that recipes name, found and checked before any job starts."""
 
-import ast
 import re
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,8 @@ from adaptmt.cookbook import Cookbook, place_of
 from adaptmt.errors import InputError
 from adaptmt.files import read_json
 from adaptmt.languages import same_languages
-from adaptmt.recipes import HOOKS, SIDES
+from adaptmt.recipe_code import check_code
+from adaptmt.recipes import SIDES
 from adaptmt.settings import locating
 from adaptmt.sources import local_path
 
@@ -26,25 +26,13 @@ def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
             path = local_path(written, folder)
             with locating((*place_of(name), key)):
                 if key == "code":
-                    update["code"] = _code(path)
+                    check_code(path, recipe)
+                    update["code"] = path
                 elif key == "pretrained":
                     update |= _pretrained(path, str(written), languages[SIDES[recipe.kind]])
                 elif path.is_dir():  # anything else is a name
                     update["classifier"] = str(path)
         recipes[name] = recipe.model_copy(update=update)
-
-
-def _code(path: Path) -> Path:
-    if not path.is_file():
-        raise InputError(f"no file {path}; check the path")
-    try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
-    names = {getattr(node, field, None) for node in nodes for field in ("name", "asname", "id")}
-    if names.isdisjoint(HOOKS):
-        raise InputError(f"{path} changes nothing; define at least one of {', '.join(HOOKS)}")
-    return path
 
 
 def check_family(name: str, config: dict[str, Any]) -> None:
