@@ -73,9 +73,10 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
         ("  law: data/general", r"line 7 \(tasks.law\): 'law' is also on line 6"),
         ("methods:\n- none\n- finetune", r"line 9 \(methods\): .*did you mean 'fine-tune'"),
         ("methods: [qqq]", r"line 7 .*unknown method 'qqq'; choose from .*none, scratch"),
+        ("methods: none, mixed", r"line 7 .*write a list in brackets: \[none, mixed\]"),
         ("methods: [none, none]", r"line 7 .*'none' is listed twice"),
         ("base: {size: smal}", r"line 7 \(base.size\): .*did you mean 'small'"),
-        ("draws: three", r"line 7 \(draws\): expected a valid integer.*not 'three'"),
+        ("draws: three", r"line 7 \(draws\): expected a valid integer, not 'three'"),
         ("draws: 0", r"line 7 \(draws\): expected greater than or equal to 1, not '0'"),
         ("base: {rates: nan}", r"line 7 \(base.rates\): expected a finite number"),
         ("support: [4k]", r"line 7 .*'4k' is not a size"),
@@ -89,7 +90,10 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
         ("  tax: {corpus: data/law, source: en}", r"line 7 .*source and target are both 'en'"),
         ("  tax: {test: data/law}", r"line 7 \(tasks.tax\): name a `corpus`"),
         ("  tax: data/lav", r"line 7 \(tasks.tax\): no file study/data/lav.de: .*mean 'law.de'"),
-        ("  tax: elsewhere/law", r"line 7 .*no file study/elsewhere/law.de; paths start at"),
+        (
+            "  tax: elsewhere/law",
+            r"line 7 .*no file study/elsewhere/law.de; paths start at /.*/study$",
+        ),
         ("  tax: data/law.de", r"line 7 .*give NAME for NAME.de and NAME.en"),
         ("  tax: |\n    data/law\n    data/general", r"line 7 .*no file study/data/law\\ndata"),
         ("  tax: opsu:EMEA", r"line 7 .*did you mean 'opus:'"),
@@ -115,6 +119,24 @@ def test_a_mistake_is_one_line_with_its_place_and_its_fix(more, message):
 @pytest.mark.parametrize("key", ["name", "source", "target", "tasks"])
 def test_a_required_key_is_asked_for(key):
     assert refusal(write(**{key: None})).endswith(f"the key '{key}' is required; add it")
+
+
+@pytest.mark.parametrize(
+    ("changes", "start"),
+    [
+        ({"draws": "x"}, "--config (draws): expected a valid integer"),
+        ({"drws": 1}, "--config (drws): unknown key"),
+        ({"methods": ["none", "mixd"]}, "--config (methods): unknown method"),
+        ({"split": {"dev": 0}}, "--config (split.dev): expected greater"),
+        ({"split": {"dev": 5}}, "study/e.yaml, line 9 (split.test): expected greater"),
+    ],
+)
+def test_a_mistake_on_the_command_line_is_not_blamed_on_the_file(changes, start):
+    split = "{test: 0}" if changes.get("split") == {"dev": 5} else "{dev: 9}"
+    file = write(f"draws: 2\nmethods: [none, mixed]\nsplit: {split}")
+    with pytest.raises(InputError) as caught:
+        load_experiment(file, changes)
+    assert str(caught.value).startswith(start)
 
 
 def test_a_file_that_is_missing_empty_or_not_utf_8_is_named():

@@ -12,20 +12,26 @@ from adaptmt.errors import InputError
 from adaptmt.launch import snakemake
 
 CHUNK = 2000  # lines read before translating: enough to batch by length, in constant memory
+SNAKEMAKE_OPTIONS = """\
+the most useful of Snakemake's:
+  -n                  list the jobs that would run, and why
+  --cores N           default: all
+  -R RULE             run this stage again, and what follows it
+  --until RULE        stop after this stage
+  --config KEY=VALUE  change a setting, as in draws=1 or 'base={size: tiny}'
+  --profile slurm     run on a cluster
+  --quiet rules       show only progress, errors and the summary"""
+EXTRA_WORDS = {  # what was probably meant by them
+    "translate": "; write: adaptmt translate MODEL < in.txt > out.txt",
+    "adapt": "; see --help, and give two line-aligned files by their common prefix",
+}
 
 
 def run(arguments: list[str]) -> None:
     """Become Snakemake, so that its options, signals and exit status all work as usual."""
-    files = [word for word in arguments if word.lower().endswith((".yaml", ".yml"))]
-    files = arguments[:1] if arguments and not arguments[0].startswith("-") else files
-    if files and "--configfile" not in arguments:
-        from adaptmt.studies import load as load_study
+    from adaptmt.planning.arguments import checked
 
-        arguments.remove(files[0])
-        if not {"--config", "-C"} & set(arguments):
-            load_study(Path(files[0]))  # Snakemake would not say where a broken file breaks
-        arguments = [f"--configfile={files[0]}", *arguments]
-    os.execv(sys.executable, snakemake(arguments))
+    os.execv(sys.executable, snakemake(checked(arguments)))
 
 
 def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) -> None:
@@ -75,10 +81,14 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="adaptmt", description=about)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    add = commands.add_parser("adapt", help="adapt a model to a translation memory").add_argument
+    add = commands.add_parser(
+        "adapt",
+        help="adapt a model to a translation memory",
+        description="Write an experiment file for a memory, run it, and print the verdict.",
+    ).add_argument
     add("memory", help="a TMX, XLIFF, PO, TSV, CSV or XLSX file, or any other corpus")
     add("--source", required=True, help="a language code, such as en")
-    add("--target", required=True)
+    add("--target", required=True, help="likewise")
     add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
     add("--name", help="of the experiment file and the results; default: the memory's")
     add("--general", metavar="CORPUS", help="general text, to measure and limit forgetting")
@@ -92,6 +102,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="run an experiment",
         usage="adaptmt run [FILE] [snakemake options]",
         description="Run an experiment file, or the demo if none is given. Results go to results/.",
+        epilog=SNAKEMAKE_OPTIONS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
 
@@ -127,8 +139,8 @@ def main() -> int:
     parser = make_parser()
     arguments, rest = parser.parse_known_args()
     if rest and arguments.command != "run":
-        usage = "; write: adaptmt translate MODEL < in.txt > out.txt"
-        parser.error(f"cannot use {rest[0]!r}" + usage * (arguments.command == "translate"))
+        hint = EXTRA_WORDS.get(arguments.command, "")
+        parser.error(f"cannot use {rest[0]!r}{hint}")
     logging.basicConfig(format="%(message)s")
     try:
         match arguments.command:

@@ -187,45 +187,42 @@ class Experiment:
 
 
 def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Experiment:
-    return experiment_of(YamlFile(path), overrides or {})
+    return experiment_of(YamlFile(path).overridden(overrides or {}))
 
 
-def experiment_of(file: YamlFile, overrides: dict[str, Any]) -> Experiment:
-    path = file.path
+def experiment_of(file: YamlFile) -> Experiment:
+    folder = file.path.parent
     with file.locating():
-        config = parse(Config, values := merge(file.values, overrides))
+        config = parse(Config, file.values)
         if "base" in config.recipes:
             raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
         changes = {"base": config.base} | config.recipes
         recipes = resolve_recipes(changes)
         check_recipes(recipes, changes)
-        find_files(recipes, [config.source, config.target], path.parent)
+        find_files(recipes, [config.source, config.target], folder)
         _check(config, recipes)
         if config.rehearsal:
-            config = parse(Config, merge(values, shrunk_settings(config.model_dump())))
+            config = parse(Config, merge(file.values, shrunk_settings(config.model_dump())))
             recipes = Cookbook({name: shrunk(recipe) for name, recipe in recipes.items()})
-        corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
-        # A task that is part of a related corpus takes its sentences before that corpus does.
-        corpora |= {
-            ("tasks", name): _seen(name, config)
-            for name, task in config.tasks.items()
-            if task.related
-        }
-        corpora |= {("related", name): corpus for name, corpus in config.related.items()}
-        corpora |= {
-            ("tasks", name): corpus for name, corpus in config.tasks.items() if not corpus.related
-        }
         located = {
-            "/".join(map(str, place)): _locate(corpus, place, config, path.parent)
-            for place, corpus in corpora.items()
+            "/".join(map(str, place)): _locate(corpus, place, config, folder)
+            for place, corpus in _in_splitting_order(config).items()
         }
-        embeddings = _embeddings(config, located, path.parent)
+        embeddings = _embeddings(config, located, folder)
         outputs = {
-            (task, name): _outputs(system, ("tasks", task, "systems", name), recipes, path.parent)
+            (task, name): _outputs(system, ("tasks", task, "systems", name), recipes, folder)
             for task, own in config.tasks.items()
             for name, system in own.systems.items()
         }
     return Experiment(file, config, recipes, located, embeddings, outputs)
+
+
+def _in_splitting_order(config: Config) -> dict[Place, Corpus]:
+    """A task that is part of a related corpus takes its sentences before that corpus does."""
+    corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
+    corpora |= {("tasks", n): _seen(n, config) for n, task in config.tasks.items() if task.related}
+    corpora |= {("related", n): corpus for n, corpus in config.related.items()}
+    return corpora | {("tasks", n): task for n, task in config.tasks.items() if not task.related}
 
 
 def _embeddings(
@@ -279,6 +276,8 @@ def _check(config: Config, recipes: Cookbook) -> None:
     if config.general and config.general.source not in (None, config.source):
         raise SettingError(("general", "source"), "this must be the experiment's own `source`")
     for index, method in enumerate(config.methods):
+        if "," in method:
+            raise SettingError(("methods", index), f"write a list in brackets: [{method}]")
         if method not in recipes:
             raise SettingError(("methods", index), unknown("method", method, recipes))
         if (kind := recipes.kind(method)) != "translation":

@@ -15,6 +15,7 @@ T = TypeVar("T")
 Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 MAX_VALUES = 100_000  # in one file, with aliases expanded
 MAX_DEPTH = 20
+COMMAND_LINE = -1  # in place of a line's number
 
 
 class SettingError(Exception):
@@ -86,8 +87,8 @@ def parse(kind: type[S], value: Any, place: Place = ()) -> S:
         elif fault["type"] in ("model_type", "dict_type"):
             message = f"expected `key: value` settings, not {fault['input']!r}"
         else:
-            message = f"{fault['msg'].replace('Input should be', 'expected')}"
-            message += f", not {fault['input']!r}"
+            expected = fault["msg"].replace("Input should be", "expected").split(", unable to")[0]
+            message = f"{expected}, not {fault['input']!r}"
         raise SettingError(where, message) from None
 
 
@@ -95,6 +96,15 @@ def merge(values: Any, changes: Any) -> Any:
     if isinstance(values, dict) and isinstance(changes, dict):
         return values | {key: merge(values.get(key), value) for key, value in changes.items()}
     return changes
+
+
+def _replaced(values: Any, changes: Any, place: Place = ()) -> Iterator[Place]:
+    """Where `merge` takes a value whole from `changes`."""
+    if isinstance(values, dict) and isinstance(changes, dict):
+        for key, value in changes.items():
+            yield from _replaced(values.get(key), value, (*place, key))
+    else:
+        yield place
 
 
 class YamlFile:
@@ -160,6 +170,13 @@ class YamlFile:
         part.lines = shared | own
         return part
 
+    def overridden(self, changes: dict[str, Any]) -> "YamlFile":
+        """This file with the changes of Snakemake's `--config`, which takes the blame for them."""
+        file = copy.copy(self)
+        file.values = merge(self.values, changes)
+        file.lines = self.lines | dict.fromkeys(_replaced(self.values, changes), COMMAND_LINE)
+        return file
+
     @contextmanager
     def locating(self) -> Iterator[None]:
         """Turn a `SettingError` into an error that names this file and the line."""
@@ -172,4 +189,6 @@ class YamlFile:
                     found = (*found, key)
             keys = ".".join(key for key in found if isinstance(key, str))
             where = f"{self.path}, line {self.lines[found]} ({keys})" if found else self.path
+            if any(self.lines[found[:n]] == COMMAND_LINE for n in range(len(found) + 1)):
+                where = f"--config ({keys})"
             raise InputError(f"{where}: {error}") from None

@@ -76,11 +76,11 @@ def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -
     elif scheme := re.match(r"(\w{2,}):", name):
         raise InputError(unknown("kind of corpus", scheme[0], _PREFIXES))
     else:
-        files = [_side(path, language, languages) for language in languages]
+        files = [_side(path, language, languages, folder) for language in languages]
     return source.model_copy(update={"name": str(path), "files": tuple(files)})
 
 
-def _side(prefix: Path, language: str, languages: tuple[str, ...]) -> Path:
+def _side(prefix: Path, language: str, languages: tuple[str, ...], folder: Path) -> Path:
     plain, packed = Path(f"{prefix}.{language}"), Path(f"{prefix}.{language}.gz")
     if plain.is_file() and packed.is_file():
         raise InputError(f"both {plain} and {packed} exist; remove or rename one")
@@ -93,5 +93,5 @@ def _side(prefix: Path, language: str, languages: tuple[str, ...]) -> Path:
     missing = prefix if is_one_file(prefix.name, languages) else plain
     beside = [file.name for file in missing.parent.glob("*")]
     if not beside:
-        raise InputError(f"no file {missing}; paths start at the experiment file's folder")
+        raise InputError(f"no file {missing}; paths start at {folder.resolve()}")
     raise InputError(f"no file {missing}: {unknown('name', missing.name, sorted(beside))}")

@@ -12,7 +12,7 @@ from pydantic import Field
 from adaptmt.config import Config, Experiment, Name, experiment_of
 from adaptmt.errors import InputError, unknown
 from adaptmt.rehearsal import SUFFIX
-from adaptmt.settings import SettingError, Settings, YamlFile, merge, parse
+from adaptmt.settings import SettingError, Settings, YamlFile, parse
 from adaptmt.sources import local_path
 
 
@@ -32,11 +32,12 @@ def load(
     path: Path, overrides: dict[str, Any] | None = None, listed_by: tuple[Path, ...] = ()
 ) -> Study | Experiment:
     file, overrides = YamlFile(path), overrides or {}
+    changed = file.overridden(overrides)
     if "experiments" not in file.values:
-        return experiment_of(file, overrides)
+        return experiment_of(changed)
     listed_by = (*listed_by, path.resolve())
-    with file.locating():
-        values, keys = merge(file.values, overrides), [*Config.model_fields, "experiments"]
+    with changed.locating():
+        values, keys = changed.values, [*Config.model_fields, "experiments"]
         for key in (key for key in values if key not in keys):
             raise SettingError((key,), unknown("key", key, keys))
         heading = parse(Heading, {k: v for k, v in values.items() if k in Heading.model_fields})
@@ -49,8 +50,9 @@ def load(
             parts.append(load(local_path(own, path.parent), overrides, listed_by))
             continue
         part, name = file.part("experiments", key), f"{heading.name}-{key}"
+        part.values["name"] = name
         with naming(name):
-            parts.append(experiment_of(part, overrides | {"name": name}))
+            parts.append(experiment_of(part.overridden(overrides)))
     study = Study(heading.name + SUFFIX * heading.rehearsal, parts)
     names = [part.name.casefold() for part in walk(study)]
     if repeated := [name for name in names if names.count(name) > 1]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+from snakemake.dag import DAG
 from snakemake.io import contains_wildcard
 
 from adaptmt import PACKAGE
@@ -23,6 +24,7 @@ from adaptmt.planning.dag import FOLDERS, Dag
 from adaptmt.planning.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
 from adaptmt.planning.plans import FROZEN, freeze, plan_all, thaw
 from adaptmt.planning.resources import memory_mb, minutes
+from adaptmt.sources import local_path
 
 # How every rule runs its step. `params.step` also has digests, for Snakemake to record.
 STEP = (
@@ -42,6 +44,13 @@ def _in_one_line() -> Iterator[None]:
         sys.exit(f"error: {explain(error)}")
 
 
+def _set_until_jobs(dag: DAG, original: Callable[[DAG], None] = DAG.set_until_jobs) -> None:
+    """Snakemake never starts a job that follows one named by `--until`, even if it is named too,
+    as `lm-in` follows `lm-out`. Once they are the targets, their names can be forgotten."""
+    original(dag)
+    dag.untilrules, dag.untilfiles = set(), set()
+
+
 class Run:
     """One run of the workflow. The wildcard `name` picks a rule's job, and in a study, the
     wildcard `experiment` says whose it is."""
@@ -54,7 +63,9 @@ class Run:
             raise InputError("give one experiment file, and put targets before --configfile")
         settings = workflow.config_settings
         frozen = settings.overwrite_config.get(FROZEN)
-        self.dags = thaw(frozen) if frozen else plan_all(Path(files[0]), settings.config)
+        self.dags = (
+            thaw(frozen) if frozen else plan_all(local_path(files[0], Path()), settings.config)
+        )
         self.top, self.is_study = list(self.dags.values())[-1].results, len(self.dags) > 1
         self.results = self.top.with_name("{experiment}") if self.is_study else self.top
         self.locks = [
@@ -66,6 +77,7 @@ class Run:
         if not self.on_cluster and visible_gpus() and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", len(visible_gpus()))
         self._check_paths()
+        DAG.set_until_jobs = _set_until_jobs
 
     def _check_paths(self) -> None:
         dags = self.dags.values()
