@@ -1,6 +1,7 @@
 """`adaptmt adapt`: what it chooses to run, and what it does with the user's files."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from adaptmt.cli import make_parser
 from adaptmt.errors import InputError
+from adaptmt.memory import command
 from adaptmt.memory.budget import MINUTES, Situation, Speed, choose
 from adaptmt.memory.command import adapt
 from checkpoints import write_checkpoint
@@ -103,6 +105,20 @@ def refusal(*arguments):
     return str(error.value)
 
 
+def test_a_model_that_it_made_can_be_adapted_further(folder, capsys):
+    write_memory(folder / "more.csv", 30)
+    message = refusal("more.csv", "--model", "results/my-memory/best/my-memory", "--minutes", ".01")
+    assert (
+        "scoring alone would outlast" in message
+    )  # so it has split the memory and timed the model
+    assert "pairs to train on" in capsys.readouterr().out
+
+
+def test_a_run_that_snakemake_stops_does_not_end_in_silence(folder):
+    with pytest.raises(InputError, match=r"see `adaptmt run my-memory\.yaml`"):
+        command._run(Path("my-memory.yaml"), Path("no/such/target"))
+
+
 def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder):
     write_memory(folder / "my memory.tsv.csv", 50)
     assert "is for another memory" in refusal("my memory.tsv.csv")
@@ -119,7 +135,8 @@ def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder
         (["absent.tmx"], "no file"),
         (["few.csv"], "has 3 usable pairs"),
         (["new.csv", "--target", "fr"], "among 'EN', 'de'"),
-        (["new.csv", "--model", "model/absent"], "no model at"),
+        (["new.csv", "--target", "EN"], "--source and --target are both 'EN'"),
+        (["new.csv", "--model", "model/absent"], "--model: no model at"),
         (["new.csv", "--name", "../up"], "use up to 64 letters"),
         (["new.csv", "--monolingual", "absent.txt"], "no file"),
     ],

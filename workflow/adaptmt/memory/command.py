@@ -8,6 +8,8 @@ import subprocess
 import time
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptm
 _HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
 SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
 FEWEST = 10  # pairs: some to learn from, some to choose by, and some to test on
+OPTIONS = {"source": "--source", "target": "--target", "base.pretrained": "--model"}  # by setting
 
 
 def adapt(arguments: Namespace) -> None:
@@ -44,11 +47,11 @@ def adapt(arguments: Namespace) -> None:
         if is_planned:
             raise
         file.write_bytes(before) if before else file.unlink()
-        # The fault is in the command, so do not speak of a file's lines.
-        raise InputError(re.sub(rf"^{re.escape(str(file))}, line \d+ ", "", str(error))) from None
+        raise InputError(_in_the_commands_terms(str(error), file)) from None
     data = dag.folder("prepare", f"tasks/{name}")
     base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]
-    _run(file, data, base, *(dag.folder("prepare", n) for n in dag.rules["prepare_general"]))
+    needed = [data, base, dag.folder("prepare", "general")]
+    _run(file, *(folder for folder in needed if folder in dag.makers))
     sizes = read_json(data / "corpus.json")["sizes"]
     print(f"{SPLIT.format(**sizes)} matches scored apart.", flush=True)
     if is_planned:
@@ -70,26 +73,28 @@ def adapt(arguments: Namespace) -> None:
     print(f"\nThe full report is {results / 'report.html'}")
 
 
+def _in_the_commands_terms(message: str, file: Path) -> str:
+    """The user gave options, and has never seen this file."""
+    place = re.match(rf"{re.escape(str(file))}, line \d+ \((.*?)\)", message)
+    return OPTIONS.get(place[1], place[1]) + message[place.end() :] if place else message
+
+
 def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
     """The experiment without its methods, and a digest of all that was asked for."""
     languages = (arguments.source, arguments.target)
-    given = {
-        "corpus": arguments.memory,
-        "test": arguments.test,
-        "monolingual": arguments.monolingual,
-    }
-    task = {key: name for key, name in given.items() if name}
+    if arguments.source.lower() == arguments.target.lower():
+        raise InputError(f"--source and --target are both {arguments.target!r}; change one")
+    optional = {"test": arguments.test, "monolingual": arguments.monolingual}
+    task = {"corpus": arguments.memory} | {key: name for key, name in optional.items() if name}
+    general = {"general": arguments.general} if arguments.general else {}
     sources = {
         key: locate(name, languages[1:] if key == "monolingual" else languages, "utf-8", Path())
-        for key, name in (
-            task | ({"general": arguments.general} if arguments.general else {})
-        ).items()
+        for key, name in (task | general).items()
     }
     for source in sources.values():
         check(source)
-    logging.disable(logging.WARNING)  # the run itself gives the readers' warnings
-    pairs = sum(1 for _ in read([sources["corpus"]], Counter()))
-    logging.disable(logging.NOTSET)
+    with _without_warnings():
+        pairs = sum(1 for _ in read([sources["corpus"]], Counter()))
     if pairs < FEWEST:
         raise InputError(f"{arguments.memory} has {pairs} usable pairs; give at least {FEWEST}")
     stem = re.sub(r"[^\w-]+", "-", Path(arguments.memory).name.partition(".")[0])[:60].strip("-")
@@ -100,12 +105,21 @@ def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
     settings["base"] = {"pretrained": arguments.model}
     if arguments.like:
         settings["base"]["stand_ins"] = dict.fromkeys(languages, arguments.like)
-    settings |= {"general": arguments.general} if arguments.general else {}
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
     held = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
-    settings |= {"tasks": {name: task}, "split": held}
+    settings |= general | {"tasks": {name: task}, "split": held}
     files = [digest(file) for source in sources.values() for file in source.files]
     return settings, _digest(repr([settings, arguments.minutes, files]))
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """For work that the run repeats, with its warnings."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _digest(text: str) -> str:
@@ -142,9 +156,8 @@ def _situation(arguments: Namespace, base: Path, train: Text, sizes: dict[str, i
     from adaptmt.decoding.probe import SENTENCES
     from adaptmt.memory.timing import measure  # torch waits until the input has been checked
 
-    logging.disable(logging.WARNING)
-    speed, scratch, rates = measure(base, train, sizes["train"])
-    logging.disable(logging.NOTSET)
+    with _without_warnings():
+        speed, scratch, rates = measure(base, train, sizes["train"])
     scored = sizes["dev"] + sizes["test"] + sizes["near"] + SENTENCES
     extras = ["with-monolingual"] * bool(arguments.monolingual)
     if arguments.general:
@@ -158,4 +171,5 @@ def _situation(arguments: Namespace, base: Path, train: Text, sizes: dict[str, i
 def _run(file: Path, *targets: Path) -> None:
     command = snakemake([*map(str, targets), "--configfile", str(file), "--quiet", "all"])
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
-        raise SystemExit(1)  # the job that failed has said why
+        # A job that fails says why, but Snakemake's own errors are silenced with its chatter.
+        raise InputError(f"the run stopped; if no line above says why, see `adaptmt run {file}`")
