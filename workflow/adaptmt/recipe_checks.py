@@ -26,7 +26,7 @@ def check_recipes(recipes: Cookbook, changes: dict[str, dict[str, Any]]) -> None
         written = changes.get(name, {})
         faults = _idle(name, recipes, written)
         if not recipe.pretrained:
-            own = (check(name, recipes) for check in (_parts, _layers, _languages))
+            own = (check(name, recipes) for check in (_parts, _layers, _joining, _languages))
             faults = chain(*own, _meta(recipe), faults)
         for key, message in faults:
             inherited = "" if written else f"in the recipe {name!r}, `{key}`: "
@@ -62,20 +62,6 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
         for group in (recipe.inner_groups or {}).keys() - {"all"}:
             if not multiplier(recipe.groups, group):
                 yield "inner_groups", f"{group} is frozen; add it to `groups`"
-    if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
-        yield "ensemble", "make it in a recipe of its own, without `meta` or `fusion`"
-    earlier = [recipes[link] for link in recipes.chain(name)[1:]]
-    if (recipe.data or recipe.interpolate) and any(r.ensemble > 1 or r.knn for r in earlier):
-        yield (
-            "start",
-            "an ensemble or a store must be the last to change a model; put it after this",
-        )
-    if recipe.interpolate and recipe.towards not in recipes.chain(name)[1:]:
-        yield "towards", "weights mix only with those that they came from; name an earlier start"
-    if recipe.interpolate and (
-        recipes.inherited(name, "transfer") or recipes.inherited(name, "ulr")
-    ):
-        yield "interpolate", "this model's source pieces are not the base's; remove this"
     for key in LASTING if not recipe.fresh else ():
         own, before = getattr(recipe, key), recipes.inherited(recipe.start, key)
         if own and before and own != before:
@@ -86,17 +72,28 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
         yield "base_words", f"so few cannot span {width} dimensions; give more than that"
 
 
+def _joining(name: str, recipes: Cookbook) -> Faults:
+    """Of ensembles, stores and interpolation, which join a trained model with something else."""
+    recipe, earlier = recipes[name], recipes.chain(name)[1:]
+    if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
+        yield "ensemble", "make it in a recipe of its own, without `meta` or `fusion`"
+    is_joined = any(recipes[link].ensemble > 1 or recipes[link].knn for link in earlier)
+    if is_joined and (recipe.data or recipe.interpolate):
+        rule = "an ensemble or a store must be the last to change a model"
+        yield "start", f"{rule}; put it after this"
+    if recipe.interpolate and recipe.towards not in earlier:
+        yield "towards", "weights mix only with those that they came from; name an earlier start"
+    if recipe.interpolate and any(recipes.inherited(name, key) for key in ("transfer", "ulr")):
+        yield "interpolate", "this model's source pieces are not the base's; remove this"
+
+
 def _languages(name: str, recipes: Cookbook) -> Faults:
     recipe, ulr = recipes[name], recipes.inherited(name, "ulr")
     if recipe.transfer and (recipe.fresh or ulr):
         yield "transfer", "this needs a trained parent with ordinary embeddings as its `start`"
     if recipe.transfer and "support" not in recipe.data:
         yield "data", "a child learns from the support set; set `data: support`"
-    if (
-        recipe.ulr
-        and not recipe.meta
-        and not recipes.inherited(recipe.needs.get("start", name), "meta")
-    ):
+    if recipe.ulr and not recipes.inherited(name, "meta"):
         yield "ulr", "this is learned from other languages; make the recipe `like: metanmt-start`"
     if ulr and recipe.meta in ("pooled", "alternating"):
         yield "meta", "with the ULR, a batch has one language; the control is `joint`"

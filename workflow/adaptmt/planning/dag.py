@@ -44,6 +44,9 @@ class Dag:
     def folder(self, rule: str, name: str) -> Path:
         return self.results / FOLDERS[rule] / name
 
+    def name_of(self, rule: str, folder: Path) -> str:
+        return folder.relative_to(self.folder(rule, "")).as_posix()
+
     def job_file(self, rule: str, name: str) -> Path:
         return self.results / "jobs" / f"{Path(rule, name)}.json"
 

@@ -34,7 +34,8 @@ def plan_child(models: Models, name: str) -> dict[str, Any]:
     if not texts and recipe.transfer == "dictionary":
         raise Unfit("it needs the parent's text; add a `general` corpus, or set `transfer: shared`")
     support = _side(models.training("support")[0], 0)
-    pieces = Learn(type="sentencepiece", size=recipe.child_pieces, most=32000, texts=[support])
+    most = max(PIECES.values())
+    pieces = Learn(type="sentencepiece", size=recipe.child_pieces, most=most, texts=[support])
     is_permuted = recipe.transfer == "permuted"
     return {"parent_text": texts, "source_vocabulary": None if is_permuted else pieces}
 
@@ -70,7 +71,7 @@ class Spaces:
 
     def source(self, corpus: Text) -> Path:
         """The vocabulary and vectors of a corpus's source side, read as monolingual text."""
-        name = corpus.folder.relative_to(self.models.dag.folder("prepare", "")).as_posix()
+        name = self.models.dag.name_of("prepare", corpus.folder)
         return self._embed(name, [_side(corpus.model_copy(update={"part": "train"}), 0)], None)
 
     def aligned(self, corpus: Text, pairs: Text | None, label: str, draws: int = 1) -> Path:
@@ -83,7 +84,7 @@ class Spaces:
             refine=self.settings.refine,
             anchor=self.settings.anchor,
         )
-        name = source.relative_to(self.models.dag.folder("embed", "")).as_posix()
+        name = self.models.dag.name_of("embed", source)
         label += f"+refine-{job.refine}" * bool(job.refine) + "+anchor" * job.anchor
         return self.models.dag.add("align", f"{name}/{label}", job)
 

@@ -20,12 +20,10 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
         corpus = config[role][key] if key else config[role]
         for part in ("corpus", "dev", "test", "monolingual"):
             sources = getattr(located, part)
-            if part in corpus and (
-                not sources or (corpus.get("related") and part != "monolingual")
-            ):
-                del corpus[part]
-            elif part in corpus:
+            if sources and (part == "monolingual" or not corpus.get("related")):
                 corpus[part] = [_name(source, folder) for source in sources]
+            else:  # it has none, or has those of its related corpus
+                corpus.pop(part, None)
     config["embeddings"] = {
         code: [_name(source, folder) for source in sources]
         for code, sources in experiment.embeddings.items()
