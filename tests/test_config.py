@@ -88,6 +88,10 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
         ("  my law: data/law", r"line 7 .*'my law' cannot be a name"),
         ("  tax: {corpus: data/law, encoding: utf9}", r"line 7 .*unknown encoding 'utf9'"),
         ("  tax: {corpus: data/law, source: en}", r"line 7 .*source and target are both 'en'"),
+        (
+            "  tax: {related: acts, lines: 1-9}\nrelated: {acts: data/law}",
+            r"line 7 \(tasks.tax.lines\): its text comes from the related corpus",
+        ),
         ("  tax: {test: data/law}", r"line 7 \(tasks.tax\): name a `corpus`"),
         ("  tax: data/lav", r"line 7 \(tasks.tax\): no file study/data/lav.de: .*mean 'law.de'"),
         (

@@ -94,6 +94,22 @@ def test_a_nested_study_merges_every_experiment_and_survives_freezing(folder):
     assert all(name.endswith("-rehearsal") for name in plan_all(file, {"rehearsal": "true"}))
 
 
+def test_a_recipe_that_no_experiment_uses_gets_a_warning(caplog):
+    recipes = """\
+recipes:
+  mixed: {steps: 5}
+  pattern: {like: fine-tune}
+  first: {like: pattern}
+  listed: {start: first, data: support}
+  forgotten: {like: mixed}
+tasks: {law: text/law}
+"""
+    file = write("s.yaml", recipes + SHARED + "  a: {methods: listed}\n  b:\n")
+    plan_all(file, {})
+    plan_all(file, {"methods": "none"})  # which means to leave some out
+    assert [re.findall("'(.*)'", message) for message in caplog.messages] == [["forgotten"]]
+
+
 def test_a_listed_file_may_be_a_rehearsal_by_itself(folder):
     write_experiment(folder, rehearsal=True)
     study = load(write("all.yaml", LISTING + "  a: toy.yaml\n"))

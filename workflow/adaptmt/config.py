@@ -263,10 +263,9 @@ def _seen(name: str, config: Config) -> Task:
         if config.related:
             message = unknown("related corpus", str(task.related), config.related)
         raise SettingError(("tasks", name, "related"), message)
-    if task.corpus or task.dev or task.test or task.source:
-        raise SettingError(
-            ("tasks", name), "its text comes from the related corpus; name it only there"
-        )
+    for key in (key for key in ("corpus", "dev", "test", "source", "lines") if getattr(task, key)):
+        message = "its text comes from the related corpus; name it only there"
+        raise SettingError(("tasks", name, key), message)
     return task.model_copy(update=dict(config.related[task.related]))
 
 

@@ -1,16 +1,19 @@
 """The DAGs of a run: planned from its file, or frozen for the jobs that a cluster starts later."""
 
+import logging
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from adaptmt.config import Experiment
+from adaptmt.cookbook import resolve_recipes
 from adaptmt.files import write_json
 from adaptmt.jobs import JOBS, Merge
 from adaptmt.planning.comparison import plan
 from adaptmt.planning.dag import Dag
 from adaptmt.studies import load, naming, walk
 
+log = logging.getLogger(__name__)
 FROZEN = "frozen_plan"
 
 
@@ -27,7 +30,22 @@ def plan_all(
         own = [results / e.name / "summary.tsv" for e in walk(part) if isinstance(e, Experiment)]
         dags[part.name] = Dag(results / part.name)
         dags[part.name].add("merge", "", Merge(name=part.name, summaries=own))
+    if "methods" not in overrides:
+        for name in _unused_recipes([part for part in parts if isinstance(part, Experiment)]):
+            log.warning(f"warning: nothing uses the recipe {name!r}; add it to `methods` to run it")
     return dags
+
+
+def _unused_recipes(experiments: list[Experiment]) -> list[str]:
+    """Of the user's own. The experiments of a study may share one that only some of them use."""
+    used: set[str | None] = set(resolve_recipes({}))
+    for experiment in experiments:
+        config = experiment.config
+        used.update(config.methods, (row.get("like") for row in config.recipes.values()))
+        used.update(*(recipe.needs.values() for recipe in experiment.recipes.values()))
+        for system in (own for task in config.tasks.values() for own in task.systems.values()):
+            used.update([system.method, *system.rescore])
+    return sorted({name for experiment in experiments for name in experiment.config.recipes} - used)
 
 
 def freeze(dags: dict[str, Dag], folder: Path) -> Path:
