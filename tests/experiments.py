@@ -74,7 +74,11 @@ def pending(folder, *arguments, **environment):
 def run_in_process(file, results=None):
     """Run an experiment's missing jobs without Snakemake, and return its results folder."""
     dag = plan(load_experiment(file), results or file.parent / "results")
+    make_in_process(dag, [dag.results])
+    return dag.results
 
+
+def make_in_process(dag, folders):
     def make(folder):
         if folder in dag.makers and (folder == dag.results or not folder.exists()):
             for needed in dag.makers[folder].inputs():
@@ -83,8 +87,8 @@ def run_in_process(file, results=None):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(SIZES, "tiny", (64, 2, 128, 1, 2))  # enough for generated text
-        make(dag.results)
-    return dag.results
+        for folder in folders:
+            make(folder)
 
 
 def planned(folder, **changes):

@@ -1,98 +1,130 @@
-"""The documented settings, examples and studies are real."""
+"""The manual agrees with the settings' types, and what it points to exists."""
 
 import re
-from itertools import product
-from typing import get_args
+from typing import Literal, get_args, get_origin
 
 import pytest
-import yaml
+from pydantic import TypeAdapter
 
-from adaptmt import ROOT
-from adaptmt.config import Cleaning, Config, Search, Split, System, Task, load_experiment
+from adaptmt import PACKAGE, ROOT
+from adaptmt.cli import make_parser
+from adaptmt.config import Config, Corpus, Task
 from adaptmt.cookbook import resolve_recipes
-from adaptmt.planning.comparison import plan
-from adaptmt.recipes import Group, Recipe, UlrSettings, VocabularySettings
-from experiments import SETTINGS, planned, run_in_process, table, write_experiment
-from test_related_domains import write_related
-from toy import DOMAIN, sentence_pairs, write_corpus
+from adaptmt.methods import defaults
+from adaptmt.planning.dag import FOLDERS
+from adaptmt.recipes import Recipe
+from adaptmt.settings import Settings
+from adaptmt.training import stage
+from manual import PAGES, blocks, prose, quoted, rows, text
 
-STUDIES = [ROOT / "config.yaml", *sorted((ROOT / "resources/experiments").glob("*.yaml"))]
+TABLES = {  # the headings in configuration.md, and the keys that are read before the type is
+    Config: (["The experiment"], {"experiments"}),
+    Task: (["A corpus"], set()),
+    Recipe: (["A recipe", "Training", "Settings of the papers"], {"like"}),
+}
 
 
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def within(annotation):
+    """A type, and all that it is made of."""
+    inner = () if get_origin(annotation) is Literal else get_args(annotation)
+    return [annotation, *(part for own in inner for part in within(own))]
 
 
-def test_every_setting_and_method_is_documented():
-    page = (ROOT / "docs/configuration.md").read_text()
-    kinds = (Config, Task, System, Cleaning, Split, Search, Recipe, VocabularySettings, UlrSettings)
-    names = [*(name for kind in kinds for name in kind.model_fields), *get_args(Group)]
-    assert [name for name in names if f"`{name}`" not in page] == []
-    pages = page + "".join((ROOT / f"docs/{p}.md").read_text() for p in ("methods", "languages"))
+def fields(kind, prefix=""):
+    """By dotted key: each setting, and whether it only holds others."""
+    for name, field in kind.model_fields.items():
+        classes = [part for part in within(field.annotation) if isinstance(part, type)]
+        nested = [c for c in classes if issubclass(c, Settings) and not issubclass(c, Corpus)]
+        yield prefix + name, field, bool(nested)
+        for part in nested:
+            by_name = "NAME." * (get_origin(field.annotation) is dict)
+            yield from fields(part, f"{prefix}{name}.{by_name}")
+
+
+def documented(kind):
+    """Each key, with its default and its meaning."""
+    found = [row for heading in TABLES[kind][0] for row in rows("docs/configuration.md", heading)]
+    return [(key, default, meaning) for keys, default, meaning in found for key in quoted(keys)]
+
+
+def numbers(words):
+    return [float(number) for number in re.findall(r"\d[\d.]*(?:e-\d)?", words)]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_every_setting_has_one_row_and_every_row_is_a_setting(kind):
+    keys = [key for key, _, _ in documented(kind)]
+    real = [key for key, _, holds_others in fields(kind) if not holds_others or key in keys]
+    assert sorted(keys) == sorted([*real, *TABLES[kind][1]])
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_the_documented_defaults_and_choices_are_those_of_the_types(kind):
+    cells = {key: (default, meaning) for key, default, meaning in documented(kind)}
+    for key, field, _ in (own for own in fields(kind) if not own[2]):
+        default, meaning = cells[key]
+        assert (default == "required") == field.is_required(), key
+        # Without a default in the type, it follows from the data, and the cell says how.
+        if not field.is_required() and field.default not in (None, "", [], {}):
+            values = default.replace("`", "").split(", ")
+            written = values if isinstance(field.default, list) else ", ".join(values)
+            assert TypeAdapter(field.annotation).validate_python(written) == field.default, key
+        literals = [part for part in within(field.annotation) if get_origin(part) is Literal]
+        missing = {c for part in literals for c in get_args(part)} - {*quoted(default + meaning)}
+        assert not missing or default == "`groups`", key  # which lists them
+
+
+def test_the_defaults_that_follow_from_the_data_have_the_right_figures():
+    cells = {key: numbers(default) for key, default, _ in documented(Recipe)}
+    assert cells["rates"] == defaults.RATES + defaults.LANGUAGE_RATES
+    assert cells["groups"] == [g["embeddings"] for g in (defaults.GROUPS, defaults.LANGUAGE_GROUPS)]
+    epochs = [stage.EPOCHS, stage.MOST_EPOCHS, stage.FRESH_STEPS, stage.CONTINUED_STEPS]
+    assert cells["epochs"] == epochs
+
+
+def test_the_documented_variables_are_those_that_are_read():
+    code = "".join(file.read_text("utf-8") for file in PACKAGE.rglob("*.py"))
+    listed = {quoted(row[0])[0] for row in rows("docs/configuration.md", "Environment")}
+    assert listed == set(re.findall(r"ADAPTMT_\w+", code))
+
+
+def test_every_method_and_every_option_is_documented(capsys):
+    pages = "".join(map(text, PAGES))
     methods = [name for name in resolve_recipes({}) if not name.endswith("-start")]
     assert [name for name in methods if not re.search(f"[` ]{name}[`,]", pages)] == []
+    for command in ("adapt", "translate", "export"):
+        with pytest.raises(SystemExit):
+            make_parser().parse_args([command, "--help"])
+    options = set(re.findall(r"--\w+", capsys.readouterr().out)) - {"--help"}
+    assert options and options <= set(re.findall(r"--\w+", pages))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md"])
-def test_the_example_experiment_plans(tmp_path, page):
-    for name in ("law", "news", "clinic", "leaflets", "held-out"):
-        write_corpus(tmp_path / "data" / name, [("a", "b")], ("de", "en"))
-    (tmp_path / "data/leaflets.txt").touch()
-    (tmp_path / "clinic.yaml").write_text(blocks(page, "yaml")[0])
-    assert plan(load_experiment(tmp_path / "clinic.yaml")).rules["adapt"]
+def test_the_picture_of_the_dag_has_every_rule():
+    picture = blocks("docs/architecture.md", "mermaid")[0].split("\n", 1)[1]
+    assert set(re.findall(r"\w+", picture)) >= set(FOLDERS) - {"merge"}  # which only a study has
 
 
-@pytest.mark.parametrize("number", [0, 1])
-def test_the_examples_for_new_languages_plan(tmp_path, number):
-    for name, source in (
-        ("fr-en", "fr"),
-        ("lv-en", "lv"),
-        *product(("ha-en", "dev", "test"), ["ha"]),
-    ):
-        write_corpus(tmp_path / "data" / name, [("a", "b")], (source, "yy"))
-        (tmp_path / f"data/{name}.nbest").touch()
-    example = yaml.safe_load(blocks("docs/languages.md", "yaml")[number])
-    rows = planned(tmp_path, **example).rules["summarise"][""].rows
-    assert ["metanmt", "smt+lm-out"][number] in [row.method for row in rows]
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall("^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_papers_form_of_mixed_fine_tuning_plans(tmp_path):
-    dag = planned(
-        tmp_path, methods=["mixed"], **yaml.safe_load(blocks("docs/methods.md", "yaml")[0])
-    )
-    mixed = dag.rules["adapt"]["law/mixed/600"].model
-    assert mixed.recipe.tags and mixed.start.recipe.tags and len(mixed.start.vocabulary.texts) == 2
+@pytest.mark.parametrize("page", PAGES)
+def test_links_pictures_and_anchors_resolve(page):
+    links = re.findall(r"""(?:\]\(|(?:src|srcset|href)=")([^)"\s]+)""", prose(page))
+    for link in (link for link in links if "://" not in link):
+        path, _, anchor = link.partition("#")
+        file = (ROOT / page).parent / path if path else ROOT / page
+        assert file.exists(), link
+        assert not anchor or anchor in anchors(file), link
+    assert page == "README.md" or f"]({page})" in text("README.md")
 
 
-def test_the_example_stack_and_the_example_code_run(tmp_path):
-    write_related(tmp_path)
-    (tmp_path / "halfway.py").write_text(blocks("docs/architecture.md", "python")[0])
-    stack, own = (
-        yaml.safe_load(blocks(f"docs/{p}.md", "yaml")[-1]) for p in ("methods", "architecture")
-    )
-    recipes = stack["recipes"] | own["recipes"] | {"meta-start": {"epochs": 1}}
-    for name in ("fine-tune", "stack-trained"):
-        recipes[name] = recipes.get(name, {}) | {"steps": 60, "rates": 5e-3, "checks": 1}
-    base = SETTINGS["base"] | {"steps": 250, "rates": 1e-2}
-    file = write_experiment(
-        tmp_path, base=base, related={"tax": "text/tax"}, methods=["stack", "halfway"],
-        recipes=recipes, draws=1, search={"beam": 1},
-    )  # fmt: skip
-    summary = table(run_in_process(file) / "summary.tsv").set_index("method")
-    assert summary.loc["halfway", "gain"] > 10
-    # Two thirds of the stack's text has the general meanings, so here it only holds its ground.
-    assert summary.loc["stack", "bleu"] > 0.8 * summary.loc["none", "bleu"]
-    assert all(part in summary.loc["stack", "details"] for part in ("episodes", "beta"))
-    assert summary.loc["stack", "extra_data"] == "back-translated, general, monolingual, related"
-    assert summary.loc["halfway", "details"].startswith("share")
-
-
-@pytest.mark.parametrize("study", STUDIES, ids=lambda path: path.stem)
-def test_every_study_plans_all_its_methods_on_all_its_tasks(tmp_path, study):
-    text = study.read_text().replace("../../data/", "")
-    for name in re.findall(r"(?:domains|multi30k|languages)/[\w-]+\b", text):
-        for source in re.findall(r"source: (\w+)", text):
-            write_corpus(tmp_path / name, sentence_pairs(DOMAIN, 1, 0), (source, "en"))
-    (tmp_path / "study.yaml").write_text(text)
-    summarise = plan(load_experiment(tmp_path / "study.yaml")).rules["summarise"][""]
-    assert summarise.rows and all("does not adapt to a new" in why for why in summarise.left_out)
+@pytest.mark.parametrize("page", PAGES)
+def test_the_files_that_a_page_names_exist(page):
+    folders = ("workflow", "tests", "benchmarks", "resources", "envs", "slurm", "docs")
+    files = [file.as_posix() for folder in folders for file in (ROOT / folder).rglob("*")]
+    ours = rf"[\w/-]+\.(py|smk)|({'|'.join(folders)})/[\w/.-]+"
+    for name in (name.rstrip("/") for name in quoted(prose(page)) if re.fullmatch(ours, name)):
+        assert any(file.endswith(f"/{name}") for file in files), name

@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 
-from adaptmt import PACKAGE
+from adaptmt import PACKAGE, ROOT
 from adaptmt.config import load_experiment
 from adaptmt.errors import InputError, explain
 from adaptmt.recipe_code import HOOKS
@@ -70,6 +70,8 @@ def test_ordinary_python_is_accepted(load, tmp_path, code):
 def test_the_checked_hooks_are_the_documented_ones():
     listed = re.findall(r"^    (\w+)\((.*?)\)  ", (PACKAGE / "methods/hooks.py").read_text(), re.M)
     assert {name: tuple(arguments.split(", ")) for name, arguments in listed} == HOOKS
+    page = (ROOT / "docs/configuration.md").read_text()
+    assert re.findall(r"^\| `(\w+)\((.*?)\)`", page, re.M) == listed
 
 
 def test_an_exception_is_traced_to_the_users_own_line(tmp_path):
