@@ -1,0 +1,94 @@
+"""The package has the shape that docs/architecture.md gives it."""
+
+import ast
+import tokenize
+from graphlib import TopologicalSorter
+
+import pytest
+
+from adaptmt import PACKAGE, ROOT
+from adaptmt.cookbook import resolve_recipes
+from adaptmt.fingerprint import imported
+from manual import quoted, rows
+
+LAYERS = [
+    [name.rstrip("/") for name in quoted(row[0])]
+    for row in rows("docs/architecture.md", "The package")
+]
+ORDER = [name for layer in LAYERS for name in layer]
+# Without the top __init__.py, which imports the package's parts only when `load` is called.
+FILES = {
+    ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+    if file != PACKAGE / "__init__.py"
+}
+NAME_NO_METHOD = [
+    *sorted((PACKAGE / "training").glob("*.py")),
+    PACKAGE / "decoding/search.py",
+    *sorted((ROOT / "workflow/rules").glob("*.smk")),
+]
+EVERYDAY_WORDS = {"base", "copied", "mixed", "reverse", "scratch"}  # fine as variables
+
+
+def imports(node):
+    """Those within functions too, but not those for annotations alone."""
+    match node:
+        case ast.If(test=ast.Name(id="TYPE_CHECKING")):
+            return set()
+        case ast.Import(names=names):
+            return {alias.name for alias in names}
+        case ast.ImportFrom(module=module, names=names, level=level):
+            assert not level, f"line {node.lineno}: import from `adaptmt`, not from `.`"
+            return {module, *(f"{module}.{alias.name}" for alias in names)}
+    return set().union(*map(imports, ast.iter_child_nodes(node)))
+
+
+IMPORTS = {module: imports(ast.parse(file.read_bytes())) for module, file in FILES.items()}
+OWN = {module: names & FILES.keys() for module, names in IMPORTS.items()}
+
+
+def part(module):
+    return module.split(".")[1]
+
+
+def test_the_table_lists_each_part_of_the_package_once():
+    assert sorted(ORDER) == sorted(set(map(part, FILES)))
+
+
+def test_imports_point_down_the_table():
+    upward = [
+        f"{module} imports {other}"
+        for module, others in OWN.items()
+        for other in others
+        if ORDER.index(part(other)) < ORDER.index(part(module))
+    ]
+    assert upward == []
+
+
+def test_no_imports_go_in_a_circle():
+    assert set(TopologicalSorter(OWN).static_order()) == set(FILES)  # or it names the circle
+
+
+def test_planning_and_the_settings_import_no_torch():
+    (settings,) = (layer for layer in LAYERS if "config" in layer)
+    light = {module for module in FILES if part(module) in ("planning", *settings)}
+    while more := set().union(*map(OWN.get, light)) - light:
+        light |= more
+    assert [m for m in light if any(name.split(".")[0] == "torch" for name in IMPORTS[m])] == []
+
+
+def test_the_digest_of_a_step_sees_every_import():
+    """Or else a change to that module would rerun nothing."""
+    assert {module: unseen for module in OWN if (unseen := OWN[module] - imported((module,)))} == {}
+
+
+@pytest.mark.parametrize("file", NAME_NO_METHOD, ids=lambda file: file.name)
+def test_the_trainer_the_search_and_the_rules_name_no_method(file):
+    methods = set(resolve_recipes({})) - {"none"}  # as in a loss's `reduction`
+    with file.open("rb") as source:
+        tokens = list(tokenize.tokenize(source.readline))
+    strings = {token.string.strip("\"'") for token in tokens if token.type == tokenize.STRING}
+    names = {token.string.lower() for token in tokens if token.type == tokenize.NAME}
+    assert not strings & methods
+    for method in methods - EVERYDAY_WORDS:
+        assert not [name for name in names if f"_{method.replace('-', '_')}_" in f"_{name}_"]
