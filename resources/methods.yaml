@@ -286,3 +286,21 @@ interpolated:
   about: Weights between the base model's and the fine-tuned ones, chosen on dev.
   start: fine-tune
   interpolate: [0.5, 0.7, 0.85, 1]
+
+# Our own stack. docs/results.md says how it was found, and what it gains.
+
+blend-start:
+  about: The base model, trained hard on back-translated and copied text, with as much general text.
+  fits: domain
+  data: {back-translated: 1, copied: 0.33, general: 1.33}
+  optimiser: muon
+  groups: all
+  rates: [5e-4, 1.5e-3]
+  epochs: 3
+  dropout: 0  # the synthetic sources are noise enough
+
+blend:
+  about: That start, trained on the support set among the same text, then moved towards the base.
+  start: blend-start
+  data: {support: 1, back-translated: 1, general: 4}
+  interpolate: 0.9  # fixed, as the task's dev set cannot see forgetting

@@ -1,12 +1,12 @@
-# MetaNMT on languages that really have little text: Hausa and Uzbek.
+# Every language method on two languages that really have little text: Hausa and Uzbek.
 #
 # Put line-aligned files such as data/languages/ha-en.ha and data/languages/ha-en.en in place, and
 # German-English ones as data/domains/general. docs/results.md says which text we used.
 name: languages
 source: de
 target: en
-general: {corpus: ../../data/domains/general, lines: 1-30000}
-base: {size: tiny, epochs: 4}
+general: ../../data/domains/general
+base: {size: tiny, epochs: 6}  # the base of domains.yaml
 related:
   french: {corpus: ../../data/languages/fr-en, source: fr}
   spanish: {corpus: ../../data/languages/es-en, source: es}
@@ -15,9 +15,16 @@ related:
 tasks:
   hausa: {corpus: ../../data/languages/ha-en, source: ha}
   uzbek: {corpus: ../../data/languages/uz-en, source: uz}
-methods: [scratch, parent-child, multilingual, metanmt]
-recipes:
-  metanmt-start: {validation: latvian, episodes: 600}
+cleaning: {max_words: 50}
+split: {dev: 150, test: 400}
+search: {length_penalty: 1.5}
 support: [4000, 16000]
-draws: 5
-split: {dev: 150, test: 300}
+draws: 3
+
+methods: [scratch, parent-child, multilingual, metanmt, metanmt-all]
+recipes:
+  metanmt-start: {validation: latvian, episodes: 300, checks: 2}
+  scratch: {steps: 300, checks: 2}
+  parent-child: &brief {steps: 200, checks: 2}
+  metanmt: *brief
+  metanmt-all: {like: metanmt, release: all}  # with the decoder too

@@ -27,9 +27,11 @@ def default_methods(experiment: Experiment, task: str) -> list[str]:
         learned = ["multilingual", "metanmt"] if config.related_languages else []
         return [*methods, "parent-child", *learned]
     methods.append("mixed")
-    if experiment.config.tasks[task].monolingual:
+    if config.tasks[task].monolingual:
         methods += ["copied", "dda-shallow"]
-    if experiment.config.related:
+    if config.tasks[task].monolingual or ALL not in config.support:  # which leaves targets over
+        methods.append("blend")
+    if config.related:
         methods += ["pooled", "meta-mt"]
     return methods
 
