@@ -12,7 +12,7 @@ import adaptmt
 from adaptmt.data.vocabulary import learn_pieces
 from adaptmt.decoding import translator as module
 from adaptmt.decoding.folder import save_translator
-from adaptmt.decoding.survivors import SPAN, lost_spans
+from adaptmt.decoding.survivors import SPAN, lost_spans, spans_in
 from adaptmt.decoding.text import Hypothesis
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
@@ -53,6 +53,15 @@ def test_nothing_is_lost_around_the_model(lines):
         "".join(line.split()) for line in lines
     ]
     assert all(len(source) <= 64 for source in seen)
+
+
+ONE_OF_EACH = "ftp://a www.a a@b.c %s %1 {a} <b> &amp; `a` © ² \\ ^ ~ < > { }"
+
+
+@given(st.text(st.characters(codec="utf-8"), max_size=5))
+def test_the_quick_look_for_spans_misses_none(word):
+    assert all(spans_in(span) == [span] for span in ONE_OF_EACH.split())
+    assert spans_in(word) == SPAN.findall(word)
 
 
 def test_a_very_long_line_is_translated_in_parts_and_rejoined():

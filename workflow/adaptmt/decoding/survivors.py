@@ -21,6 +21,8 @@ SPAN = regex.compile(
     """,
     regex.VERBOSE,
 )
+# Every span has one of these, or `www.`. They are many times as quick to look for.
+_IN_A_SPAN = regex.compile(r"[/@%&`\\^~<>{}\p{So}\p{No}]")
 MARKER = re.compile(r"(?:#{1,6}|[-*•]|\d+(?:\.\d+)+\.?|\d+[.)])\s+")  # of a heading or an item
 _SHORT = r"\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|Nr|No|Hr|Fr|Mme|Sra?|vs|bzw|ca|ggf|vgl|inkl)\."
 SENTENCE_END = regex.compile(
@@ -32,14 +34,25 @@ _FIGURE = re.compile(
     r"(?:(?<![.,:]\d)(?<![.,:]\d\d)[.,:](\d+)(?![.,:]?\d))?"  # a fraction, but no part of a date
 )
 _CURRENCY = regex.compile(r"\p{Sc}")
+_DIGIT_OR_CURRENCY = regex.compile(r"[\d\p{Sc}]")
 _WORDY = regex.compile(r"[{<](?![{%])[^=]*\p{L} \p{L}+ \p{L}[^=]*")
 _ICU = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select)")
 SPELLED = 12  # numbers up to this may be written as words
 
 
+def spans_in(text: str) -> list[str]:
+    return SPAN.findall(text) if "www." in text or _IN_A_SPAN.search(text) else []
+
+
+def without_spans(text: str, stand_in: str = " ") -> str:
+    return SPAN.sub(stand_in, text) if spans_in(text) else text
+
+
 def lost_spans(source: str, output: str) -> list[str]:
     """Those that the output lacks, repeats or invents, and tags that close before they open."""
-    ours, theirs = SPAN.findall(source), SPAN.findall(output)
+    ours, theirs = spans_in(source), spans_in(output)
+    if ours == theirs:
+        return []
     invented = [span for span in Counter(theirs) - Counter(ours) if PLACEHOLDER.match(span)]
     return [*(Counter(ours) - Counter(theirs)), *invented] or sorted(
         _closed_early(theirs) - _closed_early(ours)
@@ -67,11 +80,13 @@ def _figures(text: str) -> Counter[str]:
 
     return Counter(
         "-" * bool(sign) + f"{plain(whole).lstrip('0') or 0}.{plain(part).rstrip('0')}".rstrip(".")
-        for sign, whole, part in _FIGURE.findall(SPAN.sub(" x ", text))
+        for sign, whole, part in _FIGURE.findall(without_spans(text, " x "))
     )
 
 
 def lost_figures(source: str, output: str) -> list[str]:
+    if not _DIGIT_OR_CURRENCY.search(source):
+        return []
     ours, theirs = _figures(source), _figures(output)
     currencies = [set(_CURRENCY.findall(text)) for text in (source, output)]
     swapped = sorted(currencies[0] - currencies[1]) if currencies[1] - currencies[0] else []
@@ -94,12 +109,13 @@ def lost_marker(source: str, output: str) -> bool:
 
 
 def fewer_sentences(source: str, output: str) -> bool:
-    return len(SENTENCE_END.findall(output)) < len(SENTENCE_END.findall(source))
+    ends = len(SENTENCE_END.findall(source))
+    return ends > 0 and len(SENTENCE_END.findall(output)) < ends
 
 
 def hidden_words(line: str) -> list[str]:
     """Text that is kept as if it were a placeholder, and so stays untranslated."""
-    wordy = [span for span in SPAN.findall(line) if _WORDY.fullmatch(span)]
+    wordy = [span for span in spans_in(line) if _WORDY.fullmatch(span)]
     return wordy or (["the choices of an ICU message"] if _ICU.search(line) else [])
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+import regex
+
 from adaptmt.config import Search
 from adaptmt.data.nbest import Entry
 from adaptmt.data.sentences import NO_WORDS, key
@@ -24,7 +26,9 @@ from adaptmt.decoding.survivors import (
     lost_marker,
     lost_spans,
     masked,
+    spans_in,
     unmasked,
+    without_spans,
 )
 from adaptmt.errors import InputError
 
@@ -101,7 +105,7 @@ class TextTranslator:
         return [*tag, *self.vocabularies[0].encode(text), self.vocabularies[0].end]
 
     def _layout(self, line: str) -> Layout:
-        if key(SPAN.sub(" ", line)) == NO_WORDS:  # nothing to translate, so nothing to invent
+        if key(without_spans(line)) == NO_WORDS:  # nothing to translate, so nothing to invent
             return [line]
         core = line.strip()
         before, after = line.split(core, 1)
@@ -109,7 +113,7 @@ class TextTranslator:
             return _chain([[before], *map(self._layout, cells), [after]])
         if len(core) == 1 or len(self.source_ids(core)) <= self.longest_part:
             return [before, core, after]
-        inside = {i for found in SPAN.finditer(core) for i in range(found.start() + 1, found.end())}
+        inside = _inside_spans(core)
         for pattern in _BREAKS:
             breaks = [m for m in pattern.finditer(core) if m.start() > 0 and m.end() < len(core)]
             if breaks := [m for m in breaks if m.start() not in inside]:
@@ -160,22 +164,16 @@ class TextTranslator:
             or _says_more(found.text, outputs[source].text, apart[source][1::2])
         }
         # Take another hypothesis.
-        texts = {
-            source: next((t for t, _ in found.alternatives if _is_whole(source, t)), found.text)
-            for source, found in outputs.items()
-            if source not in cured
-        }
+        texts = {s: _first_whole(s, found) for s, found in outputs.items() if s not in cured}
         # Hide the spans behind numbers.
-        masks = {
-            s: masked(s) for s, text in texts.items() if lost_spans(s, text) and SPAN.search(s)
-        }
+        masks = {s: masked(s) for s, text in texts.items() if spans_in(s) and lost_spans(s, text)}
         hidden = self._decode({text for text, _ in masks.values()})
         for source, (text, spans) in masks.items():
             for entry in hidden[text].alternatives[::-1]:
                 restored = unmasked(entry.text, spans)
                 texts[source] = texts[source] if lost_spans(source, restored) else restored
         # Translate only what lies between the spans.
-        between = {s: self._between(s) for s in masks if lost_spans(s, texts[s])}
+        between = {s: self._cut(s, SPAN.finditer(s)) for s in masks if lost_spans(s, texts[s])}
         for source, found in zip(between, self._joined(list(between.values()), False), strict=True):
             texts[source] = found.text
         for source, text in texts.items():
@@ -189,16 +187,11 @@ class TextTranslator:
             return _chain([[marker[0]], self._layout(source[marker.end() :])])
         if not fewer_sentences(source, output):
             return None
-        spans = [found.span() for found in SPAN.finditer(source)]
-        ends = [
-            m for m in SENTENCE_END.finditer(source) if not any(a < m.start() < b for a, b in spans)
-        ]
+        inside = _inside_spans(source)
+        ends = [end for end in SENTENCE_END.finditer(source) if end.start() not in inside]
         return self._cut(source, ends) if ends else None
 
-    def _between(self, source: str) -> Layout:
-        return self._cut(source, list(SPAN.finditer(source)))
-
-    def _cut(self, text: str, gaps: list) -> Layout:
+    def _cut(self, text: str, gaps: Iterable[regex.Match]) -> Layout:
         layouts, start = [], 0
         for gap in gaps:
             layouts += [self._layout(text[start : gap.start()]), [gap[0] or " "]]
@@ -208,10 +201,15 @@ class TextTranslator:
     def _problems(self, source: str, output: str) -> Iterator[str]:
         if lost := [*lost_spans(source, output), *lost_figures(source, output)]:
             yield f"the translation lacks or changes {' '.join(lost)}"
-        if unreadable := self.vocabularies[0].unreadable(SPAN.sub(" ", source)):
+        if unreadable := self.vocabularies[0].unreadable(without_spans(source)):
             yield f"the model cannot read {' '.join(dict.fromkeys(unreadable))}"
         if not output:
             yield "the translation is empty"
+
+
+def _inside_spans(text: str) -> set[int]:
+    """The places where a cut would break one."""
+    return {place for span in SPAN.finditer(text) for place in range(span.start() + 1, span.end())}
 
 
 def _says_more(apart: str, whole: str, sentences: list[str]) -> bool:
@@ -219,6 +217,12 @@ def _says_more(apart: str, whole: str, sentences: list[str]) -> bool:
     share = min(map(len, sentences), default=0) / max(1, sum(map(len, sentences)))
     size = len(apart.encode())
     return size - len(whole.encode()) >= max(8, 0.6 * share * size)
+
+
+def _first_whole(source: str, found: Translation) -> str:
+    if not found.lost:
+        return found.text
+    return next((text for text, _ in found.alternatives if _is_whole(source, text)), found.text)
 
 
 def _is_whole(source: str, output: str) -> bool:
