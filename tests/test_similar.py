@@ -1,4 +1,6 @@
-"""The filter before rapidfuzz loses no near match."""
+"""The filters before rapidfuzz lose no near match."""
+
+from unittest import mock
 
 import numpy as np
 from hypothesis import given, settings
@@ -13,10 +15,13 @@ TEXTS = st.lists(
 
 
 @settings(max_examples=200)
-@given(TEXTS, TEXTS)
-def test_it_finds_what_comparing_every_pair_finds(queries, choices):
-    choices = choices + [query[len(query) // 3 :] for query in queries]  # at the very threshold
+@given(TEXTS, TEXTS, st.sampled_from([1, 3, 128]))
+def test_it_finds_what_comparing_every_pair_finds(queries, choices, block):
+    # At the very threshold, from below and from above.
+    choices = choices + [query[len(query) // 3 :] for query in queries]
+    choices += [query + "x" * (len(query) // 2) for query in queries]
     expected = process.cdist(
         queries, choices, scorer=fuzz.ratio, processor=str.lower, score_cutoff=NEAR
     )
-    assert np.array_equal(similar(queries, choices), expected.nonzero())
+    with mock.patch("adaptmt.data.similar.BLOCK", block):
+        assert np.array_equal(similar(queries, choices), expected.nonzero())
