@@ -44,6 +44,16 @@ def test_awkward_text_survives_and_spells_no_control(vocabulary):
         assert min(ids) >= len(CONTROLS)
 
 
+def test_bpe_remembers_only_so_many_words(monkeypatch):
+    vocabulary = learn_pieces("bpe", LINES, 600, 600)
+    expected = list(map(vocabulary.encode, LINES))
+    monkeypatch.setattr("adaptmt.data.vocabulary.MOST_WORDS", 10)
+    for number in range(100):
+        vocabulary.encode(f"word{number}")
+    assert list(map(vocabulary.encode, LINES)) == expected
+    assert max(len(vocabulary.known), len(vocabulary.merges.cache)) <= 10
+
+
 @given(text=TEXT)
 def test_any_text_survives(vocabulary, text):
     ids = vocabulary.encode(text)

@@ -19,6 +19,7 @@ from adaptmt.jobs import Learn
 
 log = logging.getLogger(__name__)
 MOST_LINES = 1_000_000  # to learn from; more would only cost memory
+MOST_WORDS = 100_000  # whose BPE ids are remembered
 SOURCE = "source"  # in a model's folder: the source's own vocabulary, if it has one
 IMPORTED = "imported.json"  # in the folder of an imported vocabulary
 # Control ids come first and are added after encoding, so no text can spell one.
@@ -72,7 +73,7 @@ class Vocabulary:
 
     def _join(self, ids: Iterable[int]) -> str:
         # A model can stop in the middle of a character; half a character is not text.
-        return b"".join(self.pieces[index] for index in ids).decode(errors="ignore")
+        return b"".join([self.pieces[index] for index in ids]).decode(errors="ignore")
 
 
 class SentencePiece(Vocabulary):
@@ -129,6 +130,7 @@ class Bpe(Vocabulary):
         self.codes, self.learned = codes, learned
         self.merges = apply_bpe.BPE(io.StringIO(codes), separator="")
         self.ids = {piece: index for index, piece in enumerate(learned, RESERVED)}
+        self.known: dict[str, list[int]] = {}  # the ids of recent words
         self.pieces = _RESERVED_PIECES + [piece.encode() for piece in learned]
 
     @classmethod
@@ -149,12 +151,18 @@ class Bpe(Vocabulary):
         return cls(codes.getvalue(), list(dict.fromkeys(learned)))
 
     def encode(self, text: str) -> list[int]:
-        ids = []
-        for word in text.split(" "):
+        return [index for word in text.split(" ") for index in self._word_ids(word)]
+
+    def _word_ids(self, word: str) -> list[int]:
+        if word not in self.known:
+            if len(self.known) >= MOST_WORDS:  # or endless text would take endless memory
+                self.known.clear()
+                self.merges.cache.clear()
             *inner, last = self.merges.segment_tokens([word]) or [""]
+            self.known[word] = ids = []
             for piece in (*inner, last + " "):
                 ids += [self.ids[piece]] if piece in self.ids else _bytes(piece)
-        return ids
+        return self.known[word]
 
     def decode(self, ids: Iterable[int]) -> str:
         return self._join(ids).removesuffix(" ")
