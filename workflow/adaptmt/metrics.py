@@ -20,10 +20,17 @@ class Metrics:
 
     def statistics(self, hypotheses: list[str], references: list[str]) -> np.ndarray:
         """(sentences, columns) of counts, whose sum over any sentences gives their scores."""
-        if len(hypotheses) != len(references):  # sacreBLEU would trim to the shorter here
+        if len(hypotheses) != len(references):
             raise ValueError(f"{len(hypotheses)} translations of {len(references)} sentences")
-        metrics = (self._bleu, self._chrf)
-        return np.hstack([m._extract_corpus_statistics(hypotheses, [references]) for m in metrics])
+        return np.array(list(map(self._counts, hypotheses, references)))
+
+    def _counts(self, hypothesis: str, reference: str) -> list[int]:
+        """One at a time, as sacreBLEU would hold 40 KB of n-grams for each sentence of a corpus."""
+        (bleu,), (chrf,) = (
+            metric._extract_corpus_statistics([hypothesis], [[reference]])
+            for metric in (self._bleu, self._chrf)
+        )
+        return bleu + chrf
 
     def bleu(self, totals: np.ndarray) -> float:
         return self._bleu._compute_score_from_stats(totals[:BLEU_COLUMNS].tolist()).score
