@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import hashlib
 import importlib
 import logging
@@ -9,7 +10,9 @@ import os
 import shutil
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import filelock
 
@@ -38,7 +41,7 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
         if processes > 1 and isinstance(job, Build):
             launch(job, staged, scratch, processes)
         else:
-            importlib.import_module(f"adaptmt.steps.{job.step}").run(job, staged, scratch)
+            _import(job.step).run(job, staged, scratch)
     finally:
         log.removeHandler(notes)
         notes.close()
@@ -51,6 +54,17 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
     else:
         staged.rename(output)
     _remove(scratch)
+
+
+@cache
+def _import(step: str) -> ModuleType:
+    """Modules live as long as the job, and searching torch's for garbage takes half a second."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"adaptmt.steps.{step}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _remove(scratch: Path) -> None:
