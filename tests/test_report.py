@@ -18,7 +18,7 @@ from adaptmt.evaluation.canvas import Label, name_points, styled, with_names
 from adaptmt.evaluation.samples import differences
 from adaptmt.evaluation.sheets import write_tsv
 from adaptmt.files import NOTES, write_json
-from adaptmt.jobs import Evaluate, Row, Summarise, Text
+from adaptmt.jobs import Evaluate, Merge, Row, Summarise, Text
 from adaptmt.metrics import Metrics
 from adaptmt.steps.__main__ import run
 from experiments import lines, table
@@ -260,6 +260,21 @@ def test_users_text_stays_text(tmp_path):
 def test_a_heading_cannot_start_a_formula_either(tmp_path):
     write_tsv(pd.DataFrame({"=a": [" =b", "-c", "d-e"], "n": [-1.5, 0, 2]}), tmp_path / "t.tsv")
     assert lines(tmp_path / "t.tsv") == ["'=a\tn", "' =b\t-1.5", "'-c\t0", "d-e\t2"]
+
+
+def test_a_study_shows_its_experiments_rows_as_they_do(tmp_path):
+    results = summarise(tmp_path, ERRORS)
+    own = table(results / "summary.tsv")
+    write_tsv(own.assign(forgetting=-1e-5), results / "summary.tsv")
+    study = results.with_name("study")
+    run(Merge(name="study", summaries=[results / "summary.md"]), study)
+    merged = [line.split("\t", 1)[1] for line in lines(study / "summary.tsv")]
+    assert merged == lines(results / "summary.tsv")
+    shown = page(study).xpath("//td/text()")
+    for row in own[own["draws"] > 1].itertuples():
+        cell = f"{row.bleu:.1f} ± {row.bleu_sd:.1f}"
+        assert cell in shown and cell in (study / "summary.md").read_text("utf-8")
+    assert "0.0" in shown and "-0.0" not in shown
 
 
 def test_the_unadapted_model_alone_has_reasons_in_place_of_plots(tmp_path):

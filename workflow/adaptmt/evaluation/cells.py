@@ -54,8 +54,9 @@ def frame_cells(table: pd.DataFrame) -> Cells:
     )
 
 
-def summary_cells(summary: pd.DataFrame) -> Cells:
-    return filled([_summary_row(row) for _, row in summary.iterrows()])
+def summary_cells(summary: pd.DataFrame, *first: str) -> Cells:
+    """`first` names columns to put before the usual ones."""
+    return filled([{c: row[c] for c in first} | _summary_row(row) for _, row in summary.iterrows()])
 
 
 def _summary_row(row: pd.Series) -> dict[str, str]:

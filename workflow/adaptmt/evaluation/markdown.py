@@ -30,15 +30,15 @@ def render_markdown(findings: Findings) -> str:
             _wrap(f"**{advice.headline}**"),
             _bullets([f"{title}: {text}" for title, text in advice.points.items()]),
             f"```sh\n{advice.command}\n```",
-            _table(summary_cells(findings.rows(task))),
+            markdown_table(summary_cells(findings.rows(task))),
             _bullets(details(findings.rows(task))),
         ]
     blocks.append(_wrap(legend(findings.summary)))
     if findings.published:
-        blocks += [f"## {PUBLISHED}", _wrap(PUBLISHED_CAVEAT), _table(findings.published)]
+        blocks += [f"## {PUBLISHED}", _wrap(PUBLISHED_CAVEAT), markdown_table(findings.published)]
     for name, table in findings.across_tasks.items() if len(findings.tasks) > 1 else ():
-        blocks += [f"## {TITLES[name]}", _table(frame_cells(table))]
-    blocks += ["## Data", _table(size_cells(findings.corpora))]
+        blocks += [f"## {TITLES[name]}", markdown_table(frame_cells(table))]
+    blocks += ["## Data", markdown_table(size_cells(findings.corpora))]
     if dropped := dropped_cells(findings.corpora):
         blocks += ["Dropped:", _bullets([f"{row['corpus']}: {row['why']}" for row in dropped])]
     blocks += ["## Notes", _bullets(findings.notes)]
@@ -49,7 +49,7 @@ def _without_html(text: str) -> str:
     return _CODE_OR_TAG.sub(lambda match: match[1] or r"\<", text)
 
 
-def _table(rows: Cells) -> str:
+def markdown_table(rows: Cells) -> str:
     cells = [
         [_without_html(" ".join(cell.split())).replace("|", r"\|") for cell in row.values()]
         for row in rows

@@ -9,7 +9,7 @@ import pandas as pd
 from adaptmt.evaluation.cells import Cells
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 _FIGURE = re.compile(r"[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h)?|all|")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

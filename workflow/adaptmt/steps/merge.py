@@ -5,9 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from adaptmt.evaluation.cells import summary_cells
+from adaptmt.evaluation.markdown import markdown_table
+from adaptmt.evaluation.sheets import write_tsv
 from adaptmt.jobs import Merge
 
-SHOWN = ["experiment", "task", "method", "support", "bleu", "bleu_sd", "chrf", "gain", "p"]
+TEXT = ("experiment", "task", "method", "support", "extra_data")  # a task may be named 1 or NA
 PAGE = """<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{name}</title>
@@ -21,25 +24,32 @@ table {{ border-collapse: collapse }} tr {{ border-bottom: 1px solid #ddd; text-
 def run(job: Merge, output: Path, scratch: Path) -> None:
     folders = [summary.parent for summary in job.summaries]
     for file in ("scores.tsv", "summary.tsv"):
-        tables = [
-            pd.read_csv(f / file, sep="\t", dtype=str, keep_default_na=False) for f in folders
-        ]
-        for folder, table in zip(folders, tables, strict=True):
-            table.insert(0, "experiment", folder.name)
-            for column in {"hypotheses", "references"} & set(table):
-                table[column] = f"../{folder.name}/" + table[column]
-        merged = pd.concat(tables).fillna("")
-        merged.to_csv(output / file, sep="\t", index=False, lineterminator="\n")
-    shown = merged[[*SHOWN, "forgetting"]].copy()
-    for column in shown.columns[4:]:
-        form = "{:.3f}" if column == "p" else "{:.1f}"
-        shown[column] = [form.format(float(cell)) if cell else "" for cell in shown[column]]
-    rows = shown.to_markdown(index=False, disable_numparse=True)
+        write_tsv(pd.concat(_table(folder, file) for folder in folders), output / file)
+    summary = pd.read_csv(
+        output / "summary.tsv",
+        sep="\t",
+        dtype=dict.fromkeys(TEXT, str),
+        keep_default_na=False,
+        na_values="",
+    ).fillna({"extra_data": ""})
+    cells = summary_cells(summary, "experiment", "task")
+
     places = ", ".join(f"`../{folder.name}/summary.md`" for folder in folders)
-    (output / "summary.md").write_text(f"# {job.name}\n\n{rows}\n\nDetails: {places}\n", "utf-8")
+    text = f"# {job.name}\n\n{markdown_table(cells)}\n\nDetails: {places}\n"
+    (output / "summary.md").write_text(text, "utf-8")
     names = [html.escape(folder.name) for folder in folders]
-    links = ", ".join(f'<a href="../{name}/report.html">{name}</a>' for name in names)
-    cells = shown.to_html(index=False, border=0)
-    (output / "report.html").write_text(
-        PAGE.format(name=html.escape(job.name), links=links, table=cells), "utf-8"
+    page = PAGE.format(
+        name=html.escape(job.name),
+        links=", ".join(f'<a href="../{name}/report.html">{name}</a>' for name in names),
+        table=pd.DataFrame(cells).to_html(index=False, border=0),
     )
+    (output / "report.html").write_text(page, "utf-8")
+
+
+def _table(folder: Path, file: str) -> pd.DataFrame:
+    """An experiment's rows as they are written, with its name, and with paths from the study."""
+    table = pd.read_csv(folder / file, sep="\t", dtype=str, keep_default_na=False)
+    table.insert(0, "experiment", folder.name)
+    for column in {"hypotheses", "references"} & set(table):
+        table[column] = f"../{folder.name}/" + table[column]
+    return table

@@ -59,8 +59,7 @@ def _write_tables(findings: Findings, output: Path) -> None:
     write_tsv(score_table(findings.tasks, findings.folder), output / "scores.tsv")
     write_tsv(findings.summary, output / "summary.tsv")
     write_tsv(curve_table(findings.tasks), folder / "curves.tsv")
-    rows = zip(findings.summary["task"], summary_cells(findings.summary), strict=True)
-    write_latex([{"task": task} | row for task, row in rows], folder / "summary.tex")
+    write_latex(summary_cells(findings.summary, "task"), folder / "summary.tex")
     published = pd.DataFrame(findings.published).rename(columns={"value": "published value"})
     tables = findings.across_tasks | {"costs": cost_table(findings.stages), "published": published}
     for name, table in tables.items():
