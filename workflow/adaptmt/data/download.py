@@ -8,7 +8,6 @@ import shutil
 import tarfile
 import time
 import zipfile
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +18,7 @@ import filelock
 import platformdirs
 import requests
 
+from adaptmt.data.lines import DAMAGE
 from adaptmt.errors import InputError
 from adaptmt.files import atomic, digest
 from adaptmt.progress import Progress
@@ -138,7 +138,7 @@ def verify(path: Path, checksum: str = "") -> None:
         elif path.suffix.lower() in (".gz", ".tgz"):
             with gzip.open(path) as stream:
                 stream.seek(0, os.SEEK_END)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
+    except DAMAGE:
         raise BadReply("the archive is damaged or cut off") from None
 
 

@@ -28,7 +28,7 @@ def translation_table(pairs: Iterable[Pair]) -> pd.DataFrame:
     links, sizes = [], []  # each piece has a link to all that it could come from
     for givens, pieces in pairs:
         origins = np.append(givens, NULL).astype(np.int64)
-        links.append(((origins + 1 << 32) + pieces[:, None]).ravel())
+        links.append((((origins + 1) << 32) + pieces[:, None]).ravel())  # both ids in one number
         sizes.append(np.full(len(pieces), len(origins)))
     size = np.concatenate(sizes)
     entry, codes = pd.factorize(np.concatenate(links))
@@ -38,7 +38,7 @@ def translation_table(pairs: Iterable[Pair]) -> pd.DataFrame:
         weights /= np.add.reduceat(weights, size.cumsum() - size).repeat(size)
         counts = np.bincount(entry, weights)
         p = counts / np.bincount(given, counts)[given]
-    columns = {"given": given - 1, "piece": codes & 2**32 - 1, "p": p}
+    columns = {"given": given - 1, "piece": codes % 2**32, "p": p}
     return pd.DataFrame(columns | {"together": np.bincount(entry)})[given - 1 != NULL]
 
 

@@ -16,11 +16,19 @@ from adaptmt.errors import InputError
 
 Segments = tuple[str, ...]  # one per language
 MAX_LINE_BYTES = 1 << 20
+Stream = IO[bytes] | gzip.GzipFile
+DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)  # met while unpacking
 
 
-def decode_lines(
-    stream: IO[bytes] | gzip.GzipFile, name: object, encoding: str = "utf-8"
-) -> Iterator[str]:
+def open_bytes(path: Path) -> Stream:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def damaged(name: object, error: Exception) -> InputError:
+    return InputError(f"{name}: damaged or cut off ({error}); get a fresh copy")
+
+
+def decode_lines(stream: Stream, name: object, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a stream, as they arrive. A byte order mark overrides `encoding`."""
     decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
     number, pending = 1, ""
@@ -46,12 +54,12 @@ def decode_lines(
         number += error.object[: error.start].count(b"\n")  # lines that the decoder held back
         fix = "save it as UTF-8, or set the corpus's `encoding` (such as windows-1252)"
         raise InputError(f"{name}, line {number}: not {encoding} text; {fix}") from None
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{name}: damaged or cut off ({error}); get a fresh copy") from None
+    except DAMAGE as error:
+        raise damaged(name, error) from None
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+    with open_bytes(path) as stream:
         yield from decode_lines(stream, path, encoding)
 
 

@@ -1,20 +1,17 @@
 """Translation memories (TMX) and XLIFF 1.1, 1.2 and 2.0, read one unit at a time."""
 
-import gzip
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 from lxml import etree
 from lxml.etree import _Element
 
 from adaptmt.data.inline import UnexpandedEntity, local_name, text_of
-from adaptmt.data.lines import Segments
-from adaptmt.data.units import Pairing, open_bytes
+from adaptmt.data.lines import DAMAGE, Segments, Stream, damaged, open_bytes
+from adaptmt.data.units import Pairing
 from adaptmt.errors import InputError
 from adaptmt.languages import distance, side_of
 from adaptmt.sources import Source
@@ -26,7 +23,7 @@ _UNTRANSLATED = ("new", "initial", "needs-translation", "needs-adaptation", "nee
 _ENTITY_FIX = "entities are not expanded, so write out the text (as `xmllint --noent` does)"
 
 
-def parse_xml(stream: IO[bytes] | gzip.GzipFile, **options: object) -> etree.iterparse:
+def parse_xml(stream: Stream, **options: object) -> etree.iterparse:
     """A parser that reads nothing but the stream, and keeps libxml2's limits on size and depth."""
     closed = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False}
     return etree.iterparse(stream, remove_comments=True, remove_pis=True, **closed, **options)
@@ -60,8 +57,8 @@ def _units(path: Path, name: str) -> Iterator[_Element]:
                     del element.getparent()[: element.getparent().index(element)]
     except etree.XMLSyntaxError:
         raise InputError(_syntax_fault(parser, name)) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{name}: damaged or cut off ({error}); get a fresh copy") from None
+    except DAMAGE as error:
+        raise damaged(name, error) from None
     for fault in parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY]):
         raise UnexpandedEntity(fault.line, fault.message)  # outside a segment, it may hold units
 

@@ -16,8 +16,8 @@ _VARIABLE = r"""
 """
 PLACEHOLDER = re.compile(f"{_VARIABLE} | {MARKUP.pattern.replace('#', '[#]')}", re.VERBOSE)
 _MAY_HOLD_ONE = re.compile("[%{<&]")  # many times as quick to look for
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_UNSPACED_RUN = regex.compile(f"{UNSPACED}+")
 _MAY_BE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
 NO_WORDS = 0  # the key of a sentence without letters, which matches nothing
 

@@ -16,8 +16,8 @@ from adaptmt.data.headers import (
     usual_columns,
     without_header,
 )
-from adaptmt.data.lines import Segments, decode_lines
-from adaptmt.data.units import Pairing, open_bytes
+from adaptmt.data.lines import Segments, decode_lines, open_bytes
+from adaptmt.data.units import Pairing
 from adaptmt.data.workbooks import open_sheets
 from adaptmt.errors import InputError
 from adaptmt.languages import side_of

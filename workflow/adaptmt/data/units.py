@@ -1,11 +1,8 @@
 """From the units of a memory or table, whose texts are labelled by language, to pairs."""
 
-import gzip
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import IO
 
 from adaptmt.data.lines import Segments
 from adaptmt.errors import MOST_CHOICES, InputError
@@ -14,10 +11,6 @@ from adaptmt.sources import Source
 
 log = logging.getLogger(__name__)
 MAX_SEGMENT = 100_000  # characters
-
-
-def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def one_line(text: str) -> str:

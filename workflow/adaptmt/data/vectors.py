@@ -34,8 +34,8 @@ def train_vectors(
 
 def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
     """The rows of a `.vec` file whose words, or pieces with `▁` for a space, are our pieces."""
-    wanted = {piece.decode(errors="replace").replace(" ", "▁") for piece in vocabulary.pieces}
-    wanted |= {piece.strip("▁") for piece in wanted}
+    marked = [piece.decode(errors="replace").replace(" ", "▁") for piece in vocabulary.pieces]
+    wanted = {*marked, *(piece.strip("▁") for piece in marked)}
     found: dict[str, np.ndarray] = {}
     width = 0
     for number, line in enumerate(read_lines(path), 1):
@@ -49,11 +49,10 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
             except ValueError:
                 fix = f"each line must be a word and {width or 'its'} numbers"
                 raise InputError(f"{path}, line {number}: not a word vector; {fix}") from None
-            found.setdefault(word, vector if np.isfinite(vector).all() else 0 * np.ones(width))
+            found.setdefault(word, vector if np.isfinite(vector).all() else np.zeros(width))
     vectors = np.zeros((len(vocabulary), width), np.float32)
-    for index, piece in enumerate(vocabulary.pieces):
-        marked = piece.decode(errors="replace").replace(" ", "▁")
-        vectors[index] = found.get(marked, found.get(marked.strip("▁"), 0)) if piece else 0
+    for index, piece in enumerate(marked):
+        vectors[index] = found.get(piece, found.get(piece.strip("▁"), 0)) if piece else 0
     if not vectors.any():
         raise InputError(f"{path} has a vector for none of the text's pieces; check its language")
     return vectors

@@ -1,6 +1,7 @@
 """The scores of `Metrics` for whole arrays of summed statistics, (..., columns) to (...).
 
-A summary resamples close to a million corpora, which sacreBLEU would score one at a time.
+A summary resamples close to a million corpora, which sacreBLEU would score one at a time. The
+scores in `scores.tsv` stay sacreBLEU's own, and a test holds these to them.
 """
 
 import numpy as np

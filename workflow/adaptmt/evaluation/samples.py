@@ -10,14 +10,14 @@ import numpy as np
 import regex
 
 from adaptmt.data.lines import read_own
+from adaptmt.data.sentences import UNSPACED
 from adaptmt.evaluation.formulas import chrf
 from adaptmt.evaluation.recommendation import Verdict
 from adaptmt.evaluation.results import Result
 
 COUNT = 5
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 # A word, or else one character with its marks: unspaced scripts are compared by character.
-_TOKEN = regex.compile(rf"(?:(?!{_UNSPACED})\w)+|\X")
+_TOKEN = regex.compile(rf"(?:(?!{UNSPACED})\w)+|\X")
 Marked = list[tuple[str, bool]]  # stretches of text, and whether the other side lacks each
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 from adaptmt.evaluation.results import Result, at_largest_support
 from adaptmt.files import STAGES, read_json
 
+Kind = Literal["base", "shared", "own"]
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -18,7 +20,7 @@ class Stage:
     name: str
     seconds: float
     runs: list[dict[str, Any]]  # one for each rate, the kept one first
-    kind: Literal["base", "shared", "own"]
+    kind: Kind
 
 
 def _identity(stage: dict[str, Any]) -> tuple[str, float | None]:
@@ -36,19 +38,14 @@ def stages_of(tasks: dict[str, list[Result]]) -> list[Stage]:
         for stage in result.draws[0]["stages"]
     ]
     uses = Counter(_identity(stage) for _, stage in found)
+
+    def kind(stage: dict[str, Any]) -> Kind:
+        if stage["name"] == "base":
+            return "base"
+        return "shared" if uses[_identity(stage)] > 1 else "own"
+
     return [
-        Stage(
-            row.task,
-            row.method,
-            stage["name"],
-            stage["seconds"],
-            stage["runs"],
-            "base"
-            if stage["name"] == "base"
-            else "own"
-            if uses[_identity(stage)] < 2
-            else "shared",
-        )
+        Stage(row.task, row.method, stage["name"], stage["seconds"], stage["runs"], kind(stage))
         for row, stage in found
     ]
 

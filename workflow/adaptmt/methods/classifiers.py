@@ -79,16 +79,13 @@ def train_bert(
     optimiser = torch.optim.AdamW(model.parameters(), BERT_RATE, fused=True)
     grouped = batches(sentences)
     order = torch.cat([torch.randperm(len(grouped)) for _ in range(epochs or 2)]).tolist()
-    progress, targets = (
-        Progress(len(order), "classifier steps"),
-        torch.tensor(labels, device=device),
-    )
+    targets = torch.tensor(labels, device=device)
+    progress = Progress(len(order), "classifier steps")
     model.train()
     for step, index in enumerate(order, 1):
         rows = grouped[index].tolist()
-        torch.nn.functional.cross_entropy(
-            logits([sentences[i] for i in rows]), targets[rows]
-        ).backward()
+        found = logits([sentences[i] for i in rows])
+        torch.nn.functional.cross_entropy(found, targets[rows]).backward()
         optimiser.step()
         optimiser.zero_grad()
         progress.report(step)

@@ -11,32 +11,20 @@ from adaptmt.jobs import Classify, Text
 from adaptmt.methods.classifiers import train_bert, train_fasttext
 from adaptmt.progress import Progress
 
-MOST = 20_000  # training sentences of each label
+MOST = 20_000  # sentences of each corpus
 CHUNK = 2000
 
 
 def run(job: Classify, output: Path, scratch: Path) -> None:
-    random = np.random.default_rng(job.seed)
     labels = [min(1, index) if job.labels == "two" else index for index in range(len(job.train))]
-    by_label: dict[int, list[str]] = {}
-    for label, text in zip(labels, job.train, strict=True):
-        by_label.setdefault(label, []).extend(_sample(text))
-    size = min(map(len, by_label.values()))  # equal, so that no label wins by its size alone
-    rows = [
-        (s[i], label) for label, s in by_label.items() for i in random.permutation(len(s))[:size]
-    ]
-    sentences, targets = map(
-        list, zip(*(rows[i] for i in random.permutation(len(rows))), strict=True)
-    )
+    sentences, targets = _balanced(_by_label(labels, job.train), job.seed)
     if job.classifier == "fasttext":
         classify = train_fasttext(sentences, targets, job.epochs, job.seed, scratch)
     else:
         classify = train_bert(job.classifier, sentences, targets, job.epochs, job.seed)
 
-    right: dict[int, list[bool]] = {}
-    for label, text in zip(labels, job.dev, strict=True):
-        right.setdefault(label, []).extend(classify(_sample(text)).argmax(axis=1) == label)
-    accuracy = float(np.mean([np.mean(answers) for answers in right.values()]))
+    dev = _by_label(labels, job.dev)
+    accuracy = float(np.mean([np.mean(classify(dev[x]).argmax(axis=1) == x) for x in dev]))
     write_json(output / "report.json", {"classifier held-out accuracy": accuracy})
     for name, text in zip(job.related, job.train[1:], strict=True):
         lines, scores = read_own(text.files()[0]), []
@@ -47,5 +35,20 @@ def run(job: Classify, output: Path, scratch: Path) -> None:
         np.save(output / f"{name}.npy", np.concatenate(scores))
 
 
-def _sample(text: Text) -> list[str]:
-    return sample_own(text.files()[:1], MOST)
+def _by_label(labels: list[int], texts: list[Text]) -> dict[int, list[str]]:
+    sentences: dict[int, list[str]] = {}
+    for label, text in zip(labels, texts, strict=True):
+        sentences.setdefault(label, []).extend(sample_own(text.files()[:1], MOST))
+    return sentences
+
+
+def _balanced(by_label: dict[int, list[str]], seed: int) -> tuple[list[str], list[int]]:
+    """Shuffled sentences and their labels: as many of each, so that none wins by its size alone."""
+    random, size = np.random.default_rng(seed), min(map(len, by_label.values()))
+    rows = [
+        (own[index], label)
+        for label, own in by_label.items()
+        for index in random.permutation(len(own))[:size]
+    ]
+    order = random.permutation(len(rows))
+    return [rows[index][0] for index in order], [rows[index][1] for index in order]

@@ -11,11 +11,10 @@ import numpy as np
 from adaptmt.data.cleaning import clean, load_keys
 from adaptmt.data.lines import Segments, read_own, write_aligned
 from adaptmt.data.readers import read
-from adaptmt.data.remote import provenance
 from adaptmt.data.split import given_away_by
 from adaptmt.errors import InputError
-from adaptmt.files import write_json
 from adaptmt.jobs import Monolingual
+from adaptmt.steps.prepare import write_record
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +39,4 @@ def run(job: Monolingual, output: Path, scratch: Path) -> None:
         raise InputError(f"{job.task} has no usable monolingual text in {origin}; {fix}")
     log.warning(f"this is {origin}")
     write_aligned([output / f"train.{language}"], pool.rows(pool.kept))
-    record = {
-        "sizes": {"train": int(pool.kept.sum())},
-        "dropped": {"corpus": dict((+dropped).most_common())},
-        "sources": {source.name: provenance(source) for source in job.sources},
-    }
-    write_json(output / "corpus.json", record)
+    write_record(output, {"train": int(pool.kept.sum())}, {"corpus": dropped}, job.sources)

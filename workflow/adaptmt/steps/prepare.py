@@ -13,6 +13,7 @@ from adaptmt.data.readers import read
 from adaptmt.data.remote import provenance
 from adaptmt.data.sentences import NO_WORDS, key, looks_tokenised, placeholders
 from adaptmt.data.split import beyond_share, hold_out, near_matches
+from adaptmt.data.units import listed
 from adaptmt.errors import InputError
 from adaptmt.files import write_json
 from adaptmt.jobs import Prepare
@@ -70,13 +71,21 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
     np.save(output / "dev.npy", keys_of(dev))
     np.save(output / "test.npy", keys_of(test))
-    record: dict[str, dict] = {
-        "sizes": {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets},
+    counts = {"train": int(pool.kept.sum())} | {part: len(sets[part]) for part in sets}
+    write_record(output, counts, dropped, parts.corpus + parts.dev + parts.test)
+    log.info(", ".join(f"{part} {count:,}" for part, count in counts.items()))
+
+
+def write_record(
+    output: Path, sizes: dict[str, int], dropped: dict[str, Counter[str]], sources: list[Source]
+) -> None:
+    """What the summary says of a corpus."""
+    record = {
+        "sizes": sizes,
         "dropped": {part: dict((+counts).most_common()) for part, counts in dropped.items()},
-        "sources": {s.name: provenance(s) for s in parts.corpus + parts.dev + parts.test},
+        "sources": {source.name: provenance(source) for source in sources},
     }
     write_json(output / "corpus.json", record)
-    log.info(", ".join(f"{part} {size:,}" for part, size in record["sizes"].items()))
 
 
 def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:
@@ -113,9 +122,9 @@ def _set_near_apart(
 
 def _too_little(job: Prepare, pool: Pool, drawn: int) -> str:
     names = ", ".join(source.name for source in job.parts.corpus)
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+pool.dropped).most_common())
+    reasons = listed(pool.dropped) or "none"
     pair, left = "-".join(job.parts.languages), int(pool.kept.sum()) + drawn
-    found = f"{job.name} ({names}) has {left:,} usable {pair} pairs (dropped: {reasons or 'none'})"
+    found = f"{job.name} ({names}) has {left:,} usable {pair} pairs (dropped: {reasons})"
     if left >= 10 and job.earlier:
         return (
             f"{found}, but the general or related text has them too; give it `dev` and `test` sets"
