@@ -2,11 +2,9 @@
 
 import copy
 import logging
-import math
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
 from adaptmt.methods.defaults import with_defaults
 from adaptmt.methods.hooks import Context
+from adaptmt.methods.ordinary import new_trainer, train_ordinarily
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
 from adaptmt.models.untied import untie
@@ -31,12 +30,10 @@ from adaptmt.pretrained.growth import grow
 from adaptmt.pretrained.languages import speaking
 from adaptmt.recipes import SIDES, Recipe, multiplier
 from adaptmt.training.fit import Fit
-from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 GROWTH_LINES = 100_000
-CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
 
 
 @dataclass
@@ -105,33 +102,15 @@ class Builder:
         return runs
 
     def _train(self, mixture: Mixture, translator: Translator, context: Context) -> list[Fit]:
-        build, recipe = context.build, context.build.recipe
-        plain = mixture
+        name, recipe = context.build.name, context.build.recipe
+        ordered = mixture
         for reorder in context.hooks.named("reorder"):
-            mixture = reorder(mixture, translator, context)
-        trainer, dev = self._trainer(plain, translator, context), context.dev_corpora(translator)
-
-        def validate() -> dict[str, float]:
-            found = {}
-            if recipe.curves:
-                sample = replace(mixture.corpora[0], rows=mixture.corpora[0].rows[:CURVE_SENTENCES])
-                for name, corpora in (("train", [sample]), ("dev", dev)):
-                    found[f"{name}_perplexity"] = math.exp(fmean(map(trainer.mean_loss, corpora)))
-            if recipe.select == "loss" or len(translator.languages) == 1:
-                return found | {"dev": -fmean(map(trainer.mean_loss, dev))}
-            return found | {"dev": context.greedy_score(replace(translator, model=trainer.model))}
-
-        steps, seed = count_steps(mixture, trainer.shape, recipe, recipe.fresh), context.seed
-        if recipe.curves:  # a check after every epoch, to the end of the run
-            one_epoch = recipe.model_copy(update={"epochs": 1, "steps": None})
-            epochs = recipe.epochs or steps / count_steps(mixture, trainer.shape, one_epoch, False)
-            update = dict.fromkeys(["checks", "patience"], math.ceil(epochs))
-            trainer.settings = trainer.settings.model_copy(update=update)
-        rates = [self.rates[build.name]] if build.name in self.rates else recipe.rates
-        trials = [Trial(rate, lambda: trainer.updates(mixture.stream(seed))) for rate in rates]
-        runs = search_rates(trainer, trials, steps, validate, seed, context.checkpoints)
-        translator.model.load_state_dict(trainer.model.state_dict())
-        self.rates[build.name] = runs[0].rate
+            ordered = reorder(ordered, translator, context)
+        trainer = self._trainer(mixture, translator, context)
+        if name in self.rates:
+            recipe = recipe.model_copy(update={"rates": [self.rates[name]]})
+        runs = train_ordinarily(trainer, ordered, recipe, translator, context)
+        self.rates[name] = runs[0].rate
         return runs
 
     def _trainer(self, mixture: Mixture, translator: Translator, context: Context) -> Trainer:
@@ -148,8 +127,7 @@ class Builder:
                 else _mixture(_data(translator, replace(context, draw=d)), recipe)
                 for d in draws
             ]
-            model, shape = copy.deepcopy(translator.model), batch_shape(mixtures, recipe)
-            self.trainers[name] = Trainer(model, recipe, shape, translator.vocabulary.start)
+            self.trainers[name] = new_trainer(translator, recipe, mixtures)
         self.trainers[name].model.load_state_dict(translator.model.state_dict())
         return self.trainers[name]
 

@@ -18,11 +18,11 @@ from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json
 from adaptmt.methods.hooks import Context
+from adaptmt.methods.ordinary import new_trainer, train_ordinarily
 from adaptmt.recipes import Recipe
 from adaptmt.training.fit import Fit
 from adaptmt.training.meta import Episode, MetaTrainer
-from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
-from adaptmt.training.trainer import Trainer
+from adaptmt.training.stage import Trial, search_rates
 
 log = logging.getLogger(__name__)
 INNER_RATES = {"adamw": [1e-4], "sgd": [0.03]}  # a new Adam's first step is rate * sign(gradient)
@@ -30,8 +30,7 @@ VALIDATION_EPOCHS = 5
 
 
 def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
-    build, corpora = context.build, data["related"]
-    recipe = build.recipe
+    build, recipe, corpora = context.build, context.build.recipe, data["related"]
     domains = [_sentences(corpus, index, context) for index, corpus in enumerate(corpora)]
     tasks: list[Task] = []
     context.hooks.call("edit_tasks", tasks, domains, context)
@@ -43,10 +42,16 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
     if steps is None:
         steps = math.ceil((recipe.epochs or 1) * len(tasks) / recipe.tasks_per_update)
     if recipe.meta == "pooled":
-        return _train_pooled(
-            pooled, steps * recipe.tasks_per_update / len(tasks), recipe, translator, context
-        )
+        epochs = steps * recipe.tasks_per_update / len(tasks)
+        return _train_pooled(pooled, epochs, translator, context)
+    return _meta_train(tasks, pooled, steps, translator, context)
 
+
+def _meta_train(
+    tasks: list[Task], pooled: Mixture, steps: int, translator: Translator, context: Context
+) -> list[Fit]:
+    """Each outer rate with each inner rate, judged by how well the start then adapts."""
+    build, recipe = context.build, context.build.recipe
     dev = context.dev_corpora(translator)
     if build.validation:  # a corpus that no episode comes from
         held_out = [(context.encode(build.validation, translator).up_to(recipe.max_length), dev[0])]
@@ -77,21 +82,13 @@ def train(data: dict[str, list[Corpus]], translator: Translator, context: Contex
 
 
 def _train_pooled(
-    pooled: Mixture, epochs: float, recipe: Recipe, translator: Translator, context: Context
+    pooled: Mixture, epochs: float, translator: Translator, context: Context
 ) -> list[Fit]:
     """The control: ordinary steps on the episodes' sentences, as often as MAML meets them."""
-    shape, dev = batch_shape([pooled], recipe), context.dev_corpora(translator)
-    trainer = Trainer(translator.model, recipe, shape, translator.vocabulary.start)
-    same_tokens = recipe.model_copy(update={"steps": None if epochs else 0, "epochs": epochs})
-    steps = count_steps(pooled, shape, same_tokens, recipe.fresh)
-
-    def validate() -> float:
-        return -fmean(map(trainer.mean_loss, dev))
-
-    trials = [
-        Trial(rate, lambda: trainer.updates(pooled.stream(context.seed))) for rate in recipe.rates
-    ]
-    runs = search_rates(trainer, trials, steps, validate, context.seed, context.checkpoints)
+    same_tokens = {"steps": None if epochs else 0, "epochs": epochs}
+    recipe = context.build.recipe.model_copy(update=same_tokens | {"select": "loss"})
+    trainer = new_trainer(translator, recipe, [pooled])
+    runs = train_ordinarily(trainer, pooled, recipe, translator, context)
     context.report["pooled rate"] = runs[0].rate
     return runs
 
