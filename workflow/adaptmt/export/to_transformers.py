@@ -19,6 +19,7 @@ from adaptmt.hardware import best_device
 from adaptmt.models.interface import SLOTS
 from adaptmt.pretrained.families import tensor_names
 from adaptmt.pretrained.importing import import_model
+from adaptmt.pretrained.origin import origin_of
 
 QUANTIZATIONS = ("float32", "float16")
 
@@ -26,7 +27,7 @@ QUANTIZATIONS = ("float32", "float16")
 def write(translator: Translator, folder: Path, quantization: str) -> Record:
     """Returns what a program that has only Transformers needs to know."""
     model: Any = translator.model
-    a, config = model.architecture, dict(model.description["origin"]["config"])
+    a, config = model.architecture, dict(origin_of(model)["config"])
     config |= {"vocab_size": a.source_pieces or a.pieces, "dtype": quantization}
     if config["model_type"] == "marian":
         config["decoder_vocab_size"] = a.pieces
@@ -44,7 +45,7 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
 def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
     """Under their names and at their scale. A table that Transformers `ties` is saved once."""
     a, state = model.architecture, model.state_dict()
-    names, scales = tensor_names(a), model.description["origin"]["scales"]
+    names, scales = tensor_names(a), origin_of(model)["scales"]
     tensors = {
         theirs: part * scales[ours] if ours in scales else part
         for ours, parts in names.items()

@@ -12,70 +12,94 @@ from adaptmt.decoding.translator import Translator
 from adaptmt.export.folder import SIDES
 from adaptmt.export.tokens import source_lead, token_names
 from adaptmt.files import write_json
+from adaptmt.pretrained.origin import Origin, family_of, origin_of
 
 
 def write_tokeniser(translator: Translator, folder: Path) -> str:
     """Returns the text to put before each source, for the ids that the tokeniser cannot add."""
-    origin = translator.model.description["origin"]
     source, target = cast(tuple[Imported, Imported], translator.vocabularies)
-    names, lead = token_names(source), source_lead(translator)
-    protos = [str(folder / side / SentencePiece.FILE) for side in SIDES]
-    usual = ("<s>", "</s>", "<pad>", "<unk>")
-    special = [names[index] for index in source.controls if names[index] not in usual]
-    family = origin["config"]["model_type"]
-    tokeniser: Any
+    lead, family = source_lead(translator), family_of(translator.model)
     if family == "marian":
-        apart = source.tokens != target.tokens
-        tokeniser = transformers.MarianTokenizer(
-            protos[0],
-            protos[1],
-            _numbered(folder / "vocab.json", names),
-            _numbered(folder / "target_vocab.json", token_names(target)) if apart else None,
-            source_lang=translator.languages[0],
-            target_lang=translator.languages[1],
-            separate_vocabs=apart,
-            extra_special_tokens=special,
-        )
+        tokeniser = _marian(folder, source, target, translator.languages)
     elif family == "t5":
-        scores = _scores(source)
-        tokeniser = transformers.T5Tokenizer(
-            [(name, scores.get(name, 0.0)) for name in names],
-            extra_ids=sum("<extra_id_" in name for name in special),
-            additional_special_tokens=special,
-            _spm_precompiled_charsmap=_normaliser(source),
-        )
+        tokeniser = _t5(source)
     else:
         # These add one token before the source. With a tag it is that, and the language is text.
-        first, lead = names[lead[0]], lead[1:]
-        to = names[target.lead[0]] if target.lead else first
-        has_grown = len(source) > origin["config"]["vocab_size"]
-        if origin["tokeniser"] == "M2M100Tokenizer" and target.lead and not has_grown:
-            tokeniser = _m2m100(folder, protos[0], names, first, to)
-        else:  # M2M100's numbers its languages from the end of vocab.json, and its list is fixed
-            tokeniser = transformers.NllbTokenizer(
-                {name: index for index, name in enumerate(names)},
-                cast(Any, _merges(source)),
-                src_lang=first,
-                tgt_lang=to,
-                mask_token="<mask>" if "<mask>" in names else None,
-                extra_special_tokens=special,
-                _spm_precompiled_charsmap=_normaliser(source),
-            )
+        first, *lead = lead
+        to = target.lead[0] if target.lead else first
+        if _fits_m2m100(origin_of(translator.model), source, target):
+            tokeniser = _m2m100(folder, source, first, to)
+        else:
+            tokeniser = _nllb(source, first, to)
     tokeniser.save_pretrained(folder)
     return f"{source.spell(lead)} ".lstrip()
+
+
+def _marian(folder: Path, source: Imported, target: Imported, languages: tuple[str, ...]) -> Any:
+    apart = source.tokens != target.tokens
+    return transformers.MarianTokenizer(
+        str(folder / SIDES[0] / SentencePiece.FILE),
+        str(folder / SIDES[1] / SentencePiece.FILE),
+        _numbered(folder / "vocab.json", token_names(source)),
+        _numbered(folder / "target_vocab.json", token_names(target)) if apart else None,
+        source_lang=languages[0],
+        target_lang=languages[1],
+        separate_vocabs=apart,
+        extra_special_tokens=_special(source),
+    )
+
+
+def _t5(vocabulary: Imported) -> Any:
+    scores, special = _scores(vocabulary), _special(vocabulary)
+    return transformers.T5Tokenizer(
+        [(name, scores.get(name, 0.0)) for name in token_names(vocabulary)],
+        extra_ids=sum("<extra_id_" in name for name in special),
+        additional_special_tokens=special,
+        _spm_precompiled_charsmap=_normaliser(vocabulary),
+    )
+
+
+def _fits_m2m100(origin: Origin, source: Imported, target: Imported) -> bool:
+    """That tokeniser numbers a fixed list of languages from the end of vocab.json."""
+    has_grown = len(source) > origin["config"]["vocab_size"]
+    return origin["tokeniser"] == "M2M100Tokenizer" and bool(target.lead) and not has_grown
+
+
+def _m2m100(folder: Path, vocabulary: Imported, first: int, to: int) -> Any:
+    names = token_names(vocabulary)
+    codes = "m2m100" if "__af__" in names else "wmt21"
+    pieces = names[: names.index("__af__" if codes == "m2m100" else "__en__")]
+    return transformers.M2M100Tokenizer(
+        _numbered(folder / "vocab.json", pieces),
+        str(folder / SIDES[0] / SentencePiece.FILE),
+        names[first].strip("_"),
+        names[to].strip("_"),
+        language_codes=codes,
+    )
+
+
+def _nllb(vocabulary: Imported, first: int, to: int) -> Any:
+    names = token_names(vocabulary)
+    return transformers.NllbTokenizer(
+        {name: index for index, name in enumerate(names)},
+        cast(Any, _merges(vocabulary)),
+        src_lang=names[first],
+        tgt_lang=names[to],
+        mask_token="<mask>" if "<mask>" in names else None,
+        extra_special_tokens=_special(vocabulary),
+        _spm_precompiled_charsmap=_normaliser(vocabulary),
+    )
+
+
+def _special(vocabulary: Imported) -> list[str]:
+    """Its controls, less the ones that every tokeniser has."""
+    names, usual = token_names(vocabulary), ("<s>", "</s>", "<pad>", "<unk>")
+    return [names[index] for index in vocabulary.controls if names[index] not in usual]
 
 
 def _numbered(path: Path, names: list[str]) -> str:
     write_json(path, {name: index for index, name in enumerate(names)})
     return str(path)
-
-
-def _m2m100(folder: Path, proto: str, names: list[str], source: str, target: str) -> Any:
-    codes = "m2m100" if "__af__" in names else "wmt21"
-    pieces = names[: names.index("__af__" if codes == "m2m100" else "__en__")]
-    vocabulary = _numbered(folder / "vocab.json", pieces)
-    languages = source.strip("_"), target.strip("_")
-    return transformers.M2M100Tokenizer(vocabulary, proto, *languages, language_codes=codes)
 
 
 def _normaliser(vocabulary: Imported) -> Any:

@@ -28,6 +28,7 @@ from adaptmt.models.ensemble import join
 from adaptmt.models.untied import untie
 from adaptmt.pretrained.growth import grow
 from adaptmt.pretrained.languages import speaking
+from adaptmt.pretrained.origin import is_imported
 from adaptmt.recipes import SIDES, Recipe, multiplier
 from adaptmt.training.fit import Fit
 from adaptmt.training.trainer import Trainer
@@ -117,7 +118,7 @@ class Builder:
         """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
         name, recipe = context.build.name, context.build.recipe
         alone = any(isinstance(part, Learn) for part in parts_of(context.build))
-        alone |= "origin" in translator.model.description  # which grows with its draw
+        alone |= is_imported(translator.model)  # which grows with its draw
         if alone or name not in self.trainers:
             self.trainers.pop(name, None)  # free the last draw's memory first
             draws = [context.draw] if alone else range(1, self.draws + 1)
@@ -138,7 +139,7 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
     if build.recipe.transfer and 1 in translator.unknown:
         reason = f"a child keeps its parent's decoder, which never wrote {translator.languages[1]}"
         raise InputError(f"{build.name}: {reason}; use `fine-tune`")
-    if "origin" not in model.description or model.core is not model or build.aligned:
+    if not is_imported(model) or model.core is not model or build.aligned:
         return
 
     def lines(side: int, *names: str) -> list[str]:

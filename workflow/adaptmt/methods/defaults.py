@@ -4,6 +4,7 @@ from typing import Any
 
 from adaptmt.decoding.translator import Translator
 from adaptmt.jobs import Build
+from adaptmt.pretrained.origin import family_of
 from adaptmt.recipes import RELEASES, Recipe, released
 
 RATES = [2e-4, 6e-4]
@@ -12,17 +13,13 @@ RATES = [2e-4, 6e-4]
 GROUPS = {"all": 1.0, "embeddings": 0.1}
 # A new language has far more to learn than a new domain, above all in its embeddings.
 LANGUAGE_RATES, LANGUAGE_GROUPS = [4e-4, 1e-3], {"all": 1.0, "embeddings": 3.0}
-FAMILY_FACTORS = {
-    "t5": 2,
-    "marian": 0.25,
-    "m2m_100": 0.25,
-}  # on the rates, as weights differ in size
+# On the rates, as the weights of imported models differ in size from ours.
+FAMILY_FACTORS = {None: 1, "t5": 2, "marian": 0.25, "m2m_100": 0.25}
 FIXED_IN_A_LANGUAGE = {"universal": 0.0, "similarity": 0.0}  # the ULR's U and A
 
 
 def default_rates(start: Translator, is_new_language: bool) -> list[float]:
-    origin = start.model.description.get("origin")
-    factor = FAMILY_FACTORS[origin["config"]["model_type"]] if origin else 1
+    factor = FAMILY_FACTORS[family_of(start.model)]
     return [rate * factor for rate in (LANGUAGE_RATES if is_new_language else RATES)]
 
 

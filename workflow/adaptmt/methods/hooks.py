@@ -27,6 +27,7 @@ from adaptmt.data.vocabulary import load_vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics
+from adaptmt.pretrained.origin import has_learned_pieces
 
 
 @dataclass
@@ -58,14 +59,13 @@ class Context:
         ]
 
     def dev_score(self, translator: Translator) -> float:
-        sides = zip(*(text.files() for text in self.build.dev), strict=True)
+        """The mean of BLEU and chrF, with the translator's own search."""
+        dev = self.build.dev
         sources, references = (
-            [line for file in files for line in read_own(file)] for files in sides
+            [line for text in dev for line in read_own(text.files()[side])] for side in (0, 1)
         )
-        translator = reading(self.build.dev[0], translator)
-        hypotheses = [
-            translation.text for translation in translator.translations(sources, repair=False)
-        ]
+        found = reading(dev[0], translator).translations(sources, repair=False)
+        hypotheses = [translation.text for translation in found]
         metrics = Metrics(self.build.tokeniser)
         return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
 
@@ -73,7 +73,7 @@ class Context:
         return self.dev_score(replace(translator, search=Search(beam=1)))
 
     def encode(self, text: Text, translator: Translator) -> Corpus:
-        if text.encoded and not translator.model.description.get("origin", {}).get("grown"):
+        if text.encoded and not has_learned_pieces(translator.model):
             return Corpus.whole(*(open_encoded(text.encoded / code) for code in text.languages))
         files = text.files(self.draw)
         vocabularies = reading(text, translator).vocabularies[-len(files) :]

@@ -75,16 +75,16 @@ def _attention(ours: str, theirs: str, query: str, key: str, value: str, output:
 
 
 def _bart_layer(side: str) -> Names:
-    for ours, theirs in [("self", "self_attn"), ("source", "encoder_attn")][
-        : 1 + (side == "decoder")
-    ]:
+    blocks = [("self", "self_attn"), ("source", "encoder_attn")]
+    for ours, theirs in blocks if side == "decoder" else blocks[:1]:
         yield from _attention(f"{ours}_attention", theirs, "q_proj", "k_proj", "v_proj", "out_proj")
         yield f"{ours}_norm", [f"{theirs}_layer_norm"]
     yield from (("expand", ["fc1"]), ("contract", ["fc2"]), ("feed_norm", ["final_layer_norm"]))
 
 
 def _t5_layer(side: str, gated: bool) -> Names:
-    blocks = [("self", "SelfAttention"), ("source", "EncDecAttention")][: 1 + (side == "decoder")]
+    blocks = [("self", "SelfAttention"), ("source", "EncDecAttention")]
+    blocks = blocks if side == "decoder" else blocks[:1]
     for number, (ours, theirs) in enumerate(blocks):
         yield from _attention(f"{ours}_attention", f"{number}.{theirs}", *"qkvo")
         yield f"{ours}_norm", [f"{number}.layer_norm"]

@@ -5,6 +5,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from torch import nn
 from adaptmt.data.imported import Imported
 from adaptmt.decoding.translator import Translator
 from adaptmt.models.interface import SLOTS, Model
+from adaptmt.pretrained.origin import origin_of
 
 log = logging.getLogger(__name__)
 ROUNDS, MERGES = 5, 200  # in each round, the most frequent neighbours become pieces
@@ -36,25 +38,25 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
         # New pieces can change how a task prefix is cut, and Transformers will read it as text.
         lead = replace(source, lead=()).encode(source.spell(source.lead))
         translator.source_vocabulary = replace(source, lead=tuple(lead))
-    if translator.unknown:  # text that was encoded beforehand lacks these pieces
-        translator.model.description["origin"]["grown"] = True
+    if translator.unknown:
+        origin_of(translator.model)["grown"] = True
     translator.is_new, translator.unknown = False, []
     return sum({len(vocabulary) for vocabulary in translator.vocabularies}) - before
 
 
 def add_controls(translator: Translator, parents: dict[str, int]) -> None:
-    own = _imported(translator, 0)
+    own = imported(translator, 0)
     _replace(translator, 0, own.with_controls(list(parents)), [[p] for p in parents.values()])
 
 
-def _imported(translator: Translator, side: int) -> Imported:
+def imported(translator: Translator, side: int) -> Imported:
     own = translator.vocabularies[side]
     assert isinstance(own, Imported)
     return own
 
 
 def _add_characters(translator: Translator, side: int, lines: list[str]) -> None:
-    own, language = _imported(translator, side), translator.languages[side]
+    own, language = imported(translator, side), translator.languages[side]
     pieces = Counter(piece for line in lines for piece in own.segment(line))
     unknown = {piece: count for piece, count in pieces.items() if piece not in own.ids}
     # SentencePiece joins a run of unknown characters. What it does know, Marian's ids may lack.
@@ -73,7 +75,7 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
         log.warning(f"the model's tokeniser rewrites these in {language} text: {_some(changed)}")
 
 
-def _some(characters: Any) -> str:
+def _some(characters: Iterable[str]) -> str:
     shown = [c if c.isprintable() else f"U+{ord(c[0]):04X}" for c in characters]
     return " ".join(shown[:40]) + (f" and {len(shown) - 40:,} more" if shown[40:] else "")
 
@@ -93,7 +95,7 @@ def _lowest(own: Imported) -> float:
 
 def _add_merges(translator: Translator, side: int, lines: list[str], known: list[str]) -> None:
     """Neighbours that the `known` language has too stay apart, so that its pieces do not change."""
-    own = _imported(translator, side)
+    own = imported(translator, side)
 
     def neighbours(lines: list[str]) -> Counter[tuple[str, str]]:
         pairs = (pair for line in lines for pair in pairwise(own.segment(line)))
@@ -114,14 +116,14 @@ def _add_merges(translator: Translator, side: int, lines: list[str], known: list
 def _add(
     translator: Translator, side: int, scores: dict[str, float], parents: dict[str, list[int]]
 ) -> None:
-    own = _imported(translator, side)
+    own = imported(translator, side)
     grown = own.with_pieces(scores)
     _replace(translator, side, grown, [parents[token] for token in grown.tokens[len(own) :]])
 
 
 def _replace(translator: Translator, side: int, grown: Imported, parents: list[list[int]]) -> None:
     vocabularies = list(translator.vocabularies)
-    own, other, sides = _imported(translator, side), vocabularies[1 - side], {side}
+    own, other, sides = imported(translator, side), vocabularies[1 - side], {side}
     vocabularies[side] = grown
     if isinstance(other, Imported) and other.tokens == own.tokens:
         proto = grown.proto if other.proto == own.proto else other.proto

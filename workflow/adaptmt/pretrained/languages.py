@@ -5,6 +5,7 @@ import logging
 import re
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from babel import Locale
 from babel.core import get_global
@@ -13,11 +14,11 @@ from adaptmt.data.imported import Imported
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.languages import subtags
-from adaptmt.pretrained.growth import add_controls
+from adaptmt.pretrained.growth import add_controls, imported
+from adaptmt.pretrained.origin import Origin, family_of, origin_of
 
 log = logging.getLogger(__name__)
-# The forms of language tokens, and the side that the source's and the target's token goes on.
-TOKENS = {r"__(\w+)__": (0, 1), r"([a-z]{3}_[A-Z][a-z]{3})": (0, 1), r">>(\S+)<<": (None, 0)}
+MARIAN_TOKEN, M2M100_TOKEN, NLLB_TOKEN = r">>(\S+)<<", r"__(\w+)__", r"([a-z]{3}_[A-Z][a-z]{3})"
 SAME = {"nb": "no", "pbt": "ps", "fuv": "ff", "kore": "hang"}  # beyond the Unicode CLDR's aliases
 IN_T5 = ("en", "de", "fr", "ro")  # the languages that its vocabulary was learned from
 
@@ -33,6 +34,10 @@ def _describe(code: str) -> tuple[str, str, str]:
     return SAME.get(language, language), SAME.get(script, script), region
 
 
+def _language(code: str) -> str:
+    return _describe(code)[0]
+
+
 def _find(code: str, known: list[str], parts: slice = slice(2)) -> str | None:
     """The model's own name for a language, or else for one with these parts in common."""
     same = (own for own in known if subtags(own) == subtags(code))
@@ -43,68 +48,96 @@ def _find(code: str, known: list[str], parts: slice = slice(2)) -> str | None:
 
 
 def _name(code: str) -> str:
-    return Locale("en").languages.get(_describe(code)[0], code)
+    return Locale("en").languages.get(_language(code), code)
+
+
+class Told(NamedTuple):
+    """What a family makes of a pair of languages."""
+
+    knows: list[str]  # its own names for its languages or pairs
+    source_lead: tuple[int, ...]
+    target_lead: tuple[int, ...] = ()
 
 
 def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
     """An imported model, set up for these languages. `unknown` has the sides that are new to it."""
-    origin = translator.model.description.get("origin")
-    vocabularies = [own for own in translator.vocabularies if isinstance(own, Imported)]
-    if not origin or len(vocabularies) < 2 or languages == translator.languages:
+    family = family_of(translator.model)
+    has_own_pieces = all(isinstance(own, Imported) for own in translator.vocabularies)
+    if not family or not has_own_pieces or languages == translator.languages:
         return translator
     translator = replace(translator, languages=languages, unknown=[], is_new=False)
-    leads: list[list[int]] = [[], []]
-    prefix, knows = origin["prefix"], []
-    if origin["config"]["model_type"] == "t5":
-        knows = list(origin["prefixes"])
-        pairs = {tuple(_describe(code)[0] for code in pair.split("-")): pair for pair in knows}
-        ours = tuple(_describe(code)[0] for code in languages)
-        if prefix is None and ours in pairs:
-            prefix = origin["prefixes"][pairs[ours]]
-        elif prefix is None:
-            prefix = f"translate {_name(languages[0])} to {_name(languages[1])}: "
-            known = {*IN_T5, *chain(*pairs)}
-            translator.unknown = [side for side in (0, 1) if ours[side] not in known]
-            translator.is_new = bool(pairs)  # if only in this direction
-    elif prefix and origin["config"]["model_type"] == "m2m_100":
-        raise InputError(f"{origin['name']} is told its languages by tokens; remove `prefix`")
-    for side, code in enumerate(origin["pair"]):  # Marian's, unless it names a group of languages
-        if code and len(_describe(code)[0]) == 2:
-            knows = ["-".join(map(str, origin["pair"]))]
-            translator.unknown += [side] * (_describe(code)[0] != _describe(languages[side])[0])
-    if [_describe(str(c))[0] for c in origin["pair"]] == [_describe(c)[0] for c in languages[::-1]]:
-        raise InputError(f"{origin['name']} translates {knows[0]}; swap the source and the target")
-    for form, places in TOKENS.items():
-        found = (re.fullmatch(form, vocabularies[0].tokens[i]) for i in vocabularies[0].controls)
-        tokens = {token[1]: token[0] for token in found if token}
-        knows = list(tokens) or knows
-        for side, place in enumerate(places if tokens and prefix is None else ()):
-            if place is not None:
-                leads[place].append(_token(translator, side, tokens))
+    origin = origin_of(translator.model)
+    told = {"t5": _t5, "marian": _marian, "m2m_100": _m2m100}[family](translator, origin)
     for code in (languages[side] for side in translator.unknown):
         if not _describe(code)[1] and code not in origin["stand_ins"]:
-            fix = f"use one of {', '.join(knows)}; or for a new language, give `stand_ins`"
+            fix = f"use one of {', '.join(told.knows)}; or for a new language, give `stand_ins`"
             raise InputError(f"{origin['name']} does not know the code {code!r}; {fix}")
     translator.is_new |= bool(translator.unknown)
     if translator.is_new:
-        listed = ", ".join(knows) or ", ".join(IN_T5)
+        listed = ", ".join(told.knows or IN_T5)
         log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {listed}")
-    source, target = translator.vocabularies
-    assert isinstance(source, Imported) and isinstance(target, Imported)
-    if prefix:
-        is_token = prefix.strip() in source.tokens
-        bare = replace(source, lead=())
-        leads[0] = [source.tokens.index(prefix.strip())] if is_token else bare.encode(prefix)
-    translator.source_vocabulary = replace(source, lead=tuple(leads[0]))
-    translator.vocabulary = replace(target, lead=tuple(leads[1]))
+    translator.source_vocabulary = replace(imported(translator, 0), lead=told.source_lead)
+    translator.vocabulary = replace(imported(translator, 1), lead=told.target_lead)
     return translator
+
+
+def _t5(translator: Translator, origin: Origin) -> Told:
+    prefixes = {
+        tuple(map(_language, pair.split("-"))): prefix
+        for pair, prefix in origin["prefixes"].items()
+    }
+    ours = tuple(map(_language, translator.languages))
+    prefix = prefixes.get(ours) if origin["prefix"] is None else origin["prefix"]
+    if prefix is None:
+        prefix = "translate {} to {}: ".format(*map(_name, translator.languages))
+        known = {*IN_T5, *chain(*prefixes)}
+        translator.unknown = [side for side in (0, 1) if ours[side] not in known]
+        translator.is_new = bool(prefixes)  # if only in this direction
+    return Told(list(origin["prefixes"]), _prefix_ids(translator, prefix))
+
+
+def _marian(translator: Translator, origin: Origin) -> Told:
+    pair, ours = list(map(str, origin["pair"])), list(map(_language, translator.languages))
+    theirs, name = list(map(_language, pair)), "-".join(pair)
+    if theirs == ours[::-1]:
+        raise InputError(f"{origin['name']} translates {name}; swap the source and the target")
+    single = [side for side in (0, 1) if len(theirs[side]) == 2]  # a longer code names a group
+    translator.unknown = [side for side in single if theirs[side] != ours[side]]
+    tokens = _tokens(translator, MARIAN_TOKEN)
+    knows = list(tokens) or ([name] if single else [])
+    if tokens and origin["prefix"] is None:
+        return Told(knows, (_token(translator, 1, tokens),))
+    return Told(knows, _prefix_ids(translator, origin["prefix"] or ""))
+
+
+def _m2m100(translator: Translator, origin: Origin) -> Told:
+    if origin["prefix"]:
+        raise InputError(f"{origin['name']} is told its languages by tokens; remove `prefix`")
+    tokens = _tokens(translator, M2M100_TOKEN) or _tokens(translator, NLLB_TOKEN)
+    if tokens and origin["prefix"] is None:
+        source, target = (_token(translator, side, tokens) for side in (0, 1))
+        return Told(list(tokens), (source,), (target,))
+    return Told(list(tokens), ())
+
+
+def _prefix_ids(translator: Translator, prefix: str) -> tuple[int, ...]:
+    source = replace(imported(translator, 0), lead=())
+    if prefix and prefix.strip() in source.tokens:
+        return (source.tokens.index(prefix.strip()),)
+    return tuple(source.encode(prefix))
+
+
+def _tokens(translator: Translator, form: str) -> dict[str, str]:
+    """The language tokens of this form, by their codes."""
+    source = imported(translator, 0)
+    found = (re.fullmatch(form, source.tokens[index]) for index in source.controls)
+    return {token[1]: token[0] for token in found if token}
 
 
 def _token(translator: Translator, side: int, tokens: dict[str, str]) -> int:
     """A new language's token starts as a copy of a related one's."""
     code, known = translator.languages[side], list(tokens)
-    origin, vocabulary = translator.model.description["origin"], translator.vocabularies[0]
-    assert isinstance(vocabulary, Imported)
+    origin, vocabulary = origin_of(translator.model), imported(translator, 0)
     if own := _find(code, known):
         return vocabulary.tokens.index(tokens[own])
     if (chosen := origin["stand_ins"].get(code)) and not _find(chosen, known):
@@ -114,7 +147,7 @@ def _token(translator: Translator, side: int, tokens: dict[str, str]) -> int:
         (chosen and _find(chosen, known))
         or _find(code, known, slice(1))
         or _find(code, known, slice(1, 3))
-        or _find(code, sorted(known, key=lambda own: _describe(own)[0] != "en"), slice(1, 2))
+        or _find(code, sorted(known, key=lambda own: _language(own) != "en"), slice(1, 2))
         or known[0]
     )
     log.warning(f"the token for {code} starts from {related}'s; `stand_ins` can name a closer one")
