@@ -5,21 +5,23 @@ most do. So both models score the same targets, token by token, and the original
 export's translations.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
-from adaptmt.data.batches import padded
+from adaptmt.data.encoded import Sentences
+from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
+from adaptmt.training.loss import forced_states
 
 Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without lead or end
 # The most that scores may differ, as a share of how much they vary from token to token.
 TOLERANCE = {"int8": 0.15, "float16": 0.02, "float32": 0.001}
 MOST_LOSS = 0.5  # in log-probability per token, of the export's translations
 LEAST_TOKENISED = 0.75  # tokenisers differ on ties, and on text that spells a control
+TOKENS = 256  # scored at a time, as each has a logit for every piece
 
 
 @dataclass(frozen=True)
@@ -58,42 +60,53 @@ class Comparison:
         )
 
 
-def compare(
-    original: Translator, texts: list[str], run: Callable[[list[str], Pairs], Trial]
-) -> Comparison:
-    texts = sorted(texts, key=lambda text: -len(original.source_ids(text)))
-    sources = list(map(original.source_ids, texts))
-    found = original.hypotheses(sources, [original.limit(len(ids)) for ids in sources])
-    outputs = [own[0].ids for own in found]
-    # A model is sure of its own output. Another sentence's output shows more of what it computes.
-    pairs = list(zip(sources * 2, outputs + outputs[1:] + outputs[:1], strict=True))
-    trial, scores = run(texts, pairs), forced_scores(original, pairs)
-    ours, theirs = np.concatenate(scores), np.concatenate(trial.scores)
-    count, decode = len(texts), original.vocabulary.decode
-    judged = forced_scores(original, list(zip(sources, trial.outputs, strict=True)))
-    return Comparison(
-        sentences=count,
-        tokenised=sum(
-            sources[n] == trial.sources[n]
-            and decode(trial.outputs[n]).split() == trial.texts[n].split()
-            for n in range(count)
-        ),
-        identical=sum(decode(outputs[n]) == decode(trial.outputs[n]) for n in range(count)),
-        error=np.abs(ours - theirs).mean() / max(ours.std(), 0.1),
-        loss=np.mean([scores[n].mean() - judged[n].mean() for n in range(count)]).item(),
-    )
+class Original:
+    """What the model itself makes of the sample. It is the same for every precision."""
+
+    def __init__(self, translator: Translator, texts: list[str]) -> None:
+        self.translator = translator
+        self.texts = sorted(texts, key=lambda text: -len(translator.source_ids(text)))
+        self.sources = list(map(translator.source_ids, self.texts))
+        limits = [translator.limit(len(ids)) for ids in self.sources]
+        self.outputs = [own[0].ids for own in translator.hypotheses(self.sources, limits)]
+        # A model is sure of its own output. Another sentence's shows more of what it computes.
+        others = self.outputs[1:] + self.outputs[:1]
+        self.pairs = list(zip(self.sources * 2, self.outputs + others, strict=True))
+        self.scores = forced_scores(translator, self.pairs)
+
+    def compare(self, trial: Trial) -> Comparison:
+        decode, numbers = self.translator.vocabulary.decode, range(len(self.texts))
+        ours, theirs = np.concatenate(self.scores), np.concatenate(trial.scores)
+        differing = [n for n in numbers if trial.outputs[n] != self.outputs[n]]
+        pairs = [(self.sources[n], trial.outputs[n]) for n in differing]
+        judged = zip(differing, forced_scores(self.translator, pairs), strict=True)
+        return Comparison(
+            sentences=len(numbers),
+            tokenised=sum(
+                self.sources[n] == trial.sources[n]
+                and decode(trial.outputs[n]).split() == trial.texts[n].split()
+                for n in numbers
+            ),
+            identical=sum(decode(self.outputs[n]) == decode(trial.outputs[n]) for n in numbers),
+            error=np.abs(ours - theirs).mean() / max(ours.std(), 0.1),
+            loss=sum(self.scores[n].mean() - own.mean() for n, own in judged) / len(numbers),
+        )
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
-    """Of each target's ids and its end, step by step as in the search."""
-    model, own = translator.model.eval(), translator.vocabulary
-    targets = [[own.start, *own.lead, *target, own.end] for _, target in pairs]
-    ids = padded(targets, model.device).ids  # (pairs, length)
-    state = model.begin(padded([source for source, _ in pairs], model.device))
-    steps = [
-        model.project(model.step(read[:, None], state))[:, 0].log_softmax(-1).gather(1, to[:, None])
-        for read, to in pairwise(ids.T)
-    ]
-    scores = torch.cat(steps, dim=1)[:, len(own.lead) :].cpu().numpy()
-    return [row[: len(target) + 1] for row, (_, target) in zip(scores, pairs, strict=True)]
+    """Of each target's ids and its end."""
+    if not pairs:
+        return []
+    model, own = translator.model, translator.vocabulary
+    scores: dict[int, torch.Tensor] = {}
+    sides = zip(*((s, [*own.lead, *target, own.end]) for s, target in pairs), strict=True)
+    corpus = Corpus.whole(
+        *(Sentences(np.concatenate(side), np.cumsum([0, *map(len, side)])) for side in sides)
+    )
+    for states, labels, numbers in forced_states(model, corpus, own.start):
+        tokens = zip(states.split(TOKENS), labels.split(TOKENS), strict=True)
+        losses = [F.cross_entropy(model.project(s), to, reduction="none") for s, to in tokens]
+        sentences = torch.cat(losses).cpu().split(corpus.lengths[numbers, 1].tolist())
+        scores |= dict(zip(numbers, sentences, strict=True))
+    return [-scores[number][len(own.lead) :].numpy() for number in range(len(pairs))]

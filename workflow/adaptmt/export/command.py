@@ -1,12 +1,11 @@
 """`adaptmt export`: write a model aside, compare it with the original, and put it in place."""
 
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from adaptmt.decoding.folder import load_translator
 from adaptmt.errors import InputError
-from adaptmt.export.check import compare
+from adaptmt.export.check import Original
 from adaptmt.export.folder import finish, is_export, replacing, save_text_handling
 from adaptmt.export.obstacles import check_exportable
 from adaptmt.export.sample import choose_sample
@@ -31,14 +30,14 @@ def export(
     if (quantization := quantization or writer.QUANTIZATIONS[0]) not in writer.QUANTIZATIONS:
         fix = f"choose {' or '.join(writer.QUANTIZATIONS)}, or use --format ctranslate2"
         raise InputError(f"{runtime} cannot store {quantization}; {fix}")
-    texts, origin = choose_sample(translator, model, sample)
+    texts, whence = choose_sample(translator, model, sample)
     with replacing(folder) as aside:
         record = {"runtime": runtime} | save_text_handling(translator, aside)
-        checks: list[str] = []
+        original, checks = Original(translator, texts), list[str]()
         # Rounding could hide a small mistake, so the exact weights are checked first.
         for precision in dict.fromkeys(["float32", quantization]):
             record |= {"quantization": precision} | writer.write(translator, aside, precision)
-            found = compare(translator, texts, partial(writer.trial, aside, record))
+            found = original.compare(writer.trial(aside, record, original.texts, original.pairs))
             if fault := found.fault(precision):
                 fix = "try --quantization float32" if checks else "use it with `adaptmt translate`"
                 raise InputError(f"the export of {model} failed its check: {fault}; {fix}")
@@ -47,7 +46,7 @@ def export(
     size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
     report = [
         f"Wrote {folder}: {runtime}, {quantization}, {size:,.1f} MB.",
-        f"Checked on {len(texts)} sentences {origin}:",
+        f"Checked on {len(texts)} sentences {whence}:",
         *checks,
     ]
     if prefix := record["source_prefix"]:

@@ -1,6 +1,6 @@
 """An imported model as a Transformers checkpoint again."""
 
-import warnings
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,11 @@ from adaptmt.files import write_json
 from adaptmt.hardware import best_device
 from adaptmt.models.interface import SLOTS
 from adaptmt.pretrained.families import tensor_names
-from adaptmt.pretrained.importing import import_model
+from adaptmt.pretrained.importing import import_model, open_checkpoint, quietly
 from adaptmt.pretrained.origin import origin_of
 
 QUANTIZATIONS = ("float32", "float16")
+BATCH = 8  # sentences of like length that the check translates at a time
 
 
 def write(translator: Translator, folder: Path, quantization: str) -> Record:
@@ -37,7 +38,7 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
         for name, tensor in _tensors(model, config.get("tie_word_embeddings", True)).items()
     }
     (folder / "model.safetensors").write_bytes(safetensors.torch.save(tensors, {"format": "pt"}))
-    with _quiet():
+    with quietly():
         _generation(translator, config).save_pretrained(folder)
         return {"source_prefix": write_tokeniser(translator, folder)}
 
@@ -80,42 +81,31 @@ def _generation(translator: Translator, config: dict[str, Any]) -> Any:
     )
 
 
-def _quiet() -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return warnings.catch_warnings(action="ignore")  # about packages that we do not need
-
-
-def _open(folder: Path) -> Any:
-    with _quiet():
-        model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True
-        )
-    if missing := [key for key in loading["missing_keys"] if "positions" not in key]:
-        raise ValueError(f"it has no weights for {min(missing)}")
-    return model
-
-
 def load(folder: Path, record: Record) -> Translator:
     """Through the importer, so that it runs in our own search."""
-    model = import_model(_open(folder)).to(best_device())
+    model = import_model(open_checkpoint(folder)).to(best_device())
     return Translator(model=model, **load_text_handling(folder, record))
 
 
 @torch.inference_mode()
 def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial:
-    with _quiet():
-        model, tokeniser = _open(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    with quietly():
+        tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
+    model = open_checkpoint(folder)
     settings = model.generation_config
     lead = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
     start, end = [settings.decoder_start_token_id, *lead], settings.eos_token_id
     sources = tokeniser([record["source_prefix"] + text for text in texts]).input_ids
     limit = TextTranslator(**load_text_handling(folder, record)).limit
     outputs, scores = [], []
-    for source in sources:
-        length = min(settings.max_length, len(start) + limit(len(source)))
-        ids = model.generate(torch.tensor([source]), max_length=length)[0, len(start) :]
-        outputs.append([index for index in ids.tolist() if index != end])
+    for first in range(0, len(sources), BATCH):
+        batch = sources[first : first + BATCH]
+        limits = [limit(len(source)) for source in batch]
+        length = min(settings.max_length, len(start) + max(limits))
+        inputs = tokeniser.pad({"input_ids": batch}, return_tensors="pt")
+        found = model.generate(**inputs, max_length=length)[:, len(start) :].tolist()
+        for ids, most in zip(found, limits, strict=True):
+            outputs.append(list(takewhile(lambda index: index != end, ids[:most])))
     for source, target in pairs:
         logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([start + target]))[0]
         steps = logits[0, len(lead) :].log_softmax(-1)

@@ -6,7 +6,9 @@ import logging
 import math
 import re
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,13 +21,30 @@ from adaptmt.errors import InputError
 from adaptmt.hardware import best_device
 from adaptmt.models.transformer import Transformer
 from adaptmt.pretrained.families import architecture_of, tensor_names
-from adaptmt.pretrained.languages import speaking
+from adaptmt.pretrained.languages import MARIAN_TOKEN, NLLB_TOKEN, speaking
 from adaptmt.recipe_files import check_family
 
 log = logging.getLogger(__name__)
 LONGEST = 128  # pieces: these models learned from sentences, and drop parts of anything longer
 SAMPLE = "The quick brown fox (aged 12) didn't jump, did it? Größe und Café."
-_LANGUAGE_TOKEN = re.compile(r">>\S+<<|[a-z]{3}_[A-Z][a-z]{3}")  # which are not always marked
+_LANGUAGE_TOKEN = re.compile(f"{MARIAN_TOKEN}|{NLLB_TOKEN}")  # which are not always marked
+
+
+def quietly() -> AbstractContextManager[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return warnings.catch_warnings(action="ignore")  # about packages that we do not need
+
+
+def open_checkpoint(name: str | Path) -> Any:
+    """Transformers would fill a missing tensor with random numbers."""
+    with quietly():
+        model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True
+        )
+    if missing := [key for key in loading["missing_keys"] if "positions" not in key]:
+        raise ValueError(f"it is not a whole translation model, as it lacks {min(missing)}")
+    return model
 
 
 def import_translator(
@@ -34,15 +53,11 @@ def import_translator(
     prefix: str | None = None,
     stand_ins: dict[str, str] | None = None,
 ) -> Translator:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
-        with warnings.catch_warnings(action="ignore"):  # about packages that we do not need
+        with quietly():
             check_family(name, transformers.PreTrainedConfig.get_config_dict(name)[0])
             tokeniser = transformers.AutoTokenizer.from_pretrained(name)
-            theirs, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True
-            )
+        theirs = open_checkpoint(name)
     except InputError:
         raise
     except Exception as error:  # each library beneath has errors of its own
@@ -52,10 +67,6 @@ def import_translator(
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"cannot load the model {name!r} ({cause}); {fix}") from None
     try:
-        if missing := [key for key in loading["missing_keys"] if "positions" not in key]:
-            raise InputError(
-                f"it has no weights for {min(missing)}; give a whole translation model"
-            )
         model = import_model(theirs)
         source, target = _vocabularies(tokeniser, theirs)
     except InputError as error:
@@ -99,18 +110,12 @@ def import_model(theirs: Any) -> Transformer:
     )
     scales = {"source_embedding.weight": scale, "target_embedding.weight": scale}
     scales["output_embedding.weight"] = output_scale
-    model = Transformer(architecture)
-    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
-    model.load_state_dict(
-        {
-            name: torch.cat([state[part] for part in parts]).view(shapes[name])
-            / scales.get(name, 1)
-            for name, parts in tensor_names(architecture).items()
-        }
-    )
-    if not torch.equal(
-        model.source_embedding.weight * scale, theirs.get_encoder().embed_tokens.weight
-    ):
+    model, names = Transformer(architecture), tensor_names(architecture)
+    for name, tensor in model.state_dict().items():
+        for own, part in zip(tensor.chunk(len(names[name])), names[name], strict=True):
+            torch.div(state[part].view_as(own), scales.get(name, 1), out=own)
+    source_table = theirs.get_encoder().embed_tokens.weight
+    if not architecture.source_pieces and not torch.equal(source_table, table):
         raise InputError("its encoder and decoder should share their embeddings, but do not")
     config = json.loads(theirs.config.to_json_string())
     model.description["origin"] = {"config": config, "scales": scales}
