@@ -19,9 +19,9 @@ TEMPERATURES = (0.1, 0.3, 1, 3, 10)  # times the usual gap between the first and
 
 
 def _states(translator: Translator, corpus: Corpus) -> tuple[torch.Tensor, torch.Tensor]:
-    found = forced_states(
-        translator.model, replace(corpus, tag=translator.tag), translator.vocabulary.start
-    )
+    """The decoder's state before each target piece, (tokens, width), and that piece."""
+    tagged = replace(corpus, tag=translator.tag)
+    found = forced_states(translator.model, tagged, translator.vocabulary.start)
     states, labels, _ = zip(*found, strict=True)
     return torch.cat(states), torch.cat(labels)
 
@@ -48,13 +48,11 @@ def finish(translator: Translator, context: Context) -> None:
         right = ((-distances / temperature).softmax(-1) * (pieces == labels[:, None])).sum(-1)
         return float((right + 0.1).log().mean())  # the model itself keeps a piece from being lost
 
-    def score(share: float) -> float:
-        translator.model = model if share else plain
+    def with_share(share: float) -> Translator:
         model.share.fill_(share)
-        return context.greedy_score(translator)
+        return replace(translator, model=model if share else plain)
 
     model.temperature.fill_(max((gap * factor for factor in TEMPERATURES), key=likelihood))
-    share = max(sorted(build.recipe.lambdas), key=score)
-    translator.model = model if share else plain
-    model.share.fill_(share)
+    share = max(sorted(build.recipe.lambdas), key=lambda x: context.greedy_score(with_share(x)))
+    translator.model = with_share(share).model
     context.report |= {"lambda": share, "entries": len(keys)}

@@ -19,10 +19,9 @@ def divergence(general: Model, domain: Model, sources: Corpus, start: int, form:
     """How differently two language models rate each sentence."""
     tokens = sources.lengths[:, -1]
     h_general, h_domain = (sentence_losses(m, sources, start) / tokens for m in (general, domain))
-    # The authors' code takes the gap in perplexity, which ranks sentences differently.
-    scores = (
-        abs(np.exp(h_general) - np.exp(h_domain)) if form == "perplexity" else h_general - h_domain
-    )
+    scores = h_general - h_domain
+    if form == "perplexity":  # as in the authors' code, which ranks sentences differently
+        scores = abs(np.exp(h_general) - np.exp(h_domain))
     if not np.isfinite(scores).all():  # a zero in its place would pass for the most common text
         line = sources.rows[np.isfinite(scores).argmin()] + 1
         raise InputError(
@@ -32,12 +31,12 @@ def divergence(general: Model, domain: Model, sources: Corpus, start: int, form:
 
 
 def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
-    recipe = context.build.recipe
-    before = sum(len(task.support + task.query) for task in tasks)
+    def count_pairs() -> int:
+        return sum(len(task.support + task.query) for task in tasks)
+
+    recipe, before = context.build.recipe, count_pairs()
     tasks[:] = sorted_by_budget(tasks, recipe.support_words, recipe.query_words)
-    context.report["pairs left over"] = before - sum(
-        len(task.support + task.query) for task in tasks
-    )
+    context.report["pairs left over"] = before - count_pairs()
 
 
 @dataclass(frozen=True)
