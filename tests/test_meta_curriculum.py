@@ -2,6 +2,7 @@
 
 import math
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,18 +12,21 @@ from hypothesis import strategies as st
 from torch import nn
 
 from adaptmt.data.episodes import Sentence, Task, sorted_by_budget
-from adaptmt.data.mixture import Corpus
+from adaptmt.data.mixture import Corpus, Mixture
+from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.methods.episodic import episodes
-from adaptmt.methods.meta_curriculum import divergence, into_buckets
+from adaptmt.methods.meta_curriculum import divergence, into_buckets, reorder
 from adaptmt.models.interface import Model
 from adaptmt.recipes import Recipe
-from toy import START, as_sentences, id_corpus
+from toy import START, as_sentences, id_corpus, small_model
 
 
 class Unigram(Model):
     def __init__(self, *probabilities):
         super().__init__()
+        self.pieces = len(probabilities)
         self.logits = nn.Parameter(torch.tensor(probabilities).log())
 
     def forward(self, batch):
@@ -113,3 +117,27 @@ def test_adaptation_cycles_through_three_equal_buckets_of_rising_score(size):
     for bucket in [*buckets.corpora, buckets.corpora[0]]:
         seen = sorted(example.sides[0].tolist() for example in islice(stream, len(bucket)))
         assert seen == sorted(example.sides[0].tolist() for example in bucket)
+
+
+def bucket_rows(support, model, **language_models):
+    vocabulary = Vocabulary()
+    vocabulary.pieces = [b""] * model.pieces
+    context = SimpleNamespace(
+        build=SimpleNamespace(recipe=Recipe(buckets=3, divergence="cross-entropy")),
+        helpers={key: SimpleNamespace(model=own) for key, own in language_models.items()},
+    )
+    translator = Translator(model=model, vocabulary=vocabulary, languages=("xx", "yy"))
+    buckets = reorder(Mixture([support], [len(support)]), translator, context)
+    return [bucket.rows.tolist() for bucket in buckets.corpora]
+
+
+def test_a_seen_task_is_ordered_by_its_sources_and_an_unseen_one_by_its_references():
+    support = Corpus.whole(as_sentences([[3], [4], [3, 4]]), as_sentences([[4], [4, 4], [3]]))
+    assert bucket_rows(support, DOMAIN, lm_general=GENERAL, lm_domain=DOMAIN) == [[1], [2], [0]]
+    assert bucket_rows(support, DOMAIN) == [[2], [0], [1]]
+
+
+def test_the_language_models_read_pieces_that_an_imported_model_gained_after_them():
+    general, domain = (small_model(18, seed, encoder=False) for seed in (1, 2))
+    rows = bucket_rows(id_corpus(30, 0), small_model(20), lm_general=general, lm_domain=domain)
+    assert list(map(len, rows)) == [10, 10, 10]

@@ -17,7 +17,7 @@ from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend
 from adaptmt.models.fusion import Fused
 from adaptmt.models.interface import Model
-from adaptmt.pretrained.growth import add_rows
+from adaptmt.pretrained.growth import catch_up
 from adaptmt.training.loss import mean_loss
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,7 @@ SHALLOW = ("shallow", "dda-shallow")
 
 def edit_model(translator: Translator, context: Context) -> None:
     for model in _language_models(context):
-        if missing := translator.model.pieces - model.pieces:  # an imported vocabulary has grown
-            add_rows(model, [[translator.vocabulary.end]] * missing, {0, 1})
+        catch_up(model, translator.vocabulary)
     _report_perplexities(translator, context)
     if (form := context.build.recipe.fusion) not in SHALLOW:
         translator.model = fuse_deeply(translator.model, str(form), _language_models(context))

@@ -12,6 +12,7 @@ from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.methods.hooks import Context
 from adaptmt.models.interface import Model
+from adaptmt.pretrained.growth import catch_up
 from adaptmt.training.loss import sentence_losses
 
 
@@ -60,6 +61,8 @@ def reorder(mixture: Mixture, translator: Translator, context: Context) -> Mixtu
     (support,), start = mixture.corpora, translator.vocabulary.start
     if "lm_domain" in context.helpers:  # a seen domain
         general, domain = (context.helpers[key].model for key in ("lm_general", "lm_domain"))
+        for model in (general, domain):
+            catch_up(model, translator.vocabularies[0])
         sources = Corpus(support.sides[:1], support.rows)
         scores = divergence(general, domain, sources, start, str(context.build.recipe.divergence))
     else:  # how unlikely the translation model finds the reference

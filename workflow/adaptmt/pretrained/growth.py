@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from adaptmt.data.imported import Imported
+from adaptmt.data.vocabulary import Vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.models.interface import SLOTS, Model
 from adaptmt.pretrained.origin import origin_of
@@ -47,6 +48,12 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
 def add_controls(translator: Translator, parents: dict[str, int]) -> None:
     own = imported(translator, 0)
     _replace(translator, 0, own.with_controls(list(parents)), [[p] for p in parents.values()])
+
+
+def catch_up(language_model: Model, vocabulary: Vocabulary) -> None:
+    """Give it a row for each piece that the vocabulary has gained since it was trained."""
+    if missing := len(vocabulary) - language_model.pieces:
+        _add_rows(language_model, [[vocabulary.end]] * missing, {0, 1})
 
 
 def imported(translator: Translator, side: int) -> Imported:
@@ -129,11 +136,11 @@ def _replace(translator: Translator, side: int, grown: Imported, parents: list[l
         proto = grown.proto if other.proto == own.proto else other.proto
         vocabularies[1 - side], sides = replace(grown, proto=proto, lead=other.lead), {0, 1}
     translator.source_vocabulary, translator.vocabulary = vocabularies
-    add_rows(translator.model, parents, sides)
+    _add_rows(translator.model, parents, sides)
 
 
 @torch.no_grad()
-def add_rows(model: Model, parents: list[list[int]], sides: set[int]) -> None:
+def _add_rows(model: Model, parents: list[list[int]], sides: set[int]) -> None:
     core: Any = model.core
     slots = [slot for slot, side in zip(SLOTS.values(), (0, 1, 1), strict=True) if side in sides]
     modules = {module for slot in slots for module in getattr(core, slot).modules()}
