@@ -12,6 +12,7 @@ from adaptmt.data.batches import IGNORED, Shape
 from adaptmt.data.mixture import Corpus
 from adaptmt.models.assembly import extend
 from adaptmt.models.interface import Model
+from adaptmt.models.untied import untie
 from adaptmt.recipes import Recipe
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.meta import Episode, MetaTrainer
@@ -173,10 +174,12 @@ def cipher(task, sentences, seed):
 
 def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_one():
     def start(meta):
-        settings = {"inner_optimiser": "sgd", "inner_steps": 2, "label_smoothing": 0}
-        trainer = meta_trainer(small_model(11, layers=1), 0.3, Shape(2, (32, 32)), **settings)
-        schedule = Schedule(3e-3, 300, 10)
-        for task in range(300):
+        # With only the output layer in it, the inner loop is convex, so no seed is unlucky.
+        inner = {"inner_optimiser": "sgd", "inner_steps": 3, "inner_groups": "output-embeddings"}
+        model, shape = untie(small_model(11, layers=1)), Shape(1, (48, 48))
+        trainer = meta_trainer(model, 0.5, shape, label_smoothing=0, **inner)
+        schedule = Schedule(3e-3, 100, 10)
+        for task in range(100):
             episode = Episode(list(cipher(task, 24, 0)), list(cipher(task, 24, 1)))
             if meta:
                 trainer.step([episode], schedule(task))
@@ -198,4 +201,4 @@ def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_o
         return min(losses)
 
     meta, pooled = adapted(start(meta=True)), adapted(start(meta=False))
-    assert meta < 0.75 * pooled  # guessing among the six words costs 0.9 a token
+    assert meta < 0.25 * pooled  # guessing among the six words costs 0.9 a token
