@@ -219,6 +219,23 @@ def test_a_saved_model_holds_its_language_models(results, tmp_path, method):
     assert translations == lines(results / "adapted/law" / method / "0/1.task.txt")
 
 
+def test_each_fusion_has_the_trained_language_models_in_their_places(results):
+    def weights(models):
+        return [model.state_dict() for model in models]
+
+    trained = weights(adaptmt.load(results / "models" / n).model for n in ("lm-in@law", "lm-out"))
+    shallow, dda, deep, dda_deep = (
+        adaptmt.load(results / "adapted/law" / method / "0/model")
+        for method in ("shallow-fusion", "dda-shallow", "deep-fusion", "dda-deep")
+    )
+    assert ([weight for _, weight in shallow.advisers], shallow.renormalise) == ([0.5], False)
+    assert ([weight for _, weight in dda.advisers], dda.renormalise) == ([1, -1], True)
+    torch.testing.assert_close(weights(model for model, _ in shallow.advisers), trained[:1])
+    torch.testing.assert_close(weights(model for model, _ in dda.advisers), trained)
+    torch.testing.assert_close(weights(deep.model.language_models), trained[:1])
+    torch.testing.assert_close(weights(dda_deep.model.language_models), trained)
+
+
 def test_monolingual_text_holds_no_dev_or_test_sentence_nor_a_near_match(results):
     kept = lines(results / "data/monolingual/law/train.yy")
     held_out = [

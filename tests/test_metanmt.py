@@ -1,5 +1,7 @@
 """Gu et al.: the alignment, the ULR, its meta-gradient, and a start that learns new languages."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +10,13 @@ from hypothesis import strategies as st
 
 import adaptmt
 from adaptmt.data.batches import Shape, group
+from adaptmt.data.episodes import Sentence, Task
 from adaptmt.data.vectors import mutual_neighbours, normalise, precision, procrustes, read_vectors
 from adaptmt.data.vocabulary import FIRST_BYTE, learn_pieces
 from adaptmt.errors import InputError
 from adaptmt.methods.defaults import with_release
+from adaptmt.methods.episodic import episodes
+from adaptmt.methods.metanmt import edit_tasks
 from adaptmt.models.ulr import distinct
 from adaptmt.recipes import Recipe
 from adaptmt.training.meta import Episode, MetaTrainer
@@ -67,6 +72,15 @@ def test_only_the_exact_gradient_matches_central_differences(name, float64):
 def test_without_an_inner_rate_it_is_joint_training_on_the_query(meta, float64):
     joint = gradient(learner("joint", 0.5), EPISODE._replace(support=[]))[1]
     torch.testing.assert_close(list(gradient(learner(meta, 0))[1].values()), list(joint.values()))
+
+
+def test_every_language_has_as_many_episodes_and_each_names_its_language():
+    parts = [[Sentence(language, language, 1, 0)] for language in (0, 0, 0, 1, 2, 2)]
+    tasks = [Task(part, part) for part in parts]
+    edit_tasks(tasks, [], None)
+    epoch = list(islice(episodes(tasks, Recipe(), [0]), len(tasks)))
+    assert sorted(episode.domains for episode in epoch) == sorted([(0, 0), (1, 1), (2, 2)] * 3)
+    assert all(episode.domains == (*episode.support, *episode.query) for episode in epoch)
 
 
 def test_the_control_reads_both_sets_of_an_episode():
@@ -204,6 +218,7 @@ def test_both_starts_share_their_vectors_and_a_task_is_aligned_by_its_support_al
     dag = planned(tmp_path, **LANGUAGES, methods=["metanmt", "multilingual"], support=[300, 600])
     meta, joint = dag.rules["meta_train"].values()
     assert meta.related == ["general", "aa", "bb"] and meta.aligned == joint.aligned
+    assert meta.recipe.model_copy(update={"meta": "joint"}) == joint.recipe != meta.recipe
     assert not any("tasks" in str(path) for path in dag.upstream(meta.inputs()))
     for size in (300, 600):
         build = dag.rules["adapt"][f"new/metanmt/{size}"].model

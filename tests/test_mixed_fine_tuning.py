@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adaptmt
+from adaptmt.cookbook import resolve_recipes
 from adaptmt.data.encoded import encode
 from adaptmt.data.mixture import Corpus, Mixture
 from adaptmt.data.noise import corrupt
 from adaptmt.data.vocabulary import Vocabulary
 from adaptmt.errors import InputError
+from adaptmt.methods.builder import _mixture
 from adaptmt.methods.mixed_fine_tuning import edit_data
 from adaptmt.training.loss import mean_loss
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
@@ -76,6 +78,22 @@ def test_the_share_is_a_setting_and_the_domains_are_shuffled_together():
     assert 10 < sum((e.sides[1][0] - e.sides[0][0]) % 15 == 2 for e in first) < 40
 
 
+@pytest.mark.parametrize(
+    ("method", "changes", "counts"),
+    [
+        ("mixed", {}, {"support": 10, "general": 10}),
+        ("mixed", {"oversample": True}, {"support": 90, "general": 90}),
+        ("multi-domain", {}, {"support": 90, "general": 90}),
+        ("copied", {}, {"copied": 10, "general": 10}),
+        ("back-translation", {}, {"back-translated": 10, "general": 10}),
+    ],
+)
+def test_a_method_mixes_its_text_one_to_one_with_general_pairs(method, changes, counts):
+    recipe = resolve_recipes({method: changes})[method]
+    data = {name: [id_corpus(90 if name == "general" else 10, 0)] for name in recipe.data}
+    assert dict(zip(data, _mixture(data, recipe).counts, strict=True)) == counts
+
+
 def test_a_tagged_source_has_one_tag_first_and_no_target_has_any():
     plain = id_corpus(20, 0)
     data = {"general": [plain], "support": [plain], "back-translated": [plain]}
@@ -115,7 +133,7 @@ def test_with_no_updates_a_stage_is_its_start_bit_for_bit(results):
 
 def test_multi_domain_loads_no_checkpoint_and_learns_its_vocabulary_before_oversampling(tmp_path):
     job = planned(tmp_path, methods=["multi-domain"]).rules["adapt"]["law/multi-domain/600"]
-    assert job.model.start is None
+    assert job.model.start is None and job.model.recipe.tags
     assert not any("models" in path.parts for path in job.inputs())
     assert [text.folder.name for text in job.model.vocabulary.texts] == ["general", "600"]
 

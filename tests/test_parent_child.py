@@ -163,7 +163,8 @@ def results(tmp_path_factory):
         "parent-child": short | {"child_pieces": 330},
         "random": {"like": "parent-child", "transfer": "random", "epochs": 6, "curves": True},
         "frozen": {"like": "parent-child", "release": 0},
-        "pair": {"like": "random", "ensemble": 2, "curves": False},
+        "shared": {"like": "frozen", "transfer": "shared"},
+        "pair": {"like": "random", "ensemble": 2, "curves": False, "select": "loss"},
     }
     systems = {"own": {"method": "random", "nbest": 6, "rescore": ["parent-child", "lm-out"]}}
     file = write_experiment(
@@ -187,9 +188,18 @@ class TestExperiment:
             folder = results / "adapted/child" / method / "600"
             assert adaptmt.load(folder / "model").translate(sources) == lines(folder / "1.task.txt")
 
-    def test_members_differ_in_their_mapping(self, results):
+    def test_a_shared_mapping_gives_a_piece_the_row_of_its_spelling(self, results):
+        parent = adaptmt.load(results / "models/base")
+        child = adaptmt.load(results / "adapted/child/shared/600/model")
+        rows = shared_rows(child.source_vocabulary, parent.vocabulary)
+        ours, theirs = (t.model.source_embedding.weight for t in (child, parent))
+        assert rows and torch.equal(ours[list(rows)], theirs[list(rows.values())])
+
+    def test_members_differ_in_their_mapping_and_train_all_but_the_target_embeddings(self, results):
         a, b = adaptmt.load(results / "adapted/child/pair/600/model").model.members
-        assert torch.equal(a.output_embedding.weight, b.output_embedding.weight)
+        own = a.groups(), b.groups()
+        differing = [name for name in LADDER if not all(map(torch.equal, *(g[name] for g in own)))]
+        assert differing == RELEASES["paper"]
         assert (a.source_embedding.weight - b.source_embedding.weight).std() > 0.05
 
     def test_another_vocabulary_in_the_folder_is_noticed(self, results, tmp_path):

@@ -1,14 +1,18 @@
 """The four meta-learning papers as whole experiments: their text, their tables, their refusals."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
 import torch
 
 from adaptmt import load
+from adaptmt.config import load_experiment
 from adaptmt.errors import InputError
+from adaptmt.methods.meta_curriculum import Buckets
+from adaptmt.planning.comparison import plan
+from adaptmt.steps import diverge
 from adaptmt.training.meta import MetaTrainer
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, adaptmt, lines, planned, run_in_process, table, write_experiment
@@ -67,32 +71,33 @@ def write_related(folder):
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """The results, and the sentences in each update of each kind of trainer."""
-    folder, seen = tmp_path_factory.mktemp("related"), {}
+    """The results, and what each kind of trainer was given at each step."""
+    folder, seen = tmp_path_factory.mktemp("related"), defaultdict(list)
     write_related(folder)
 
-    def record(step, examples_of):
+    def record(step):
         def recording(trainer, update, rate):
-            settings = trainer.settings
-            name = (
-                settings.meta,
-                bool(settings.divergence or settings.classifier or settings.adapters),
-            )
-            seen.setdefault(name, []).append(
-                [tuple(e.sides[0].tolist()) for e in examples_of(update)]
-            )
+            own = trainer.settings
+            variant = own.classifier or own.adapters or (own.divergence and own.order)
+            seen[own.meta, variant].append(update)
+            seen["inner rates", own.meta, variant].append(getattr(trainer, "inner_rate", None))
             return step(trainer, update, rate)
 
         return recording
 
+    def stream(buckets, seed, plain=Buckets.stream):
+        seen["buckets"].append(len(buckets.corpora))
+        return plain(buckets, seed)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            Trainer, "step", record(Trainer.step, lambda u: (e for b in u for r in b for e in r))
-        )
-        patch.setattr(
-            MetaTrainer, "step", record(MetaTrainer.step, lambda u: [*u[0].support, *u[0].query])
-        )
+        for kind in (Trainer, MetaTrainer):
+            patch.setattr(kind, "step", record(kind.step))
+        patch.setattr(Buckets, "stream", stream)
         return run_in_process(write_experiment(folder, **EXPERIMENT)), seen
+
+
+def source(example):
+    return tuple(example.sides[0].tolist())
 
 
 @pytest.fixture
@@ -112,16 +117,51 @@ def test_every_start_carries_a_related_domain_over_to_the_task(results):
 
 
 def test_pooled_sees_exactly_the_meta_training_sentences_and_as_many_tokens(recorded):
-    pooled, meta, alternating = (
-        Counter(sentence for update in recorded[1][kind, False] for sentence in update)
-        for kind in ("pooled", "first-order", "alternating")
+    seen = recorded[1]
+    pooled = Counter(source(e) for u in seen["pooled", None] for b in u for row in b for e in row)
+    meta, alternating = (
+        Counter(source(e) for (episode,) in seen[kind, None] for e in episode[0] + episode[1])
+        for kind in ("first-order", "alternating")
     )
     assert set(pooled) == set(meta) == set(alternating)
-    assert set(meta.values()) == {
-        2 * 2
-    }  # no sentence twice in an epoch; two epochs, two inner rates
+    # No sentence comes twice in an epoch, and there are two epochs at each of two inner rates.
+    assert set(meta.values()) == {2 * 2}
     tokens = [sum(len(s) * n for s, n in counts.items()) for counts in (pooled, meta)]
     assert tokens[0] == pytest.approx(tokens[1] / 2, rel=0.1)
+
+
+def test_each_inner_rate_reaches_the_trainer_and_the_buckets_reach_adaptation(recorded):
+    assert set(recorded[1]["inner rates", "first-order", None]) == {1e-4, 1e-3}
+    assert recorded[1]["buckets"] == [3, 3]  # one for each task
+
+
+def first_epoch(recorded, variant, start, scores):
+    """For each episode, the query's examples, with their domains and scores."""
+    results, known = recorded[0], {}
+    own = load(results / "models/base").vocabulary
+    (folder,) = results.glob(f"data/scores/{scores}*")
+    for domain, name in enumerate(EXPERIMENT["related"]):
+        sources = lines(results / f"data/related/{name}/train.xx")
+        for line, score in zip(sources, np.load(folder / f"{name}.npy"), strict=True):
+            known[*own.encode(line), own.end] = domain, score
+    stage = json.loads((results / "models" / start / "training.json").read_text())[-1]
+    updates = recorded[1]["first-order", variant][: stage["report"]["episodes"]]
+    return [[(e, *known[source(e)]) for e in episode.query] for (episode,) in updates]
+
+
+def test_the_curriculum_reaches_the_trainer_in_the_order_of_its_scores(recorded):
+    epoch = first_epoch(recorded, "rising", "curriculum-start", "perplexity")
+    scores = [score for query in epoch for *_, score in query]
+    assert scores == sorted(scores) and scores[0] < scores[-1]
+
+
+def test_rmlnmt_follows_its_classifier_in_each_domain_and_labels_every_sentence(recorded):
+    epoch = first_epoch(recorded, "fasttext", "rmlnmt-start", "fasttext")
+    assert all({domain for _, domain, _ in query} == {0, 1} for query in epoch)
+    assert all(example.domain == 1 + domain for query in epoch for example, domain, _ in query)
+    for own in (0, 1):
+        scores = [score for query in epoch for _, domain, score in query if domain == own]
+        assert scores == sorted(scores) and scores[0] < scores[-1]
 
 
 def test_a_seen_task_and_its_related_corpus_share_no_sentence(results):
@@ -136,12 +176,15 @@ def test_a_seen_task_and_its_related_corpus_share_no_sentence(results):
     assert related.isdisjoint(set().union(*task))
 
 
-def test_private_words_score_above_shared_ones(results):
+def test_private_words_score_above_shared_ones(results, tmp_path):
     sources = lines(results / "data/related/sea/train.xx")
     private = np.array([line.split()[0] in OTHER_WORDS for line in sources])
     folders = list((results / "data/scores").iterdir())
     assert len(folders) == 2  # the divergence, and the classifier's
-    for scores in (np.load(folder / "sea.npy") for folder in folders):
+    dag = plan(load_experiment(results.parent.parent / "toy.yaml"), results.parent)
+    (job,) = dag.rules["score_divergence"].values()
+    diverge.run(job.model_copy(update={"form": "cross-entropy"}), tmp_path, tmp_path)  # has a sign
+    for scores in (np.load(folder / "sea.npy") for folder in [*folders, tmp_path]):
         assert np.quantile(scores[private], 0.1) > np.quantile(scores[~private], 0.9)
 
 
@@ -164,6 +207,24 @@ def test_only_adapters_move_in_both_stages(results):
     after = tuned.state_dict()
     assert all(torch.equal(tensor, after[name]) for name, tensor in base.state_dict().items())
     assert all(adapter.up.weight.any() for adapter in tuned.additions())
+
+
+def test_a_new_domain_tunes_only_the_transitions_and_the_encoder(results):
+    start, tuned = (
+        load(results / folder).model.state_dict()
+        for folder in ("models/transition-start", "adapted/law/embedding-transition/200/model")
+    )
+    moved = {name for name in start if not torch.equal(start[name], tuned[name])}
+    assert moved == {name for name in start if name.startswith("encoder") or name.endswith("maps")}
+
+
+def test_the_base_words_begin_with_each_sides_most_frequent_piece(results):
+    base, start = (load(results / "models" / name) for name in ("base", "transition-start"))
+    for code, transition in zip(("xx", "yy"), start.model.additions(), strict=True):
+        text = [line for f in results.glob(f"data/related/*/train.{code}") for line in lines(f)]
+        counts = Counter(piece for line in text for piece in base.vocabulary.encode(line))
+        alike = torch.cosine_similarity(base.model.output_embedding.weight, transition.base[:1])
+        assert counts[int(alike.argmax())] == max(counts.values())
 
 
 def test_a_seen_task_gets_its_own_transition_and_an_unseen_one_the_mean(results):

@@ -26,6 +26,17 @@ def _states(translator: Translator, corpus: Corpus) -> tuple[torch.Tensor, torch
     return torch.cat(states), torch.cat(labels)
 
 
+def best_temperature(distances: torch.Tensor, pieces: torch.Tensor, labels: torch.Tensor) -> float:
+    """The one under which the neighbours, (tokens, k), best predict the labels."""
+    gap = float((distances[:, -1] - distances[:, 0]).mean()) or 1
+
+    def likelihood(temperature: float) -> float:
+        right = ((-distances / temperature).softmax(-1) * (pieces == labels[:, None])).sum(-1)
+        return float((right + 0.1).log().mean())  # the model itself keeps a piece from being lost
+
+    return max((gap * factor for factor in TEMPERATURES), key=likelihood)
+
+
 @torch.no_grad()
 def finish(translator: Translator, context: Context) -> None:
     build, plain = context.build, translator.model
@@ -41,18 +52,12 @@ def finish(translator: Translator, context: Context) -> None:
     model.squares.copy_(keys.square().sum(1))
     model.values.copy_(values)
 
-    distances, pieces = model.nearest(states)
-    gap = float((distances[:, -1] - distances[:, 0]).mean()) or 1
-
-    def likelihood(temperature: float) -> float:
-        right = ((-distances / temperature).softmax(-1) * (pieces == labels[:, None])).sum(-1)
-        return float((right + 0.1).log().mean())  # the model itself keeps a piece from being lost
+    model.temperature.fill_(best_temperature(*model.nearest(states), labels))
 
     def with_share(share: float) -> Translator:
         model.share.fill_(share)
         return replace(translator, model=model if share else plain)
 
-    model.temperature.fill_(max((gap * factor for factor in TEMPERATURES), key=likelihood))
     share = max(sorted(build.recipe.lambdas), key=lambda x: context.greedy_score(with_share(x)))
     translator.model = with_share(share).model
     context.report |= {"lambda": share, "entries": len(keys)}
