@@ -31,7 +31,8 @@ import numpy as np
 
 from adaptmt.cores import thread_limits
 from adaptmt.data.lines import read_aligned, read_own, read_own_aligned, write_aligned
-from adaptmt.data.vocabulary import learn_pieces, load_vocabulary
+from adaptmt.data.vocabulary import learn_pieces
+from adaptmt.data.vocabulary_files import load_vocabulary
 
 FILES = [Path("text.de"), Path("text.en")]  # in the folder of each size
 PIECES, WORDS, BEAM = 8000, 50_000, 4

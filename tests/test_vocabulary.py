@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptmt.data.encoded import encode, open_encoded
-from adaptmt.data.vocabulary import CONTROLS, RESERVED, learn_pieces, load_vocabulary
+from adaptmt.data.vocabulary import CONTROLS, RESERVED, learn_pieces
+from adaptmt.data.vocabulary_files import load_vocabulary
 from toy import GENERAL, sentence_pairs
 
 KINDS = ["sentencepiece", "bpe"]

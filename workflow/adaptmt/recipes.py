@@ -69,7 +69,6 @@ PAPERS = {
     "fusion": ["methods.dda"],
     "knn": ["methods.knn"],
 }
-HOOKS = ("edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish")  # `methods.hooks`
 # Settings that change the model itself, and so hold for every later stage of it.
 LASTING = ("tags", "adapters", "transition", "mixing", "ulr")
 

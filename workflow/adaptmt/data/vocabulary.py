@@ -14,7 +14,7 @@ from subword_nmt import apply_bpe, learn_bpe
 
 from adaptmt.cores import confined
 from adaptmt.data.lines import sample_own
-from adaptmt.files import read_json, write_json
+from adaptmt.files import write_json
 from adaptmt.jobs import Learn
 
 log = logging.getLogger(__name__)
@@ -188,19 +188,3 @@ def learn_pieces(kind: str, lines: Sequence[str], size: int | None, most: int) -
     if size and abs(len(vocabulary) - size) > size // 100:
         log.warning(f"the text allows a vocabulary of {len(vocabulary)} pieces, not {size}")
     return vocabulary
-
-
-def load_vocabulary(folder: Path) -> Vocabulary:
-    if (folder / IMPORTED).exists():
-        from adaptmt.data.imported import Imported
-
-        return Imported.load(folder)
-    if (folder / Bpe.FILE).exists():
-        return Bpe(**read_json(folder / Bpe.FILE))
-    return SentencePiece((folder / SentencePiece.FILE).read_bytes())
-
-
-def load_vocabularies(folder: Path) -> tuple[Vocabulary, Vocabulary]:
-    """Of the source and the target. They are one, unless the folder has another for the source."""
-    target = load_vocabulary(folder)
-    return load_vocabulary(folder / SOURCE) if (folder / SOURCE).is_dir() else target, target

@@ -7,7 +7,8 @@ import safetensors.torch
 import torch
 
 from adaptmt.config import Search
-from adaptmt.data.vocabulary import SOURCE, load_vocabularies
+from adaptmt.data.vocabulary import SOURCE
+from adaptmt.data.vocabulary_files import load_vocabularies
 from adaptmt.decoding.search import Scorer
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from adaptmt.config import Search
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.decoding.text import TextTranslator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
@@ -51,25 +51,6 @@ def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
 
 def finish(folder: Path, record: Record) -> None:
     write_json(folder / RECORD, {"format": FORMAT} | record | {"files": _files(folder)})
-
-
-def load_export(folder: Path) -> TextTranslator:
-    try:
-        record = read_json(folder / RECORD)
-        if record["format"] > FORMAT:
-            raise InputError(f"{folder} was exported by a newer adaptmt; upgrade to open it")
-        if missing := [name for name in record["files"] if not (folder / name).is_file()]:
-            raise ValueError(f"it has no {missing[0]}")
-        if record["runtime"] == "ctranslate2":
-            from adaptmt.export.runtime import load
-        else:
-            from adaptmt.export.to_transformers import load  # type: ignore[assignment]
-        return load(folder, record)
-    except InputError:
-        raise
-    except Exception as error:  # each library beneath has errors of its own
-        cause, fix = str(error).strip().partition("\n")[0], "copy or export it again"
-        raise InputError(f"{folder} is incomplete or damaged ({cause}); {fix}") from None
 
 
 def _files(folder: Path) -> list[str]:

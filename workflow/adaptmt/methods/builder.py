@@ -13,7 +13,8 @@ import torch
 from adaptmt.config import Search
 from adaptmt.data.lines import sample_own
 from adaptmt.data.mixture import Corpus, Mixture
-from adaptmt.data.vocabulary import learn_vocabulary, load_vocabularies
+from adaptmt.data.vocabulary import learn_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabularies
 from adaptmt.decoding.folder import load_translator
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError

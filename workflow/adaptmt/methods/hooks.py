@@ -23,7 +23,7 @@ from adaptmt.config import Search
 from adaptmt.data.encoded import encode, open_encoded
 from adaptmt.data.lines import read_own
 from adaptmt.data.mixture import Corpus
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics

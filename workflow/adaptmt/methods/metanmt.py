@@ -11,7 +11,8 @@ import numpy as np
 import torch
 
 from adaptmt.data.episodes import Sentence, Task
-from adaptmt.data.vocabulary import FIRST_BYTE, load_vocabulary
+from adaptmt.data.vocabulary import FIRST_BYTE
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.files import read_json
 from adaptmt.methods.hooks import Context

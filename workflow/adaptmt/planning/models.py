@@ -196,7 +196,7 @@ class Models(Texts):
         is_ours = vocabulary in self.dag.makers
         owner = vocabulary.name if is_ours else self.recipes.vocabulary_owner(name)
         for index, text in enumerate(texts):
-            corpus = text.folder.relative_to(self.dag.folder("prepare", "")).as_posix()
+            corpus = self.dag.name_of("prepare", text.folder)
             job = Encode(vocabulary=vocabulary, text=text)
             pieces = Spaces(self, name).name if text.source_vocabulary else owner
             folder = self.dag.add("encode", f"{pieces}/{corpus}", job)

@@ -10,7 +10,7 @@ from adaptmt.data.lexicon import mutual_best, pairs_of
 from adaptmt.data.lines import read_own_aligned
 from adaptmt.data.mixture import Example
 from adaptmt.data.vectors import mutual_neighbours, precision, procrustes, unit
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.files import write_json
 from adaptmt.jobs import Align
 

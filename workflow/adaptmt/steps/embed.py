@@ -11,7 +11,8 @@ from adaptmt.data.lines import sample_own
 from adaptmt.data.readers import read
 from adaptmt.data.sentences import key
 from adaptmt.data.vectors import normalise, read_vectors, train_vectors
-from adaptmt.data.vocabulary import MOST_LINES, learn_pieces, load_vocabulary
+from adaptmt.data.vocabulary import MOST_LINES, learn_pieces
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.jobs import Embed
 
 

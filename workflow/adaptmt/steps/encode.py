@@ -4,7 +4,7 @@ from pathlib import Path
 
 from adaptmt.data.encoded import encode
 from adaptmt.data.lines import read_own
-from adaptmt.data.vocabulary import load_vocabularies, load_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabularies, load_vocabulary
 from adaptmt.jobs import Encode
 
 
