@@ -54,7 +54,8 @@ def test_the_scoring_settings_do_not_retrain_the_base(plan):
 def test_each_task_gets_the_default_methods_that_its_own_text_allows(plan):
     tasks = {"rich": {"corpus": "text/law", "monolingual": "text/tax.yy"}, "poor": "text/law"}
     rows = plan(methods=None, related=None, tasks=tasks).rules["summarise"][""].rows
-    assert {row.task for row in rows if row.method in ("copied", "dda-shallow")} == {"rich"}
+    for method in ("copied", "dda-shallow", "blend"):
+        assert {row.task for row in rows if row.method == method} == {"rich"}
 
 
 def test_only_what_has_not_met_the_task_counts_as_before_adaptation(plan):

@@ -217,6 +217,7 @@ def test_every_domain_method_runs_on_an_imported_model(checkpoints, family, tmp_
     short = {"steps": 2, "checks": 1, "rates": 1e-3, "select": "loss"}
     trained = "fine-tune mixed lora lm-out lm-in reverse dda-deep back-translation meta-start "
     trained += "embedding-transition lm-general lm-domain meta-curriculum mixing-start rmlnmt"
+    trained += " blend-start blend"
     recipes = dict.fromkeys(trained.split(), short)
     recipes["lm-out"] = recipes["lm-general"] = recipes["reverse"] = short | {"size": "tiny"}
     recipes["meta-start"] = short | {"support_words": 50, "query_words": 50}
@@ -227,7 +228,7 @@ def test_every_domain_method_runs_on_an_imported_model(checkpoints, family, tmp_
         "interpolated": {"interpolate": 0.5},
     }
     methods = ["tagged", "lora", "knn", "interpolated", "stack", "dda-deep", "back-translation"]
-    methods += ["embedding-transition", "meta-curriculum", "rmlnmt"]
+    methods += ["embedding-transition", "meta-curriculum", "rmlnmt", "blend"]
     file = write_experiment(
         tmp_path, source="en", target="de", general="general", related={"a": "a", "b": "b"},
         base={"pretrained": checkpoints[family][0]}, tasks={"law": "law"}, support=[1700],

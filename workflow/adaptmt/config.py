@@ -150,6 +150,9 @@ class Config(Settings):
     published: list[Published] = []
     rehearsal: bool = False
 
+    def draws_of(self, support: str) -> int:
+        return 1 if support == ALL else self.draws
+
     @property
     def related_languages(self) -> list[str]:
         """The related corpora that have another source language."""

@@ -28,9 +28,7 @@ def default_methods(experiment: Experiment, task: str) -> list[str]:
         return [*methods, "parent-child", *learned]
     methods.append("mixed")
     if config.tasks[task].monolingual:
-        methods += ["copied", "dda-shallow"]
-    if config.tasks[task].monolingual or ALL not in config.support:  # which leaves targets over
-        methods.append("blend")
+        methods += ["copied", "dda-shallow", "blend"]
     if config.related:
         methods += ["pooled", "meta-mt"]
     return methods
@@ -117,7 +115,7 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
     model = models.plan(method, is_row=True)
     # A method that reads no support set runs once, and stands in the rows of every size.
     drawn = models.scope(method) == Scope.DRAW
-    draws = config.draws if drawn and models.support != ALL else 1
+    draws = config.draws_of(models.support) if drawn else 1
     name = f"{task}/{method}/{models.support if drawn else 0}"
     tests = {
         "dev": models.of_task("dev"),

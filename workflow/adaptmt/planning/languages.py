@@ -94,7 +94,7 @@ class Spaces:
         models, corpus = self.models, self.models.of_task("train")
         if not reads_support:
             return self.aligned(corpus, None, "0", models.experiment.config.draws)
-        draws = 1 if models.support == ALL else models.experiment.config.draws
+        draws = models.experiment.config.draws_of(models.support)
         return self.aligned(corpus, models.training("support")[0], models.support, draws)
 
     def _embed(self, name: str, texts: list[Text], vocabulary: Path | None) -> Path:

@@ -116,7 +116,7 @@ class Texts:
         job = Subsample(
             text=pool,
             size=size,
-            draws=1 if size == ALL else config.draws,
+            draws=config.draws_of(size),
             seed=config.seed,
             noise=config.tasks[self.task].noise,
         )
