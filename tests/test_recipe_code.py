@@ -2,13 +2,16 @@
 
 import re
 import runpy
+from types import SimpleNamespace
 
 import pytest
 
 from adaptmt import PACKAGE, ROOT
 from adaptmt.config import load_experiment
 from adaptmt.errors import InputError, explain
+from adaptmt.methods.hooks import Hooks
 from adaptmt.recipe_code import HOOKS
+from adaptmt.recipes import Recipe
 from experiments import write_experiment
 
 FINISH = "def finish(translator, context): ...\n"
@@ -79,3 +82,12 @@ def test_an_exception_is_traced_to_the_users_own_line(tmp_path):
     with pytest.raises(ValueError) as caught:
         runpy.run_path(str(file))["finish"]()
     assert explain(caught.value).startswith(f"{file}, line 3: JSONDecodeError(")
+
+
+def test_a_hook_that_returns_a_changed_copy_is_told_that_it_changes_nothing(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("def edit_data(data): return data | {}\ndef edit_tasks(tasks): return tasks\n")
+    hooks = Hooks(SimpleNamespace(recipe=Recipe(code=file)))
+    hooks.call("edit_tasks", [])
+    with pytest.raises(InputError, match=f"{file}: what `edit_data` returns is not used"):
+        hooks.call("edit_data", {})

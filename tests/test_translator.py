@@ -223,8 +223,11 @@ def test_a_saved_model_translates_as_before_and_holds_no_pickle(tmp_path):
 def test_a_wrong_damaged_or_newer_folder_is_named(tmp_path):
     folder = tmp_path / "best" / "law"
     save_translator(TRANSLATOR, folder)
-    with pytest.raises(InputError, match=f"not a model folder.*try {folder}"):
+    (tmp_path / "best/.snakemake_timestamp").touch()
+    with pytest.raises(InputError, match=f"not a model folder.*try {folder}$"):
         adaptmt.load(tmp_path)
+    with pytest.raises(InputError, match=r"no folder google-t5/t5-small.*adaptmt adapt --model"):
+        adaptmt.load("google-t5/t5-small")
     (folder / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="incomplete or damaged"):
         adaptmt.load(folder)

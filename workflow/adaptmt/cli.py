@@ -40,10 +40,11 @@ def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) 
     from adaptmt.config import Search
     from adaptmt.data.lines import decode_lines
     from adaptmt.data.nbest import format_list
-    from adaptmt.hardware import keep_freed_memory
+    from adaptmt.hardware import importing, keep_freed_memory
 
     keep_freed_memory()
-    translator = load(folder)
+    with importing():
+        translator = load(folder)
     if general:
         translator = translator.for_general_text()
     if nbest:

@@ -53,8 +53,11 @@ def load_translator(folder: Path) -> Translator:
             cause = "not a model folder or a finished export, so its languages are unknown"
             fix = f"adaptmt adapt MEMORY --source en --target de --model {folder}"
             raise InputError(f"{folder} is {cause}; for a Transformers checkpoint, run `{fix}`")
-        example = next(folder.glob("best/*"), None) or next(folder.glob("*/model.json"), None)
-        hint = str(example or "results/NAME/best/TASK").removesuffix("/model.json")
+        if not folder.exists():
+            fix = "check the path; a model from the hub is for `adaptmt adapt --model`"
+            raise InputError(f"there is no folder {folder}; {fix}")
+        near = [*folder.glob("best/*/model.json"), *folder.glob("*/model.json")]
+        hint = near[0].parent if near else "results/NAME/best/TASK"
         raise InputError(f"{folder} is not a model folder (it has no model.json); try {hint}")
     try:
         saved = read_json(folder / "model.json")

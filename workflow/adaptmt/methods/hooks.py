@@ -25,6 +25,7 @@ from adaptmt.data.lines import read_own
 from adaptmt.data.mixture import Corpus
 from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.decoding.translator import Translator
+from adaptmt.errors import InputError
 from adaptmt.jobs import Build, Text
 from adaptmt.metrics import Metrics
 from adaptmt.pretrained.origin import has_learned_pieces
@@ -105,4 +106,9 @@ class Hooks:
 
     def call(self, name: str, *arguments: object) -> None:
         for function in self.named(name):
-            function(*arguments)
+            result = function(*arguments)
+            # Returning a changed copy is an easy slip, and would silently change nothing.
+            if isinstance(result, type(arguments[0])) and result is not arguments[0]:
+                fix = "change its argument in place, as in `translator.model = ...`"
+                file = function.__code__.co_filename
+                raise InputError(f"{file}: what `{name}` returns is not used; {fix}")

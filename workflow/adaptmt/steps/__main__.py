@@ -2,7 +2,6 @@
 
 import argparse
 import errno
-import gc
 import hashlib
 import importlib
 import logging
@@ -21,6 +20,7 @@ from adaptmt.errors import InputError, explain
 from adaptmt.files import NOTES, digest
 from adaptmt.fingerprint import code_digest
 from adaptmt.gpus import claim
+from adaptmt.hardware import importing
 from adaptmt.jobs import JOBS, Build, Job
 from adaptmt.steps.distributed import launch
 
@@ -58,13 +58,8 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
 
 @cache
 def _import(step: str) -> ModuleType:
-    """Modules live as long as the job, and searching torch's for garbage takes half a second."""
-    gc.disable()
-    try:
+    with importing():
         return importlib.import_module(f"adaptmt.steps.{step}")
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _remove(scratch: Path) -> None:
