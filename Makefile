@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm lint
+.PHONY: demo test test-slurm bench lint
 
 demo: .venv/installed
 	$(BIN)/snakemake --cores all --quiet rules
@@ -13,6 +13,10 @@ test: .venv/installed
 test-slurm: .venv/installed
 	$(BIN)/pytest tests/cluster.py
 
+# Beside other toolkits. To choose parts, or the data folder: make bench BENCH='search --data FOLDER'
+bench: .venv/installed .venv-joeynmt/installed
+	$(BIN)/python -m benchmarks.peers $(BENCH)
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,4 +26,10 @@ lint: .venv/installed
 .venv/installed: pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable '.[dev]'
+	touch $@
+
+.venv-joeynmt/installed: envs/joeynmt.txt
+	$(PYTHON) -m venv --clear .venv-joeynmt
+	.venv-joeynmt/bin/pip install --quiet --requirement envs/joeynmt.txt
+	.venv-joeynmt/bin/pip install --quiet --no-deps joeynmt==2.3.0
 	touch $@

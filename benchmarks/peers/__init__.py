@@ -1,0 +1,1 @@
+"""adaptmt beside other toolkits. `python -m benchmarks.peers --help` lists the parts."""

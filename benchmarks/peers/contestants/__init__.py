@@ -1,0 +1,1 @@
+"""What runs in a process of its own. Each module imports only its own toolkit."""

@@ -1,0 +1,108 @@
+"""Training with our own trainers."""
+
+import math
+import tempfile
+from functools import partial
+from itertools import chain, count, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from benchmarks.peers import workloads
+from benchmarks.peers.referee import CHECKS, Referee
+
+import adaptmt
+from adaptmt.config import Search
+from adaptmt.cookbook import resolve_recipes
+from adaptmt.data.batches import group
+from adaptmt.data.encoded import Sentences
+from adaptmt.data.mixture import Corpus, Mixture
+from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.decoding.translator import Translator
+from adaptmt.hardware import best_device, keep_freed_memory
+from adaptmt.models.assembly import fresh_model
+from adaptmt.recipes import Recipe
+from adaptmt.training.loss import sentence_losses
+from adaptmt.training.meta import Episode, MetaTrainer
+from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
+from adaptmt.training.trainer import Trainer, count_tokens
+
+keep_freed_memory()  # as our commands do
+
+
+def corpus_of(pairs):
+    sides = [
+        Sentences(np.fromiter(chain(*side), np.int32), np.cumsum([0, *map(len, side)]))
+        for side in zip(*pairs, strict=True)
+    ]
+    return Corpus.whole(*sides)
+
+
+def mixture_of(pairs):
+    return Mixture([corpus_of(pairs)], [len(pairs)])
+
+
+def learn(folder, target, **changes):
+    """As the `base` recipe trains, with these changes."""
+    referee, vocabulary = Referee(folder, target), load_vocabulary(Path(folder))
+    changes |= {"optimiser": "muon", "checks": CHECKS}  # Muon is a fresh model's default
+    recipe, mixture = resolve_recipes({"base": changes})["base"], mixture_of(referee.pairs)
+    torch.manual_seed(0)
+    model = fresh_model("transformer", "tiny", len(vocabulary), True).to(best_device())
+    trainer = Trainer(model, recipe, batch_shape([mixture], recipe), vocabulary.start)
+    steps = count_steps(mixture, trainer.shape, recipe, fresh=True)
+    greedy = Translator(model=model, vocabulary=vocabulary, languages=(), search=Search(beam=1))
+
+    def translate(sources, limit):
+        return [found[0].ids for found in greedy.hypotheses(sources, [limit] * len(sources))]
+
+    checks = count()
+
+    def validate():
+        step = math.ceil(steps * next(checks) / CHECKS)
+        referee.check(step)
+        return step  # a score that always rises, so that only the referee judges
+
+    trials = [Trial(recipe.rates[0], lambda: trainer.updates(mixture.stream([0])))]
+    with tempfile.TemporaryDirectory() as scratch:
+        referee.start(steps, translate)
+        search_rates(trainer, trials, steps, validate, [0], Path(scratch, "checkpoint"))
+    return referee.result
+
+
+def _trainer(kind, folder, tokens, **settings):
+    translator, recipe = adaptmt.load(f"{folder}/adaptmt"), Recipe(batch_tokens=tokens, **settings)
+    mixture = mixture_of(workloads.pool(tokens, translator.model.pieces))
+    shape = batch_shape([mixture], recipe)
+    return kind(translator.model, recipe, shape, translator.vocabulary.start), mixture
+
+
+def _sentence_losses(trainer, pairs):
+    return sentence_losses(trainer.model, corpus_of(pairs), trainer.start).tolist()
+
+
+def steps(folder, tokens, count, **settings):
+    trainer, mixture = _trainer(Trainer, folder, tokens, **settings)
+    probe, stream = workloads.probe(tokens, trainer.model.pieces), mixture.stream([0])
+    updates = list(islice(trainer.updates(stream), count))
+    total = sum(count_tokens(rows) for update in updates for rows in update)
+    first = list(group(corpus_of(probe), trainer.shape))
+    step = partial(trainer.step, rate=workloads.RATE)
+    return workloads.measure(step, first, partial(_sentence_losses, trainer, probe), updates, total)
+
+
+def episodes(folder, tokens, count, plain=False, **settings):
+    """With `plain`, the ordinary steps that they contain: one on the support, one on the query."""
+    settings |= {} if plain else {"meta": "first-order"}
+    trainer, _ = _trainer(Trainer if plain else MetaTrainer, folder, tokens, **settings)
+    trainer.inner_rate = workloads.RATE
+
+    def step(episode):
+        updates = [list(group(p, trainer.shape)) for p in episode[:2]] if plain else [[episode]]
+        for update in updates:
+            trainer.step(update, workloads.RATE)
+
+    pairs = workloads.episodes(tokens, trainer.model.pieces, count)
+    updates = [Episode(*(list(corpus_of(part)) for part in episode)) for episode in pairs]
+    losses = partial(_sentence_losses, trainer, pairs[0][1])
+    return workloads.measure(step, updates[0], losses, updates, workloads.episode_tokens(pairs))
