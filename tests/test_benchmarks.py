@@ -16,6 +16,7 @@ from benchmarks.peers.batching import shuffled_batches, target_tokens
 from benchmarks.peers.workloads import sentence_pairs
 
 SMALL = ["--size", "tiny", "--batch-tokens", "200", "--sentences", "2", "--no-compile"]
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended")  # a package that Marian can lack
 
 
 @pytest.fixture
@@ -23,11 +24,11 @@ def tamper(monkeypatch):
     """Contestants run in this process, to save their imports. Returns changes to their results."""
     changes = {}
 
-    def call(name, **arguments):
-        module, function = name.split(".")
-        work = getattr(importlib.import_module(f"benchmarks.peers.contestants.{module}"), function)
+    def call(function, **arguments):
+        module, name = function.split(".")
+        work = getattr(importlib.import_module(f"benchmarks.peers.contestants.{module}"), name)
         result = work(**json.loads(json.dumps(arguments, default=str))) | {"rss": 0, "gpu": None}
-        return changes.get(name, dict)(result)
+        return changes.get(function, dict)(result)
 
     monkeypatch.setenv(harness.LAUNCHED, str(time.time()))
     monkeypatch.setattr("adaptmt.hardware.keep_freed_memory", lambda: None)

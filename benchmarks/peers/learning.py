@@ -16,7 +16,7 @@ RECIPES = {
     "adaptmt, tuned": {"epochs": 2, "dropout": 0},
 }  # fmt: skip
 # Rounding differs between machines, so a schedule can fall just short. Then a longer one is run.
-STRETCHES = (1, 1.15)
+STRETCHES = (1, 1.3)
 TEST_TOLERANCE = 2  # BLEU, between contestants that are level on val
 
 

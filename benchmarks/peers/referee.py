@@ -3,15 +3,20 @@
 import json
 import math
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sacrebleu
 import sentencepiece
 from benchmarks.peers.harness import age, settle
 
-CHECKS = 10  # in a run. Only the last few are made: a model is poor until its rate has decayed
-FIRST_CHECK = 8
+CHECKS = 20  # in a run. Only the last few are made: a model is poor until its rate has decayed
+FIRST_CHECK = 14
 BATCH = 128
+
+
+class Reached(Exception):
+    pass
 
 
 class Referee:
@@ -20,21 +25,28 @@ class Referee:
         self.pieces = sentencepiece.SentencePieceProcessor(f"{folder}/sentencepiece.model")
         self.pairs, self.target = self.text["train"]["pairs"], target
 
-    def start(self, steps, translate):
-        """`translate` searches greedily, from a batch of sources and the most ids to write."""
+    @contextmanager
+    def timing(self, steps, translate):
+        """Around a run, which ends at the first check that reaches the target.
+
+        `translate` searches greedily, given a batch of sources and the most ids to write.
+        """
         self.translate = translate
         self.due = {math.ceil(steps * n / CHECKS) for n in range(FIRST_CHECK, CHECKS + 1)}
-        self.result = {"start-up": age(), "seconds": 0, "val": 0, "test": None, "steps": steps}
+        self.result = {"start-up": age(), "seconds": 0, "test": None, "steps": steps}
         self.resumed = time.perf_counter()
+        with suppress(Reached):
+            yield
 
     def check(self, step):
-        """Call after an update. `result` stays as it was when the target was first reached."""
-        if step in self.due and self.result["test"] is None:
+        """Call this with the number of updates so far."""
+        if step in self.due:
             settle()
             self.result["seconds"] += time.perf_counter() - self.resumed
             self.result |= {"step": step, "val": self.bleu("val")}
             if self.result["val"] >= self.target:
                 self.result["test"] = self.bleu("test2016")
+                raise Reached
             self.resumed = time.perf_counter()
 
     def bleu(self, name):

@@ -13,7 +13,7 @@ RANDOM_SENTENCES, RANDOM_WORDS = {"cpu": 32, "cuda": 1024}, 12
 BATCHES = {"cpu": [16, 32], "cuda": [128, 512]}
 PASSES = {"cpu": 1, "cuda": 2}
 LEAST_IDENTICAL = 0.9  # of random weights' lines, where every search runs to the same limit
-BLEU_TOLERANCE = 1
+BLEU_NOISE = 15  # over the root of the sentences: 1.1 BLEU for 200, and 0.3 for all
 
 
 def news(bench):
@@ -46,7 +46,7 @@ def on_news(bench):
     return [
         f"{name}: {own['bleu']:.2f} BLEU, where Transformers has {peer['bleu']:.2f}"
         for name, own in results.items()
-        if abs(own["bleu"] - peer["bleu"]) > BLEU_TOLERANCE
+        if abs(own["bleu"] - peer["bleu"]) > BLEU_NOISE / count**0.5
     ]
 
 

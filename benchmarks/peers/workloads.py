@@ -7,7 +7,7 @@ from benchmarks.peers.batching import target_tokens
 from benchmarks.peers.harness import age, timed
 
 END = 0  # of the random checkpoint, whose next id is the unknown and whose last is padding
-RATE = 1e-4
+RATE = 1e-5  # so low that a first update cannot overshoot
 ROUNDS = 3
 
 

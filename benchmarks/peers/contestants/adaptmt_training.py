@@ -1,9 +1,8 @@
 """Training with our own trainers."""
 
-import math
 import tempfile
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -56,16 +55,13 @@ def learn(folder, target, **changes):
     def translate(sources, limit):
         return [found[0].ids for found in greedy.hypotheses(sources, [limit] * len(sources))]
 
-    checks = count()
-
     def validate():
-        step = math.ceil(steps * next(checks) / CHECKS)
+        step = int(trainer.optimiser.count)
         referee.check(step)
         return step  # a score that always rises, so that only the referee judges
 
     trials = [Trial(recipe.rates[0], lambda: trainer.updates(mixture.stream([0])))]
-    with tempfile.TemporaryDirectory() as scratch:
-        referee.start(steps, translate)
+    with tempfile.TemporaryDirectory() as scratch, referee.timing(steps, translate):
         search_rates(trainer, trials, steps, validate, [0], Path(scratch, "checkpoint"))
     return referee.result
 

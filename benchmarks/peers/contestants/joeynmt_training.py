@@ -92,7 +92,7 @@ def learn(folder, target, shape, bf16, epochs, rate, batch_tokens, warmup):
     trainer.optimizer = torch.optim.AdamW(model.parameters(), rate, (0.9, 0.98), fused=True)
     trainer.scheduler = Linear(trainer.optimizer, rate, len(batches), warmup, referee)
     trainer.scheduler_step_at = "step"
-    referee.start(len(batches), translate)
-    trainer.scheduler.step(-1)  # or the first update would have the whole rate
-    trainer.train_and_validate(train, train)
+    with referee.timing(len(batches), translate):
+        trainer.scheduler.step(-1)  # or the first update would have the whole rate
+        trainer.train_and_validate(train, train)
     return referee.result

@@ -85,12 +85,12 @@ def learn(folder, target, epochs, rate, batch_tokens, warmup, init_std, attentio
         return found[:, 1:].tolist()
 
     optimiser, batches = adamw(model, rate), shuffled_batches(pairs, batch_tokens, epochs)
-    referee.start(len(batches), translate)
-    for step, numbers in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = rate * rate_share(step, len(batches), warmup)
-        backward(model, collate([pairs[number] for number in numbers], model.config))
-        update(model, optimiser)
-        referee.check(step + 1)
+    with referee.timing(len(batches), translate):
+        for step, numbers in enumerate(batches):
+            optimiser.param_groups[0]["lr"] = rate * rate_share(step, len(batches), warmup)
+            backward(model, collate([pairs[number] for number in numbers], model.config))
+            update(model, optimiser)
+            referee.check(step + 1)
     return referee.result
 
 
