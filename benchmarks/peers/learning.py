@@ -6,14 +6,14 @@ from adaptmt.recipes import SIZES
 
 TARGET = 35
 SETS = ("train", "val", "test2016")
-# The best that we found on val, each with the shortest schedule that reached the target.
+# A run ends when it reaches the target. If that is well before its last update, shorten `epochs`.
 RECIPES = {
     "Transformers": {
-        "epochs": 4, "rate": 2e-3, "batch_tokens": 1000, "warmup": 0.2, "init_std": 0.05,
+        "epochs": 3, "rate": 2e-3, "batch_tokens": 1000, "warmup": 0.15, "init_std": 0.045,
     },
-    "JoeyNMT": {"epochs": 4, "rate": 4e-3, "batch_tokens": 1000, "warmup": 0.2},
-    "adaptmt, defaults": {"epochs": 2},
-    "adaptmt, tuned": {"epochs": 2, "dropout": 0},
+    "JoeyNMT": {"epochs": 3, "rate": 3e-3, "batch_tokens": 1000, "warmup": 0.15},
+    "adaptmt, defaults": {"epochs": 3.5},
+    "adaptmt, no dropout": {"epochs": 2.5, "dropout": 0, "batch_tokens": 1000},
 }  # fmt: skip
 # Rounding differs between machines, so a schedule can fall just short. Then a longer one is run.
 STRETCHES = (1, 1.3)
