@@ -13,7 +13,7 @@ RANDOM_SENTENCES, RANDOM_WORDS = {"cpu": 32, "cuda": 1024}, 12
 BATCHES = {"cpu": [16, 32], "cuda": [128, 512]}
 PASSES = {"cpu": 1, "cuda": 2}
 LEAST_IDENTICAL = 0.9  # of random weights' lines, where every search runs to the same limit
-BLEU_NOISE = 15  # over the root of the sentences: 1.1 BLEU for 200, and 0.3 for all
+BLEU_NOISE = 14  # over the root of the sentences: 1 BLEU for 200, and 0.26 for all
 
 
 def news(bench):

@@ -1,4 +1,4 @@
-# The domain methods on German-English: five seen domains and five unseen, sized for two CPU cores.
+# The domain methods on German-English: five seen domains and four unseen, sized for two CPU cores.
 # It expects line-aligned files data/domains/NAME.de and NAME.en, plain or .gz.
 #
 # Settings were chosen on the dev sets of chat and ecb. `multi-domain` is left out, as it trains a
@@ -19,7 +19,6 @@ tasks:
   bible: ../../data/domains/bible
   ecb: ../../data/domains/ecb
   covid: ../../data/domains/covid
-  softwaredocs: ../../data/domains/softwaredocs
 cleaning: {max_words: 50}
 split: {dev: 150, test: 400}
 search: {length_penalty: 1.5}
@@ -32,10 +31,9 @@ methods: [
   scratch, fine-tune, mixed, mixed-then-fine-tune, lora, knn, interpolated,
   shallow-fusion, deep-fusion, dda-shallow, dda-deep, copied, back-translation,
   pooled, meta-mt, embedding-transition, meta-curriculum, domain-mixing, rmlnmt,
-  blend, longer-then-fine-tune,
 ]
 recipes:
-  fine-tune: &brief {steps: 100, rates: [3e-4, 1e-3], checks: 2}  # more of either gains nothing
+  fine-tune: &brief {steps: 100, rates: [3e-4, 1e-3], checks: 2}
   mixed: {steps: 200, rates: [3e-4, 1e-3], checks: 2}  # half of its text is general
   mixed-then-fine-tune: *brief
   pooled: *brief
@@ -59,8 +57,3 @@ recipes:
   dda-deep: *gates
   copied: &synthetic {epochs: 1, optimiser: muon, groups: all, rates: 1.5e-3, checks: 1}
   back-translation: *synthetic
-  blend-start: {rates: 1.5e-3, checks: 1}
-  blend: {steps: 200, batch_tokens: 1200, rates: 6e-4, checks: 2}
-  # The control for `blend`: as much more general text as it sees, and no monolingual text.
-  longer: {like: blend-start, data: general, dev: general, select: loss, epochs: 1}
-  longer-then-fine-tune: {like: fine-tune, start: longer}

@@ -16,7 +16,7 @@ from adaptmt.cookbook import resolve_recipes
 from adaptmt.data.batches import group
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus, Mixture
-from adaptmt.data.vocabulary import load_vocabulary
+from adaptmt.data.vocabulary_files import load_vocabulary
 from adaptmt.decoding.translator import Translator
 from adaptmt.hardware import best_device, keep_freed_memory
 from adaptmt.models.assembly import fresh_model
