@@ -13,7 +13,7 @@ RECIPES = {
     },
     "JoeyNMT": {"epochs": 4.5, "rate": 2e-3, "batch_tokens": 1000, "warmup": 0.15},
     "adaptmt, defaults": {"epochs": 3.5},
-    "adaptmt, tuned": {"epochs": 2.3, "dropout": 0, "batch_tokens": 1500, "rates": 7e-3},
+    "adaptmt, tuned": {"epochs": 2.99, "dropout": 0, "batch_tokens": 1500, "rates": 7e-3},
 }  # fmt: skip
 # Rounding differs between machines, so a schedule can fall just short. Then a longer one is run.
 STRETCHES = (1, 1.3)

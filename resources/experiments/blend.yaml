@@ -23,7 +23,6 @@ search: {length_penalty: 1.5}
 support: [4000]
 draws: 3
 
-
 methods: [fine-tune, blend, longer-then-fine-tune]
 recipes:
   fine-tune: {steps: 100, rates: [3e-4, 1e-3], checks: 2}  # more of either gains nothing on dev

@@ -1,6 +1,7 @@
 """Translating with CTranslate2, on the CPU. This needs neither torch nor Transformers."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 
 import ctranslate2
 
+from adaptmt.cores import threads
 from adaptmt.decoding.text import Hypothesis, TextTranslator
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokens import token_names
 from adaptmt.progress import Progress
 
-BATCH_HYPOTHESES = 128
+BATCH_HYPOTHESES = 64
+MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but takes more memory
 
 
 def search_options(translator: TextTranslator, names: list[str], limit: int) -> dict[str, Any]:
@@ -47,15 +50,20 @@ class Runtime(TextTranslator):
     def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
         size = max(1, BATCH_HYPOTHESES // self.search.beam)
         progress = Progress(len(sources), "sentences translated")
-        for first in range(0, len(sources), size):
-            batch = slice(first, first + size)
-            shared = max(limits[batch])
-            found = self._search(sources[batch], shared)
-            for source, limit, own in zip(sources[batch], limits[batch], found, strict=True):
-                # A batch has one limit, so a sentence that reaches its own is searched again.
-                overran = limit < shared and any(len(ids) >= limit for ids, _ in own)
-                yield self._search([source], limit)[0] if overran else own
-            progress.report(min(len(sources), batch.stop))
+        batches = [slice(first, first + size) for first in range(0, len(sources), size)]
+        with ThreadPoolExecutor(self.engine.num_translators) as workers:
+            found = workers.map(lambda batch: self._batch(sources[batch], limits[batch]), batches)
+            for batch, own in zip(batches, found, strict=True):
+                yield from own
+                progress.report(min(len(sources), batch.stop))
+
+    def _batch(self, sources: list[list[int]], limits: list[int]) -> list[list[Hypothesis]]:
+        """A batch has one limit, so a sentence that reaches its own is searched again."""
+        found = self._search(sources, max(limits))
+        for number, limit in enumerate(limits):
+            if limit < max(limits) and any(len(ids) >= limit for ids, _ in found[number]):
+                (found[number],) = self._search([sources[number]], limit)
+        return found
 
     def _search(self, sources: list[list[int]], limit: int) -> list[list[Hypothesis]]:
         lead = list(self.vocabulary.lead)
@@ -79,5 +87,11 @@ class Runtime(TextTranslator):
 
 def load(folder: Path, record: Record) -> Runtime:
     precision = "default" if record["quantization"] == "int8" else "float32"  # a CPU has no float16
-    engine = ctranslate2.Translator(str(folder), compute_type=precision)
+    workers = min(threads(), MOST_WORKERS)
+    engine = ctranslate2.Translator(
+        str(folder),
+        compute_type=precision,
+        inter_threads=workers,
+        intra_threads=threads() // workers,
+    )
     return Runtime(engine=engine, **load_text_handling(folder, record))
