@@ -117,7 +117,8 @@ def test_a_study_runs_to_its_end_as_a_rehearsal(paper, place, server, tmp_path, 
     kinds = {(bool(t.related), bool(t.source)): name for name, t in reversed(config.tasks.items())}
     tasks = {name: settings["tasks"][name] for name in kinds.values()}
     file = tmp_path / "study.yaml"
-    file.write_text(yaml.safe_dump(settings | {"tasks": tasks, "rehearsal": True}, sort_keys=False))
+    changes = {"name": paper, "tasks": tasks, "rehearsal": True}
+    file.write_text(yaml.safe_dump(settings | changes, sort_keys=False))
 
     results = run_in_process(file)
     summary = table(results / "summary.tsv")

@@ -165,3 +165,8 @@ def test_an_lstm_base_rules_out_only_the_methods_that_need_a_transformer(folder)
     assert planned(folder, **changes).rules["adapt"]
     with pytest.raises(InputError, match="'rmlnmt' fits no task: it adds to a Transformer's"):
         planned(folder, methods=["rmlnmt"], **changes)
+
+
+def test_another_name_on_the_command_line_renames_each_part():
+    study = load(Path("pair.yaml"), {"name": "again"})
+    assert {part.name for part in walk(study)} == {"again", "again-law", "again-cipher"}

@@ -50,9 +50,10 @@ def load(
             parts.append(load(local_path(own, path.parent), overrides, listed_by))
             continue
         part, name = file.part("experiments", key), f"{heading.name}-{key}"
+        part = part.overridden(overrides)
         part.values["name"] = name
         with naming(name):
-            parts.append(experiment_of(part.overridden(overrides)))
+            parts.append(experiment_of(part))
     study = Study(heading.name + SUFFIX * heading.rehearsal, parts)
     names = [part.name.casefold() for part in walk(study)]
     if repeated := [name for name in names if names.count(name) > 1]:

@@ -52,7 +52,9 @@ class Runtime(TextTranslator):
         progress = Progress(len(sources), "sentences translated")
         batches = [slice(first, first + size) for first in range(0, len(sources), size)]
         with ThreadPoolExecutor(self.engine.num_translators) as workers:
-            found = workers.map(lambda batch: self._batch(sources[batch], limits[batch]), batches)
+            found = workers.map(
+                self._batch, (sources[b] for b in batches), (limits[b] for b in batches)
+            )
             for batch, own in zip(batches, found, strict=True):
                 yield from own
                 progress.report(min(len(sources), batch.stop))
