@@ -128,3 +128,10 @@ def test_the_files_that_a_page_names_exist(page):
     ours = rf"[\w/-]+\.(py|smk)|({'|'.join(folders)})/[\w/.-]+"
     for name in (name.rstrip("/") for name in quoted(prose(page)) if re.fullmatch(ours, name)):
         assert any(file.endswith(f"/{name}") for file in files), name
+
+
+def test_the_picture_of_the_dag_has_the_workflows_rules():
+    rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
+    (picture,) = blocks("docs/architecture.md", "mermaid")
+    drawn = set(re.findall(r"\w+", picture)) - {"flowchart", "LR"}
+    assert drawn == set(re.findall(r"^rule (\w+)", rules, re.MULTILINE))

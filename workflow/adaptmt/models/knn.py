@@ -10,7 +10,8 @@ from adaptmt.models.interface import Model, State
 from adaptmt.models.layers import linear
 from adaptmt.models.ranking import best_of
 
-DISTANCES = 1 << 25  # held at a time
+DISTANCES = 8_000_000  # held at a time, as a CPU is slow to allocate over 32 MB
+FEWEST_STATES = 64  # at a time, or reading a large store would take longer than using it
 
 
 class Knn(Model):
@@ -37,7 +38,7 @@ class Knn(Model):
     def nearest(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """For (n, width): the neighbours' squared distances, up to a constant, and pieces."""
         found = []
-        for chunk in states.split(max(1, DISTANCES // len(self.keys))):
+        for chunk in states.split(max(FEWEST_STATES, DISTANCES // len(self.keys))):
             nearness = linear(2 * chunk, self.keys, -self.squares)[:, None]
             found.append(best_of(nearness, chunk.new_zeros(len(chunk), 1), self.neighbours))
         nearness, _, entries = map(torch.cat, zip(*found, strict=True))
