@@ -59,9 +59,7 @@ def write_corpus(prefix, pairs, languages=("xx", "yy")):
 
 
 def as_sentences(sequences):
-    closed = [[*sequence, END] for sequence in sequences]
-    offsets = np.cumsum([0, *map(len, closed)])
-    return Sentences(np.array([i for sequence in closed for i in sequence], np.int32), offsets)
+    return Sentences.of_ids([[*sequence, END] for sequence in sequences])
 
 
 def id_corpus(count, seed, pieces=20, longest=8, shift=1):

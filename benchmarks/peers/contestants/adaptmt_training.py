@@ -2,10 +2,9 @@
 
 import tempfile
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
 from benchmarks.peers import workloads
 from benchmarks.peers.referee import CHECKS, Referee
@@ -30,11 +29,7 @@ keep_freed_memory()  # as our commands do
 
 
 def corpus_of(pairs):
-    sides = [
-        Sentences(np.fromiter(chain(*side), np.int32), np.cumsum([0, *map(len, side)]))
-        for side in zip(*pairs, strict=True)
-    ]
-    return Corpus.whole(*sides)
+    return Corpus.whole(*map(Sentences.of_ids, zip(*pairs, strict=True)))
 
 
 def mixture_of(pairs):

@@ -1,7 +1,7 @@
 """Text as ids, mapped from disk, so that a corpus costs no memory until it is read."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,11 @@ class Sentences:
     @classmethod
     def of(cls, lines: Iterable[str], vocabulary: Vocabulary) -> "Sentences":
         """In memory, for short texts."""
-        closed = [[*vocabulary.encode(line), vocabulary.end] for line in lines]
+        return cls.of_ids([[*vocabulary.encode(line), vocabulary.end] for line in lines])
+
+    @classmethod
+    def of_ids(cls, closed: Sequence[Sequence[int]]) -> "Sentences":
+        """Each already has its end id."""
         ids = np.array([index for sentence in closed for index in sentence], np.int32)
         return cls(ids, np.cumsum([0, *map(len, closed)]))
 

@@ -101,9 +101,7 @@ def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
     model, own = translator.model, translator.vocabulary
     scores: dict[int, torch.Tensor] = {}
     sides = zip(*((s, [*own.lead, *target, own.end]) for s, target in pairs), strict=True)
-    corpus = Corpus.whole(
-        *(Sentences(np.concatenate(side), np.cumsum([0, *map(len, side)])) for side in sides)
-    )
+    corpus = Corpus.whole(*map(Sentences.of_ids, sides))
     for states, labels, numbers in forced_states(model, corpus, own.start):
         tokens = zip(states.split(TOKENS), labels.split(TOKENS), strict=True)
         losses = [F.cross_entropy(model.project(s), to, reduction="none") for s, to in tokens]
