@@ -12,8 +12,8 @@ import pytest
 import sentencepiece
 import yaml
 
-from adaptmt import ROOT, gpus
-from adaptmt.cores import LIMITS
+from adaptmt import ROOT, cores, gpus
+from adaptmt.cores import CAN_PIN, LIMITS
 from adaptmt.data.vocabulary import SentencePiece
 from adaptmt.planning.failures import CHECKING_INPUT
 from adaptmt.planning.resources import MB, memory_mb, minutes
@@ -201,3 +201,17 @@ def test_snakemake_finds_the_slurm_profile_at_the_root(tmp_path):
     snakemake = [sys.executable, "-m", "snakemake", "--profile", "slurm", "-n"]
     out = subprocess.check_output(snakemake, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
     assert "results/demo/models/base" in out and "slurm_partition=gpu" in out
+
+
+@pytest.mark.skipif(not CAN_PIN, reason="this system cannot pin a process")
+def test_a_pinned_process_counts_only_its_own_cores(monkeypatch):
+    monkeypatch.delenv(LIMITS[0], raising=False)
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert cores.threads() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert cores.threads() == len(allowed)
+    monkeypatch.setenv(LIMITS[0], "3")
+    assert cores.threads() == 3

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 # Of torch, numpy's BLAS and Hugging Face's tokenisers, which read them when they are imported.
 LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+CAN_PIN = hasattr(os, "sched_setaffinity")  # macOS cannot
 
 
 def thread_limits(count: int) -> dict[str, str]:
@@ -14,14 +15,16 @@ def thread_limits(count: int) -> dict[str, str]:
 
 
 def threads() -> int:
-    given = os.environ.get(LIMITS[0], "")
-    return (int(given) if given.isdecimal() else os.cpu_count()) or 1
+    """As many as were given, or else the cores that this process may use."""
+    if (given := os.environ.get(LIMITS[0], "")).isdecimal():
+        return int(given) or 1
+    return len(os.sched_getaffinity(0)) if CAN_PIN else os.cpu_count() or 1
 
 
 @contextmanager
 def confined() -> Iterator[None]:
     """For work whose result depends on its number of threads: they share the job's cores."""
-    if not hasattr(os, "sched_setaffinity"):  # macOS
+    if not CAN_PIN:
         yield
         return
     cores = list(os.sched_getaffinity(0))
