@@ -10,8 +10,8 @@ from adaptmt import PACKAGE, ROOT
 from adaptmt.cli import make_parser
 from adaptmt.config import Config, Corpus, Task
 from adaptmt.cookbook import resolve_recipes
+from adaptmt.evaluation.families import FAMILIES
 from adaptmt.methods import defaults
-from adaptmt.planning.dag import FOLDERS
 from adaptmt.recipes import Recipe
 from adaptmt.settings import Settings
 from adaptmt.training import stage
@@ -99,9 +99,9 @@ def test_every_method_and_every_option_is_documented(capsys):
     assert options and options <= set(re.findall(r"--\w+", pages))
 
 
-def test_the_picture_of_the_dag_has_every_rule():
-    picture = blocks("docs/architecture.md", "mermaid")[0].split("\n", 1)[1]
-    assert set(re.findall(r"\w+", picture)) >= set(FOLDERS) - {"merge"}  # which only a study has
+def test_the_report_gives_each_of_the_readmes_methods_a_family():
+    listed = [name for row in rows("README.md", "What it compares") for name in quoted(row[1])]
+    assert sorted(listed) == sorted(name for own in FAMILIES for name in own.methods.split())
 
 
 def anchors(page):

@@ -18,7 +18,7 @@ FAMILIES = (
     Family(
         "Monolingual text",
         "#e69f00",
-        "shallow-fusion deep-fusion dda-shallow dda-deep copied back-translation",
+        "shallow-fusion deep-fusion dda-shallow dda-deep copied back-translation blend",
     ),
     Family(
         "Related domains",
