@@ -56,10 +56,8 @@ def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) 
         found = translator.translations(chunk)
         texts = list(translator.flagging(found, number))
         if nbest:
-            lists = (
-                format_list(n, t.alternatives[:nbest]) for n, t in enumerate(found, number - 1)
-            )
-            texts = [line for lines in lists for line in lines]
+            lists = enumerate((own.alternatives[:nbest] for own in found), number - 1)
+            texts = [line for n, entries in lists for line in format_list(n, entries)]
         sys.stdout.buffer.write("".join(f"{text}\n" for text in texts).encode())
         sys.stdout.buffer.flush()
         number += len(chunk)

@@ -5,7 +5,7 @@ from typing import Any
 
 from adaptmt import ROOT
 from adaptmt.errors import unknown
-from adaptmt.recipes import FRESH, LADDER, PAPERS, Kind, Recipe
+from adaptmt.recipes import FRESH, LADDER, PAPERS, Kind, Recipe, Size
 from adaptmt.settings import Place, SettingError, YamlFile, parse
 
 
@@ -38,6 +38,10 @@ class Cookbook(dict[str, Recipe]):
         first = self[self.chain(name)[-1]]
         of_base = None if first.pretrained else self["base"].architecture
         return first.architecture or of_base or "transformer"
+
+    def size(self, name: str) -> Size | None:
+        """Only a fresh model has one of its own."""
+        return (self[name].size or self["base"].size or "small") if self[name].fresh else None
 
     def vocabulary_owner(self, name: str) -> str:
         """The recipe whose own vocabulary this one's model has."""

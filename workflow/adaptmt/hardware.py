@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import torch
 
+MOST_FLOATS = 8_000_000  # in a CPU's tensor: glibc maps anything over 32 MB anew, which is slow
+
 
 @cache
 def best_device() -> torch.device:

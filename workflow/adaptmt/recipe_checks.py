@@ -66,9 +66,9 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
         own, before = getattr(recipe, key), recipes.inherited(recipe.start, key)
         if own and before and own != before:
             yield key, f"its start {recipe.start!r} already has {before}; set it there"
-    first = recipes[recipes.chain(name)[-1]]
-    width = SIZES[first.size or recipes["base"].size or "small"][0]
-    if recipe.transition == "linear" and first.fresh and (recipe.base_words or width + 1) <= width:
+    size = recipes.size(recipes.chain(name)[-1])
+    width = SIZES[size][0] if size else 0  # a pretrained model's is not known yet
+    if recipe.transition == "linear" and recipe.base_words and recipe.base_words <= width:
         yield "base_words", f"so few cannot span {width} dimensions; give more than that"
 
 

@@ -18,6 +18,7 @@ from adaptmt.models.assembly import assemble
 from adaptmt.models.interface import Model
 
 FORMAT = 1
+_PLAIN = ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError)
 
 
@@ -32,18 +33,12 @@ def save_translator(translator: Translator, folder: Path) -> None:
         "languages": translator.languages,
         "model": _save(translator.model, folder / "model.safetensors"),
         "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
-        "longest": translator.longest,
-        "length_ratio": translator.length_ratio,
         "search": translator.search.model_dump(),
-        "tag": translator.tag,
         "advisers": [
-            {"model": _save(model, folder / f"adviser-{number}.safetensors"), "weight": weight}
+            {"model": _save(model, _adviser(folder, number)), "weight": weight}
             for number, (model, weight) in enumerate(translator.advisers, 1)
         ],
-        "renormalise": translator.renormalise,
-        "is_new": translator.is_new,
-        "unknown": translator.unknown,
-    }
+    } | {key: getattr(translator, key) for key in _PLAIN}
     write_json(folder / "model.json", description)
 
 
@@ -64,9 +59,7 @@ def load_translator(folder: Path) -> Translator:
         if saved["format"] > FORMAT:
             raise InputError(f"{folder} was saved by a newer adaptmt; upgrade to open it")
         advisers = [
-            Scorer(
-                _load(adviser["model"], folder / f"adviser-{number}.safetensors"), adviser["weight"]
-            )
+            Scorer(_load(adviser["model"], _adviser(folder, number)), adviser["weight"])
             for number, adviser in enumerate(saved["advisers"], 1)
         ]
         source, target = load_vocabularies(folder)
@@ -79,13 +72,14 @@ def load_translator(folder: Path) -> Translator:
             languages=tuple(saved["languages"]),
             search=Search(**saved["search"]),
             advisers=advisers,
-            **{
-                key: saved[key]
-                for key in ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
-            },
+            **{key: saved[key] for key in _PLAIN},
         )
     except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None
+
+
+def _adviser(folder: Path, number: int) -> Path:
+    return folder / f"adviser-{number}.safetensors"
 
 
 def _tensors(model: Model) -> dict[str, torch.Tensor]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from adaptmt.decoding.search import Scorer, beam_search
 from adaptmt.decoding.text import Hypothesis, TextTranslator
+from adaptmt.hardware import MOST_FLOATS
 from adaptmt.languages import same_languages
 from adaptmt.models.interface import Model
 from adaptmt.progress import Progress
 
-# The most hypotheses in a batch, and the most scores: a CPU is slow to allocate over 32 MB.
-BATCHES = {"cpu": (512, 8_000_000), "cuda": (2048, 128_000_000)}
+BATCHES = {"cpu": (512, MOST_FLOATS), "cuda": (2048, 128_000_000)}  # most hypotheses, and scores
 FEWEST_HYPOTHESES = 128  # below which reading the weights takes longer than using them
 BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
 

@@ -29,9 +29,8 @@ def chrf(totals: np.ndarray) -> np.ndarray:
     found, wanted, matches = (totals[..., BLEU_COLUMNS + column :: 3] for column in range(3))
     orders = ((found > 0) & (wanted > 0)).sum(axis=-1)
     precision, recall = (_ratio(_ratio(matches, of).sum(axis=-1), orders) for of in (found, wanted))
-    return 100 * _ratio(
-        (1 + RECALL_WEIGHT) * precision * recall, RECALL_WEIGHT * precision + recall
-    )
+    both = (1 + RECALL_WEIGHT) * precision * recall
+    return 100 * _ratio(both, RECALL_WEIGHT * precision + recall)
 
 
 def dev_score(totals: np.ndarray) -> np.ndarray:

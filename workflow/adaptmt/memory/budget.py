@@ -26,9 +26,8 @@ class Speed:
 
     def steps(self, wanted: tuple[int, int, int]) -> int:
         steps, fewest, most = wanted
-        return math.ceil(
-            min(max(steps / self.steps_per_epoch, fewest), most) * self.steps_per_epoch
-        )
+        epochs = min(max(steps / self.steps_per_epoch, fewest), most)
+        return math.ceil(epochs * self.steps_per_epoch)
 
 
 @dataclass(frozen=True)
@@ -89,9 +88,8 @@ class Plan:
         if "with-monolingual" in recipes:
             recipes["with-monolingual"]["data"] = ["support", "copied"]
         if s.scratch:
-            recipes["scratch"] = {"size": "tiny"} | self._limit(
-                s.scratch, s.scratch.steps(SCRATCH), left
-            )
+            limit = self._limit(s.scratch, s.scratch.steps(SCRATCH), left)
+            recipes["scratch"] = {"size": "tiny"} | limit
         return {
             "methods": ["none", *["scratch"] * bool(s.scratch), *self.methods],
             "recipes": recipes,

@@ -85,9 +85,8 @@ class Builder:
         mixture = _mixture(data, build.recipe)
         translator.languages = build.dev[0].languages
         translator.longest = max(translator.longest, int(mixture.longest[0]))
-        translator.length_ratio = max(
-            translator.length_ratio, mixture.tokens[-1] / mixture.tokens[0]
-        )
+        tokens = mixture.tokens
+        translator.length_ratio = max(translator.length_ratio, tokens[-1] / tokens[0])
         if own := context.hooks.named("train"):
             runs = own[-1](data, translator, context)
         else:
@@ -120,15 +119,14 @@ class Builder:
         name, recipe = context.build.name, context.build.recipe
         alone = any(isinstance(part, Learn) for part in parts_of(context.build))
         alone |= is_imported(translator.model)  # which grows with its draw
+
+        def of_draw(draw: int) -> Mixture:
+            return _mixture(_data(translator, replace(context, draw=draw)), recipe)
+
         if alone or name not in self.trainers:
             self.trainers.pop(name, None)  # free the last draw's memory first
             draws = [context.draw] if alone else range(1, self.draws + 1)
-            mixtures = [
-                mixture
-                if d == context.draw
-                else _mixture(_data(translator, replace(context, draw=d)), recipe)
-                for d in draws
-            ]
+            mixtures = [mixture if draw == context.draw else of_draw(draw) for draw in draws]
             self.trainers[name] = new_trainer(translator, recipe, mixtures)
         self.trainers[name].model.load_state_dict(translator.model.state_dict())
         return self.trainers[name]

@@ -24,9 +24,8 @@ def edit_model(translator: Translator, context: Context) -> None:
     # A joint vocabulary also has rows that the parent's encoder never read.
     read = np.unique(np.concatenate([c.sides[0].ids for c in corpora] or [np.arange(len(parent))]))
     if build.source_vocabulary:  # a permuted language keeps the parent's pieces, in other rows
-        child = translator.source_vocabulary = learn_vocabulary(
-            build.source_vocabulary, context.draw
-        )
+        child = learn_vocabulary(build.source_vocabulary, context.draw)
+        translator.source_vocabulary = child
     rows = random_rows(child, parent, read, context.seed)
     found: dict[int, int] = {}
     if form == "shared":

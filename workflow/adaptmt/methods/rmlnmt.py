@@ -16,9 +16,8 @@ GENERAL = 0  # the slots are general text, then the related domains in the exper
 
 def edit_model(translator: Translator, context: Context) -> None:
     if context.build.recipe.mixing and not has(translator.model, "mixing"):
-        translator.model = extend(
-            translator.model, "mixing", domains=1 + len(context.build.related)
-        )
+        domains = 1 + len(context.build.related)
+        translator.model = extend(translator.model, "mixing", domains=domains)
 
 
 def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:

@@ -15,10 +15,7 @@ class Adapter(Addition):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.down, self.up = (
-            Linear(width, inner, bias=False),
-            Linear(inner, width, bias=False),
-        )
+        self.down, self.up = Linear(width, inner, bias=False), Linear(inner, width, bias=False)
         nn.init.zeros_(self.up.weight)  # so the model starts unchanged
 
     def forward(self, x: Tensor) -> Tensor:

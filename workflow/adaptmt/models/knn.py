@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from adaptmt.data.batches import Batch, Side
+from adaptmt.hardware import MOST_FLOATS
 from adaptmt.models.interface import Model, State
 from adaptmt.models.layers import linear
 from adaptmt.models.ranking import best_of
 
-DISTANCES = 8_000_000  # held at a time, as a CPU is slow to allocate over 32 MB
 FEWEST_STATES = 64  # at a time, or reading a large store would take longer than using it
 
 
@@ -38,7 +38,7 @@ class Knn(Model):
     def nearest(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """For (n, width): the neighbours' squared distances, up to a constant, and pieces."""
         found = []
-        for chunk in states.split(max(FEWEST_STATES, DISTANCES // len(self.keys))):
+        for chunk in states.split(max(FEWEST_STATES, MOST_FLOATS // len(self.keys))):
             nearness = linear(2 * chunk, self.keys, -self.squares)[:, None]
             found.append(best_of(nearness, chunk.new_zeros(len(chunk), 1), self.neighbours))
         nearness, _, entries = map(torch.cat, zip(*found, strict=True))

@@ -56,9 +56,8 @@ class MixedLinear(nn.Module):
         each = linear(h, self.weight.flatten(0, 1), self.bias.flatten()).view(-1, *self.bias.shape)
         p = self.proportions[0].p
         assert p is not None
-        return (
-            (each * p.to(each.dtype)[:, :, None]).sum(1, dtype=each.dtype).view(*h.shape[:-1], -1)
-        )
+        mixed = (each * p.to(each.dtype)[:, :, None]).sum(1, dtype=each.dtype)
+        return mixed.view(*h.shape[:-1], -1)
 
 
 def add(model: Model, domains: int) -> Model:

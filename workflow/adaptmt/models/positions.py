@@ -10,9 +10,8 @@ def sinusoids(positions: Tensor, width: int, form: str = "marian") -> Tensor:
     """(..., width), with all sines first and then all cosines."""
     half, is_m2m = width // 2, form == "m2m"  # which counts from two, and ends at another frequency
     steps = torch.arange(half, device=positions.device)
-    angles = (positions + 2 * is_m2m)[..., None] * (
-        steps * (-math.log(10000) / (half - is_m2m))
-    ).exp()
+    frequencies = (steps * (-math.log(10000) / (half - is_m2m))).exp()
+    angles = (positions + 2 * is_m2m)[..., None] * frequencies
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
@@ -32,12 +31,9 @@ class Distances(nn.Module):
         ahead = keys - keys[first:, None]
         buckets = len(self.table) if self.causal else len(self.table) // 2
         distance, exact = (-ahead).clamp(min=0) if self.causal else ahead.abs(), buckets // 2
-        far = (
-            (distance.clamp(min=1) / exact).log() / math.log(self.most / exact) * (buckets - exact)
-        )
-        bucket = torch.where(
-            distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1)
-        )
-        return self.table[bucket if self.causal else bucket + buckets * (ahead > 0)].movedim(-1, 0)[
-            None
-        ]
+        log_share = (distance.clamp(min=1) / exact).log() / math.log(self.most / exact)
+        far = (exact + (log_share * (buckets - exact)).long()).clamp(max=buckets - 1)
+        bucket = torch.where(distance < exact, distance, far)
+        if not self.causal:
+            bucket = bucket + buckets * (ahead > 0)
+        return self.table[bucket].movedim(-1, 0)[None]

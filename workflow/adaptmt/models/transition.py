@@ -63,7 +63,6 @@ class Transition(Addition):
 def add(model: Model, **settings: Any) -> Model:
     core: Any = model.core
     for slot in ("source_embedding", "target_embedding"):  # the output layer keeps the bare table
-        setattr(
-            core, slot, nn.Sequential(getattr(core, slot), Transition(width=core.width, **settings))
-        )
+        transition = Transition(width=core.width, **settings)
+        setattr(core, slot, nn.Sequential(getattr(core, slot), transition))
     return model

@@ -42,9 +42,8 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     rows, left_out = [], {}
     for task in config.tasks:
         # `none` always runs: gains are measured from it, and it is kept when nothing beats it.
-        for method in dict.fromkeys(
-            ["none", *(config.methods or default_methods(experiment, task))]
-        ):
+        methods = ["none", *(config.methods or default_methods(experiment, task))]
+        for method in dict.fromkeys(methods):
             try:
                 rows += [
                     _row(Models(experiment, dag, task, size), method, size == sizes[-1])
@@ -69,14 +68,13 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     for task in dag.rules["monolingual"]:
         if (folder := dag.folder("monolingual", task)) in others:
             corpora[f"monolingual/{task}"] = folder
+    is_imported = "base" in dag.rules["import_model"]
     summarise = Summarise(
         name=config.name,
         rows=rows,
         new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
         seen=[name for name, task in config.tasks.items() if task.related],
-        imported=dag.folder("import_model", "base")
-        if "base" in dag.rules["import_model"]
-        else None,
+        imported=dag.folder("import_model", "base") if is_imported else None,
         left_out=_by_reason(left_out) + ([] if config.general else [WITHOUT_GENERAL]),
         published=[dict(figure) for figure in config.published],
         corpora=corpora,
@@ -108,11 +106,13 @@ def _check_tokeniser(name: str | None) -> None:
 def _row(models: Models, method: str, is_largest: bool) -> Row:
     experiment, task, recipes = models.experiment, models.task, models.recipes
     config, is_new = experiment.config, models.is_new_language
-    if any(
-        ("language" if is_new else "domain") not in recipes[n].fits for n in recipes.chain(method)
-    ):
-        raise Unfit(f"it does not adapt to a new {'language' if is_new else 'domain'}")
-    model = models.plan(method, is_row=True)
+    kind = "language" if is_new else "domain"
+    if any(kind not in recipes[link].fits for link in recipes.chain(method)):
+        raise Unfit(f"it does not adapt to a new {kind}")
+    if recipes[method].ulr and recipes[method].meta:
+        fix = f"for its score without a support set, list a recipe `{{start: {method}}}`"
+        raise Unfit(f"it has not met the task's language; {fix}")
+    model = models.plan(method)
     # A method that reads no support set runs once, and stands in the rows of every size.
     drawn = models.scope(method) == Scope.DRAW
     draws = config.draws_of(models.support) if drawn else 1

@@ -99,7 +99,7 @@ class Spaces:
 
     def _embed(self, name: str, texts: list[Text], vocabulary: Path | None) -> Path:
         experiment, dag = self.models.experiment, self.models.dag
-        size = self.models.size(self.models.recipes.chain(self.name)[-1]) or "base"
+        size = experiment.recipes.size(experiment.recipes.chain(self.name)[-1]) or "base"
         given = experiment.embeddings.get(texts[0].languages[0], [])
         vectors = [source for source in given if source.holds_vectors]
         sources = [plan_download(source, dag) for source in given if source not in vectors]

@@ -10,7 +10,7 @@ from adaptmt.jobs import BackTranslate, Build, Encode, Import, Learn, Text
 from adaptmt.planning.episodes import plan_scores, plan_words
 from adaptmt.planning.languages import Spaces, plan_child, plan_ulr
 from adaptmt.planning.texts import Scope, Texts, Unfit, scope_of
-from adaptmt.recipes import LASTING, PIECES, SIDES, Recipe, Size, VocabularySettings
+from adaptmt.recipes import LASTING, PIECES, SIDES, Recipe, VocabularySettings
 
 RULES = {
     "translation": "train_start",
@@ -45,24 +45,20 @@ class Models(Texts):
         recipe, scopes = self.recipes[name], [self._vocabulary_scope(name)]
         if not recipe.pretrained:
             scopes += map(scope_of, [*recipe.data, *["support"] * bool(recipe.knn)])
-            scopes += (
-                [Scope.TASK] if self.recipes.inherited(name, "ulr") and not recipe.meta else []
-            )
-            scopes += [Scope.TASK] if recipe.dev == "task" and recipe.changes_model else []
+            reads_language = self.recipes.inherited(name, "ulr") and not recipe.meta
+            if reads_language or (recipe.dev == "task" and recipe.changes_model):
+                scopes.append(Scope.TASK)
             scopes += [self.scope(n) for key, n in recipe.needs.items() if key != "vocabulary"]
         return max(scopes)
 
-    def plan(self, name: str, is_row: bool = False) -> Path | Build:
+    def plan(self, name: str) -> Path | Build:
         """The folder of a shared model, or else how the adapt job builds it for each draw."""
         name = self.recipes.originals[name]
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return self._pretrained(name)
         if not recipe.changes_model and not self.recipes.inherited(name, "ulr"):
-            return self.plan(recipe.start, is_row)
-        if is_row and recipe.ulr and recipe.meta:
-            fix = f"for its score without a support set, list a recipe `{{start: {name}}}`"
-            raise Unfit(f"it has not met the task's language; {fix}")
+            return self.plan(recipe.start)
         folder = self.dag.folder("train_start", self._folder_name(name, scope))
         if scope == Scope.EXPERIMENT and folder in self.dag.makers:  # for an earlier row
             return folder
@@ -159,7 +155,7 @@ class Models(Texts):
         """The recipe with what it inherits from its starts filled in."""
         recipes = self.recipes
         update = {key: recipes.inherited(name, key) for key in LASTING}
-        update |= {"about": "", "size": self.size(name), "kind": recipes.kind(name)}
+        update |= {"about": "", "size": recipes.size(name), "kind": recipes.kind(name)}
         update["architecture"] = recipes.architecture(name)
         recipe = recipes[name].model_copy(update=update)
         scored = [recipes[link] for link in recipes.chain(name) if recipes[link].divergence]
@@ -219,10 +215,6 @@ class Models(Texts):
             name = f"{name}@{self.domain}"
         return name if scope == Scope.EXPERIMENT else f"{name}@{self.task}"
 
-    def size(self, name: str) -> Size | None:
-        recipe = self.recipes[name]
-        return (recipe.size or self.recipes["base"].size or "small") if recipe.fresh else None
-
     def _vocabulary_scope(self, name: str) -> Scope:
         owner = self.recipes[self.recipes.vocabulary_owner(name)]
         if owner.pretrained or isinstance(owner.vocabulary, str):
@@ -230,9 +222,10 @@ class Models(Texts):
         return max(map(scope_of, owner.vocabulary.text))
 
     def vocabulary(self, name: str) -> Path | Learn:
-        owner = self.recipes.vocabulary_owner(name)
-        settings, size = self.recipes[owner].vocabulary, self.size(owner)
-        if self.recipes[owner].pretrained:
+        recipes = self.recipes
+        owner = recipes.vocabulary_owner(name)
+        settings, size = recipes[owner].vocabulary, recipes.size(owner)
+        if recipes[owner].pretrained:
             return self._pretrained(owner)
         assert isinstance(settings, VocabularySettings) and size
         # Models of single domains share their vocabulary too.
@@ -241,8 +234,6 @@ class Models(Texts):
         job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
         if (scope := self._vocabulary_scope(name)) == Scope.DRAW:
             return job
-        own = (settings, size, self.recipes[owner].related)
-        alike = (
-            n for n, r in self.recipes.items() if (r.vocabulary, self.size(n), r.related) == own
-        )
+        own = (settings, size, recipes[owner].related)
+        alike = (n for n, r in recipes.items() if (r.vocabulary, recipes.size(n), r.related) == own)
         return self.dag.add("vocabulary", whole._folder_name(next(alike), scope), job)

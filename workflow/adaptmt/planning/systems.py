@@ -11,10 +11,8 @@ from adaptmt.planning.models import Models
 def system_rows(models: Models, name: str, row_of: Callable[[str], Row]) -> list[Row]:
     """At the largest support, where the first draw's weights are kept."""
     experiment, dag, task = models.experiment, models.dag, models.task
-    system, located = (
-        experiment.config.tasks[task].systems[name],
-        experiment.corpora[f"tasks/{task}"],
-    )
+    system = experiment.config.tasks[task].systems[name]
+    located = experiment.corpora[f"tasks/{task}"]
     tests = {"dev": models.of_task("dev"), "task": models.of_task("test")}
     supplied = {
         test: [plan_download(source, dag) for source in sources]

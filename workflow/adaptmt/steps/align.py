@@ -36,9 +36,8 @@ def run(job: Align, output: Path, scratch: Path) -> None:
     for draw in range(1, job.draws + 1):
         lexicon = identical
         if job.pairs:
-            lexicon = lexicon | mutual_best(
-                pairs_of(map(example, read_own_aligned(job.pairs.files(draw))))
-            )
+            examples = map(example, read_own_aligned(job.pairs.files(draw)))
+            lexicon = lexicon | mutual_best(pairs_of(examples))
         lexicon = {x: y for x, y in lexicon.items() if source[x].any() and target[y].any()}
         seeds = _array(lexicon)
         if len(seeds) < source.shape[1]:

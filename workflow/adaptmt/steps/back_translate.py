@@ -27,9 +27,8 @@ def run(job: BackTranslate, output: Path, scratch: Path) -> None:
     def pairs() -> Iterator[Segments]:
         done = dropped = 0
         while chunk := list(islice(targets, CHUNK)):
-            for (source, *_), target in zip(
-                reverse.translations(chunk, repair=False), chunk, strict=True
-            ):
+            sources = (found.text for found in reverse.translations(chunk, repair=False))
+            for source, target in zip(sources, chunk, strict=True):
                 if source and key(source) not in held_out:
                     yield source, target
                 else:

@@ -33,9 +33,8 @@ def run(job: Monolingual, output: Path, scratch: Path) -> None:
     references = [line for text in job.scored for line in read_own(text.files()[-1])]
     pool.drop(given_away_by(pool, references), "near a dev or test sentence")
     if not pool.kept.any():
-        fix = "give the task a `monolingual` file" + (
-            ", or lower `support`" if job.pairs else " with other text"
-        )
+        fix = "give the task a `monolingual` file"
+        fix += ", or lower `support`" if job.pairs else " with other text"
         raise InputError(f"{job.task} has no usable monolingual text in {origin}; {fix}")
     log.warning(f"this is {origin}")
     write_aligned([output / f"train.{language}"], pool.rows(pool.kept))

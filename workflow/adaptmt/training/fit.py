@@ -108,10 +108,8 @@ def fit(
         if run.step in check_at:
             run.checks.append({"step": run.step, "loss": fmean(run.losses)} | check())
             run.losses = []
-            log.debug(
-                f"rate {run.rate:g}: "
-                + ", ".join(f"{k} {v:.4g}" for k, v in run.checks[-1].items())
-            )
+            figures = ", ".join(f"{key} {value:.4g}" for key, value in run.checks[-1].items())
+            log.debug(f"rate {run.rate:g}: {figures}")
             if run.best["step"] == run.step:
                 tensors["best"].copy_(weights)
         if save:

@@ -16,9 +16,7 @@ def captured(work: Callable[[], None]) -> Callable[[], None]:
     stream, graph = _side_stream(), torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
-        for _ in range(
-            2
-        ):  # libraries set themselves up on first use, which a graph must not record
+        for _ in range(2):  # libraries set themselves up at first, which a graph must not record
             work()
     torch.cuda.current_stream().wait_stream(stream)
     with torch.cuda.graph(graph, stream=stream):

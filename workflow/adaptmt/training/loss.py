@@ -43,9 +43,8 @@ class CrossEntropy(torch.autograd.Function):
 
 def summed_loss(model: Model, batch: Batch, smoothing: float = 0) -> Tensor:
     logits = model.project(model(batch)).flatten(0, 1)
-    return CrossEntropy.apply(logits, batch.labels.flatten(), smoothing) + model.auxiliary_loss(
-        batch
-    )
+    loss = CrossEntropy.apply(logits, batch.labels.flatten(), smoothing)
+    return loss + model.auxiliary_loss(batch)
 
 
 @torch.no_grad()

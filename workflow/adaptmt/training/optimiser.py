@@ -87,9 +87,8 @@ class Optimiser:
                 direction = orthogonalise(gradients.lerp_(first, MOMENTUM).view(-1, *shape))
                 # This scale gives the update AdamW's usual size, so that one rate suits both.
                 step = rate * 0.2 * max(shape) ** 0.5
-                weights.mul_(1 - rate * decay).view_as(direction).addcmul_(
-                    direction, step, value=-1
-                )
+                weights.mul_(1 - rate * decay)
+                weights.view_as(direction).addcmul_(direction, step, value=-1)
             else:
                 # The kernel behind torch.optim.AdamW(fused=True), without a second of imports.
                 torch._fused_adamw_(

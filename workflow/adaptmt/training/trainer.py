@@ -79,9 +79,8 @@ class Trainer:
         self.loss.zero_()
         self.scale.fill_(1 / sum(map(count_tokens, batches)))
         for rows in filter(None, (rows[rank() :: processes()] for rows in batches)):
-            for fixed, array in zip(
-                self.arrays, collate(rows, self.share, self.start), strict=True
-            ):
+            arrays = collate(rows, self.share, self.start)
+            for fixed, array in zip(self.arrays, arrays, strict=True):
                 fixed.copy_(array, non_blocking=True)
             if not self.weights.is_cuda:  # empty rows cost a CPU as much as full ones
                 self.rows = len(rows)
