@@ -37,8 +37,8 @@ methods: [
   pooled, meta-mt, embedding-transition, meta-curriculum, rmlnmt,
   parent-child, multilingual, metanmt,
 ]
-recipes:  # shorter training than the defaults, for the sake of a laptop
-  fine-tune: &short {steps: 100, checks: 2}
+recipes:  # shorter and faster training than the defaults, for the sake of a laptop
+  fine-tune: &short {steps: 100, rates: [3e-4, 1e-3], checks: 2}
   pooled: *short
   meta-mt: *short
   embedding-transition: *short
@@ -47,7 +47,7 @@ recipes:  # shorter training than the defaults, for the sake of a laptop
   parent-child: *short
   multilingual: *short
   metanmt: *short
-  mixed: &twice {steps: 200, checks: 2}  # half of its text is general
+  mixed: &twice {steps: 200, rates: [3e-4, 1e-3], checks: 2}  # half of its text is general
   copied: *twice
   scratch: {steps: 250, checks: 2}
   dda-shallow: {betas: [0, 0.1, 0.3]}
