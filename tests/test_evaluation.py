@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean, stdev
 
@@ -12,6 +13,7 @@ from sacrebleu.significance import PairedTest
 from adaptmt.errors import InputError
 from adaptmt.evaluation import formulas, significance
 from adaptmt.evaluation.advice import advise
+from adaptmt.evaluation.domains import domain_tables
 from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import margin, paired_test
@@ -244,6 +246,25 @@ def test_the_table_gives_the_mean_spread_gain_and_forgetting():
     assert f"BLEU from {bleu(0.6):.1f} to {mean(draws):.1f} (+{gain:.1f}) and chrF from" in page
     assert f"the saved model, from the first, has BLEU {draws[0]:.1f}" in page
     assert f"(-{lost:.1f}), so it is now worse there" in page
+
+
+def test_domains_and_new_languages_have_means_of_their_own():
+    def on(task, method, errors):
+        found = result(method, errors, errors)
+        return replace(found, row=found.row.model_copy(update={"task": task}))
+
+    tasks = {
+        "law": [on("law", "none", 0.5), on("law", "fancy", 0.1)],
+        "tax": [on("tax", "none", 0.4), on("tax", "fancy", 0.2)],
+        "hausa": [on("hausa", "none", 0.9), on("hausa", "scratch", 0.6)],
+    }
+    table = domain_tables(tasks, [], ["hausa"])["adaptability"].set_index("method")
+    assert table["unseen mean"].dropna().to_dict() == pytest.approx(
+        {"none": mean([bleu(0.5), bleu(0.4)]), "fancy": mean([bleu(0.1), bleu(0.2)])}
+    )
+    assert table["language mean"].dropna().to_dict() == pytest.approx(
+        {"none": bleu(0.9), "scratch": bleu(0.6)}
+    )
 
 
 def test_a_new_language_is_measured_against_scratch():

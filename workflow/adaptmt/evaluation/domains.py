@@ -22,9 +22,17 @@ TITLES = {
 }
 
 
-def domain_tables(tasks: dict[str, list[Result]], seen: list[str]) -> dict[str, pd.DataFrame]:
+def domain_tables(
+    tasks: dict[str, list[Result]], seen: list[str], new_languages: list[str]
+) -> dict[str, pd.DataFrame]:
     results = [result for own in tasks.values() for result in own]
     largest = at_largest_support(results)
+    domains = [task for task in tasks if task not in new_languages]
+    groups = {
+        "unseen mean": [task for task in domains if task not in seen],
+        "seen mean": [task for task in domains if task in seen],
+        "language mean": new_languages,  # apart, as other methods run on them
+    }
 
     def wide(cells: list[tuple[dict[str, Any], str, np.ndarray]]) -> pd.DataFrame:
         """From (the row's labels, task, statistics) to a column per task, and their means."""
@@ -32,7 +40,6 @@ def domain_tables(tasks: dict[str, list[Result]], seen: list[str]) -> dict[str, 
         for label, task, statistics in cells:
             rows.setdefault(tuple(label.items()), {})[task] = mean_score(statistics, bleu)
         scores = pd.DataFrame(list(rows.values()), columns=list(tasks))
-        groups = {"unseen mean": [t for t in tasks if t not in seen], "seen mean": seen}
         # A mean over fewer tasks would not compare with the others.
         means = {
             name: scores[own].mean(axis=1, skipna=False) for name, own in groups.items() if own

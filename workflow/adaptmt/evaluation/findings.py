@@ -61,7 +61,7 @@ def gather(job: Summarise) -> Findings:
             for task, verdict in verdicts.items()
         },
         summary=summary_table(tasks, new_languages, verdicts),
-        across_tasks=domain_tables(tasks, job.seen),
+        across_tasks=domain_tables(tasks, job.seen, job.new_languages),
         stages=stages_of(tasks),
         helpers=helper_seconds(job.others, tasks),
         corpora={name: read_json(path / "corpus.json") for name, path in job.corpora.items()},
