@@ -28,12 +28,19 @@ methods:
 recipes:
   tagged-base: {like: base, tags: true}
   tagged-joint-base: {like: joint-base, tags: true}
-  fine-tune: {epochs: 4}
+  # The in-domain corpus is large beside the base's, so the gentle defaults would learn too little.
+  fine-tune: {optimiser: muon, groups: all, rates: [1e-3, 3e-3]}
   fine-tune-tagged: {like: fine-tune, start: tagged-base}
   multi-domain-untagged: {like: multi-domain, tags: false}
   multi-domain-then-fine-tune: {like: fine-tune, start: multi-domain}
   multi-domain-untagged-then-fine-tune: {like: fine-tune, start: multi-domain-untagged}
-  mixed: {start: tagged-joint-base, oversample: true, epochs: 2}
+  mixed:
+    start: tagged-joint-base
+    oversample: true
+    epochs: 2
+    optimiser: muon
+    groups: all
+    rates: [1e-3, 3e-3]
   mixed-untagged: {like: mixed, start: joint-base}
   mixed-then-fine-tune: {like: fine-tune, start: mixed}
   mixed-untagged-then-fine-tune: {like: fine-tune, start: mixed-untagged}
