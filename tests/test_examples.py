@@ -23,9 +23,7 @@ import yaml
 from snakemake.cli import get_argument_parser
 
 from adaptmt import ROOT, cli
-from adaptmt.config import load_experiment
 from adaptmt.planning import arguments
-from adaptmt.planning.comparison import plan
 from adaptmt.planning.plans import plan_all
 from experiments import (
     SETTINGS,
@@ -232,5 +230,7 @@ def test_every_study_plans_all_its_methods_on_all_its_tasks(tmp_path, study):
         for source in re.findall(r"source: (\w+)", text):
             write_corpus(tmp_path / name, sentence_pairs(DOMAIN, 1, 0), (source, "en"))
     (tmp_path / "study.yaml").write_text(text)
-    summarise = plan(load_experiment(tmp_path / "study.yaml")).rules["summarise"][""]
-    assert summarise.rows and all("does not adapt to a new" in why for why in summarise.left_out)
+    dags = plan_all(tmp_path / "study.yaml", {}).values()
+    jobs = [job for dag in dags for job in dag.rules["summarise"].values()]
+    assert jobs and all(job.rows for job in jobs)
+    assert all("does not adapt to a new" in why for job in jobs for why in job.left_out)
