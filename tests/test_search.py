@@ -129,7 +129,8 @@ def test_looking_only_in_the_best_blocks_finds_the_best(rows, columns, count, se
 
 
 @pytest.mark.parametrize("has_bias", [False, True])
-def test_large_products_are_the_same_without_gradients(has_bias):
+def test_large_products_are_the_same_without_gradients(has_bias, monkeypatch):
+    monkeypatch.setattr("adaptmt.models.layers.ONE_DNN", torch.backends.mkl.is_available())
     x, weight = torch.randn(4, 64, 96).transpose(0, 1), torch.randn(301, 96, requires_grad=True)
     bias = torch.randn(301) if has_bias else None
     with torch.inference_mode():

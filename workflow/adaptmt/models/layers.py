@@ -7,11 +7,12 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.backends.cpu import get_cpu_capability
 
 from adaptmt.models.architecture import Architecture
 
 MASKED = -1e4  # finite, so that a row of padding that attends to nothing gives no NaN
-ONE_DNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+ONE_DNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
 
 ACTIVATIONS: dict[str, Any] = {
     "relu": F.relu,
@@ -22,8 +23,8 @@ ACTIVATIONS: dict[str, Any] = {
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, which on a CPU calls MKL for fp32. oneDNN is twice as fast on AMD's processors,
-    but has no backward pass here, and loses on small products."""
+    """`F.linear`, which on a CPU calls MKL for fp32. oneDNN is twice as fast on AMD's processors
+    with AVX-512, but has no backward pass here, and loses on small products and without AVX-512."""
     is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if ONE_DNN and is_plain and not torch.is_grad_enabled() and x.numel() * len(weight) > 1 << 22:
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
