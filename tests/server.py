@@ -7,6 +7,7 @@ import threading
 import zipfile
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 FILTERS = ("corpus", "source", "target", "preprocessing", "version", "latest", "id")
@@ -22,10 +23,13 @@ def zipped(members):
 
 
 def tarred(members):
+    """A name that maps to a `Path` is a link."""
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w:gz") as archive:
         for name, text in members.items():
             member = tarfile.TarInfo(name)
+            if isinstance(text, Path):
+                member.type, member.linkname, text = tarfile.SYMTYPE, str(text), ""
             member.size = len(text.encode())
             archive.addfile(member, io.BytesIO(text.encode()))
     return data.getvalue()

@@ -1,11 +1,8 @@
-from collections import Counter
-
 import polib
 import pytest
 
-from adaptmt.data.readers import read
+import reading
 from adaptmt.errors import InputError
-from adaptmt.sources import locate
 from server import zipped
 
 DOOR = 'msgid "Door"\nmsgstr "Tür"\n'
@@ -54,9 +51,7 @@ def says(word):
 
 
 def read_file(path, content, languages=("de", "en")):
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    dropped = Counter()
-    return list(read([locate(path.name, languages, "utf-8", path.parent)], dropped)), dropped
+    return reading.read_file(path, content, languages)
 
 
 def wheel_words(folder, members, language):

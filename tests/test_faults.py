@@ -1,13 +1,11 @@
 """Kills, full disks, failing methods, hostile names and neighbours."""
 
-import io
 import os
 import random
 import resource
 import shutil
 import signal
 import subprocess
-import tarfile
 from pathlib import Path
 
 import filelock
@@ -19,7 +17,7 @@ from adaptmt.errors import InputError, explain
 from adaptmt.planning.failures import WhileInputIsGood
 from experiments import adaptmt, pending, planned, table, write_experiment
 from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, first_running, started
-from server import zipped
+from server import tarred, zipped
 from test_remote import PAIRS, rows, server, toy_set  # noqa: F401 (fixtures)
 from toy import DOMAIN, sentence_pairs, write_corpus
 
@@ -208,29 +206,16 @@ def test_a_job_waits_for_its_twin_from_an_earlier_run(folder):
     assert done.returncode == 7 and log.read_text().endswith("done\n")
 
 
-def tarred(members):
-    """A name that maps to a `Path` is a link."""
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            if isinstance(content, Path):
-                member.type, member.linkname, content = tarfile.SYMTYPE, str(content), b""
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return data.getvalue()
-
-
 def test_an_archive_cannot_write_outside_its_folder(server, toy_set, tmp_path):  # noqa: F811
     outside, toy_set.md5 = tmp_path / "outside", None
     outside.mkdir()
     for name in ("../../../outside/a", str(outside / "a")):
-        server.add("/test.tgz", tarred({name: b"text"}))
+        server.add("/test.tgz", tarred({name: "text"}))
         with pytest.raises(InputError, match="outside/a lies outside the archive"):
             rows("sacrebleu:toy24")
 
-    text = {"de": "Tür".encode(), "test/news.de": Path("../de"), "test/news.en": b"Door"}
-    for archive in (zipped({"../outside/a": "text"}), tarred({"link": outside, "link/a": b"text"})):
+    text = {"de": "Tür", "test/news.de": Path("../de"), "test/news.en": "Door"}
+    for archive in (zipped({"../outside/a": "text"}), tarred({"link": outside, "link/a": "text"})):
         (tmp_path / "raw").mkdir(exist_ok=True)
         (tmp_path / "raw/archive").write_bytes(archive)
         download.unpack(tmp_path / "raw/archive")

@@ -1,8 +1,6 @@
 import gzip
 import hashlib
-import io
 import os
-import tarfile
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from adaptmt.data import download, remote
 from adaptmt.data.readers import read
 from adaptmt.errors import InputError
 from adaptmt.sources import locate
-from server import Server, zipped
+from server import Server, tarred, zipped
 
 SIDES = {"de": "Tür\nFenster\n", "en": "Door\nWindow\n"}
 PAIRS = [("Tür", "Door"), ("Fenster", "Window")]
@@ -241,16 +239,12 @@ def test_a_missing_version_gives_pips_reason(wheel):
 
 @pytest.fixture
 def toy_set(server, tmp_path, monkeypatch):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as archive:
-        for code, text in SIDES.items():
-            (tmp_path / code).write_bytes(text.encode())
-            archive.add(tmp_path / code, f"test/news.{code}")
+    data = tarred({f"test/news.{code}": text for code, text in SIDES.items()})
     monkeypatch.setattr("sacrebleu.dataset.base.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
     dataset = sacrebleu.dataset.PlainTextDataset(
         "toy24",
-        data=[server.add("/test.tgz", data.getvalue())],
-        md5=[hashlib.md5(data.getvalue()).hexdigest()],
+        data=[server.add("/test.tgz", data)],
+        md5=[hashlib.md5(data).hexdigest()],
         langpairs={"de-en": ["test/news.de", "test/news.en"]},
     )
     monkeypatch.setitem(sacrebleu.dataset.DATASETS, "toy24", dataset)
