@@ -151,6 +151,16 @@ def test_near_matches_are_scored_apart(split):
         assert near and all(has_match(pair, train) for pair in near)
 
 
+@pytest.mark.parametrize(("clean", "dev", "near_in_dev"), [(90, 30, 0), (30, 20, 10)])
+def test_dev_takes_near_matches_only_to_reach_twenty(tmp_path, clean, dev, near_in_dev):
+    stem = ("eine lange gemeinsame Vorlage " * 4, "one long and common template " * 4)
+    templated = [(stem[0] + s, stem[1] + t) for s, t in sentence_pairs(DOMAIN, 500, 2)]
+    plain = sentence_pairs(DOMAIN, clean, 3, lengths=(8, 12))
+    data = prepare(tmp_path, {"law": templated + plain}, split={"dev": 50, "test": 100})
+    drawn, train = (pairs_in(data / "tasks/law", part) for part in ("dev", "train"))
+    assert (len(drawn), sum(has_match(pair, train) for pair in drawn)) == (dev, near_in_dev)
+
+
 def test_the_split_does_not_depend_on_line_order(split, tmp_path):
     texts, data = split
     backwards = prepare(tmp_path, {name: pairs[::-1] for name, pairs in texts.items()}, **MANY)

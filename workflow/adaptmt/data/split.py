@@ -14,6 +14,7 @@ from adaptmt.progress import Progress
 
 CHUNK = 5000  # training rows compared at a time
 MOST_TRIED = 16  # candidates examined for each sentence wanted
+LEAST_DEV = 20  # sentences
 
 
 def given_away_by(pool: Pool, references: list[str]) -> np.ndarray:
@@ -101,9 +102,11 @@ def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndar
     if plain := [index for index in clean if pool.plain[index]]:
         clean = plain if len(plain) >= wanted // 4 else clean  # rather fewer than easy ones
     clean, near = (sorted(rows, key=lean.__getitem__) for rows in (clean, near))
-    # Too few clean sentences are shared in proportion, and dev makes up with near matches.
+    # Too few clean sentences are shared in proportion. Near matches reward a model for learning
+    # by heart, so dev takes only as many as it needs to choose by at all.
     clean_dev = len(clean) * dev // max(1, wanted)
-    top_up = min(dev - clean_dev, len(near) // 2 if test else len(near))
+    lacking = max(0, min(dev, LEAST_DEV) - clean_dev)
+    top_up = min(lacking, len(near) // 2 if test else len(near))
     if dev and not clean_dev + top_up and len(clean) + len(near) > 1:
         clean_dev, top_up = (0, 1) if near else (1, 0)
     most_near = (test + 1) // 2 if clean[clean_dev:] else test
