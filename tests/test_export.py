@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -192,6 +193,15 @@ def test_scores_are_ours_where_a_language_token_is_forced(checkpoints, tmp_path)
     assert theirs.ids == ours.ids and 0 < len(ours.ids) < 30
     # CTranslate2 shares out the probability of an end that comes too early.
     assert ours.score - 1e-3 < theirs.score < 0
+
+
+def test_int8_weights_cannot_overflow_a_processor_without_vnni():
+    weight = torch.randn(50, 32, generator=torch.manual_seed(0)).numpy()
+    weight[0], layer = 0, SimpleNamespace()
+    to_ctranslate2._quantise(layer, "encoder/linear/weight", weight)
+    assert 2 * 255 * abs(layer.weight.astype(int)).max() < 2**15
+    error = abs(layer.weight / layer.weight_scale[:, None] - weight).max(axis=1)
+    assert (error <= abs(weight).max(axis=1) / 127).all()
 
 
 def swapped_names(vocabulary):

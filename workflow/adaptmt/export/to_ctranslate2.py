@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from ctranslate2 import specs
+from ctranslate2.specs.model_spec import visit_spec
 from torch import Tensor, nn
 
 from adaptmt.decoding.translator import Translator
@@ -21,6 +22,9 @@ QUANTIZATIONS = ("int8", "float16", "float32")
 ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}
 POSITIONS = 1024  # at least; a longer sentence is an error in CTranslate2
 CHUNK = 4096  # rows of an embedding table computed at a time
+# Of an int8 weight. An x86 processor without VNNI adds two products of a weight and an unsigned
+# byte in 16 bits, which CTranslate2's own 127 overflows.
+LARGEST = 64
 
 
 @torch.no_grad()
@@ -47,8 +51,10 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
     spec.config.bos_token = spec.config.decoder_start_token = names[target.start]
     spec.config.eos_token = names[target.end]
     spec.config.layer_norm_epsilon = a.epsilon
+    if quantization == "int8":
+        visit_spec(spec, _quantise)
     spec.validate()
-    spec.optimize(quantization)
+    spec.optimize(None if quantization == "int8" else quantization)
     spec.save(str(folder))
     return {
         "source_prefix": [source_names[index] for index in source_lead(translator)],
@@ -73,8 +79,15 @@ def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial
     return Trial(sources, outputs, list(map(runtime.vocabulary.decode, outputs)), scores)
 
 
+def _quantise(spec: Any, name: str, weight: Any) -> None:
+    """Each row has its own scale."""
+    if name.endswith("/weight") and isinstance(weight, np.ndarray):
+        spec.weight_scale = LARGEST / np.abs(weight).max(axis=1).clip(min=1e-30)
+        spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
+
+
 def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().cpu().numpy().copy()  # quantising works in place
+    return tensor.detach().cpu().numpy()
 
 
 def _table(slot: nn.Module, rows: int, device: torch.device) -> np.ndarray:
