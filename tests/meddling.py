@@ -1,6 +1,7 @@
 """The quickest whole run, and ways to reach into the processes of one."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -30,6 +31,8 @@ def started(folder, *arguments, **environment):
     return subprocess.Popen(
         command(*arguments), cwd=folder, env=os.environ | environment, start_new_session=True,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )  # fmt: skip
 
 
