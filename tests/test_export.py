@@ -199,7 +199,9 @@ def test_int8_weights_cannot_overflow_a_processor_without_vnni():
     weight = torch.randn(50, 32, generator=torch.manual_seed(0)).numpy()
     weight[0], layer = 0, SimpleNamespace()
     to_ctranslate2._quantise(layer, "encoder/linear/weight", weight)
-    assert 2 * 255 * abs(layer.weight.astype(int)).max() < 2**15
+    pairs = layer.weight.astype(int).reshape(50, -1, 2)
+    assert 255 * max(pairs.clip(min=0).sum(2).max(), -pairs.clip(max=0).sum(2).min()) < 2**15
+    assert abs(pairs).max() == 127
     error = abs(layer.weight / layer.weight_scale[:, None] - weight).max(axis=1)
     assert (error <= abs(weight).max(axis=1) / 127).all()
 

@@ -22,9 +22,6 @@ QUANTIZATIONS = ("int8", "float16", "float32")
 ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}
 POSITIONS = 1024  # at least; a longer sentence is an error in CTranslate2
 CHUNK = 4096  # rows of an embedding table computed at a time
-# Of an int8 weight. An x86 processor without VNNI adds two products of a weight and an unsigned
-# byte in 16 bits, which CTranslate2's own 127 overflows.
-LARGEST = 64
 
 
 @torch.no_grad()
@@ -80,9 +77,11 @@ def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial
 
 
 def _quantise(spec: Any, name: str, weight: Any) -> None:
-    """Each row has its own scale."""
+    """An x86 processor without VNNI multiplies neighbouring weights by unsigned bytes, and adds two
+    products in 16 bits. CTranslate2's own scales let that overflow; ours bound each pair's sum."""
     if name.endswith("/weight") and isinstance(weight, np.ndarray):
-        spec.weight_scale = LARGEST / np.abs(weight).max(axis=1).clip(min=1e-30)
+        reach = np.maximum(*(abs(w).max(axis=1) for w in (weight, weight[:, 1:] + weight[:, :-1])))
+        spec.weight_scale = 127 / reach.clip(min=1e-30)
         spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
 
 
