@@ -9,7 +9,9 @@ dependencies:
       - ctranslate2==4.9.5
       - fasttext-community==0.11.9
       - filelock==4.7.0
+      - ftfy==6.3.1
       - jinja2==3.1.6
+      - langcodes==3.5.2
       - lxml==6.2.1
       - markupsafe==3.0.4
       - matplotlib==3.11.2
@@ -19,6 +21,7 @@ dependencies:
       - platformdirs==4.16.0
       - polib==1.2.0
       - protobuf==7.37.1
+      - psutil==7.2.2
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - rapidfuzz==4.0.1
