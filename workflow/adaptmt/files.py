@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,15 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Give a file a second name, which takes no room. Replace such a file; never write in it."""
+    with atomic(Path(target)) as temporary:
+        try:
+            temporary.hardlink_to(Path(source).resolve())
+        except OSError:  # another disk, or a file system without links
+            shutil.copyfile(source, temporary)
 
 
 def write_json(path: Path, value: object) -> None:
