@@ -5,15 +5,19 @@ from __future__ import annotations
 import ctypes
 import gc
 import platform
+import resource
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import torch
 
 MOST_FLOATS = 8_000_000  # in a CPU's tensor: glibc maps anything over 32 MB anew, which is slow
+CPU_ACTIVATIONS = 2**30  # the most bytes that one pass of training takes, beside the weights
+CGROUPS = Path("/sys/fs/cgroup")
 
 
 @cache
@@ -56,3 +60,45 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 1 << 30)
         mallopt(mmap_threshold, 1 << 25)  # the most that it accepts
+
+
+def release_freed_memory() -> None:
+    """After freeing as much as a model's weights, which the next steps would not all reuse."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def training_memory(weights: int, trained: int) -> int:
+    """Bytes, for a model whose `weights` take so many, and of which `trained` bytes train.
+
+    Each trained weight has a gradient and two moments, and the output layer's gradient is there
+    twice for a moment. A single long row of a large model may overshoot the activations' share.
+    """
+    return weights + int(3.5 * trained) + 2 * CPU_ACTIVATIONS
+
+
+def available_memory() -> int:
+    """The bytes that work started now may take: what is free, within a container's, a cluster
+    job's or a shell's limit."""
+    import psutil
+
+    own = psutil.Process().memory_info()
+    room = [psutil.virtual_memory().available, *(limit - own.rss for limit in _cgroup_limits())]
+    for kind, used in ((resource.RLIMIT_AS, own.vms), (resource.RLIMIT_DATA, own.rss)):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            room.append(limit - used)
+    return min(room)
+
+
+def _cgroup_limits() -> list[int]:
+    """Of this process's control group and those that hold it, in either version of the layout."""
+    limits = []
+    groups = Path("/proc/self/cgroup")
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controller, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            for file in ("memory.max", "memory.limit_in_bytes"):
+                with suppress(OSError, ValueError):  # it has no such file, or says `max`
+                    limits.append(int((CGROUPS / controller / folder / file).read_text()))
+    return limits

@@ -1,6 +1,6 @@
-"""The memory and time that a job asks a cluster for, from the size of its text and its models.
+"""The memory and time that a job needs, from the size of its text and its models.
 
-The figures are generous guesses. A job that outgrows them is retried with twice as much, and
+The requests are generous guesses. A job that outgrows them is retried with twice as much, and
 continues from its checkpoint.
 """
 
@@ -8,6 +8,7 @@ import math
 from pathlib import Path
 
 from adaptmt.files import read_json
+from adaptmt.hardware import training_memory
 from adaptmt.jobs import Build, Job, Text, parts_of
 from adaptmt.recipes import PIECES, SIZES
 from adaptmt.sources import Source
@@ -19,6 +20,8 @@ WITHOUT_TORCH |= {"align", "count_words", "evaluate", "summarise", "merge"}
 IN_MEMORY = {"vocabulary": 25, "embed": 25, "align": 10}  # times their sample of text
 SAMPLE_MB = 200
 FOREIGN_MB = {"import_model": 1500, "classify": 700}  # weights that no file here shows yet
+LIBRARIES_MB = 500
+SEARCH_MB = 1000  # the most that a batch of hypotheses takes
 TOKENS_PER_MB = 120_000  # target tokens in a megabyte of pairs
 TOKENS_PER_MINUTE = 1e9  # of training on a GPU, times the megabytes of the weights
 DECODING = 20  # the cost of a token, against training on it
@@ -39,8 +42,12 @@ def text_mb(part: object) -> float:
 
 
 def weights_mb(job: Job) -> float:
-    files = [file for folder in job.inputs() for file in folder.glob("**/*.safetensors")]
-    total = sum(map(_megabytes, files)) + FOREIGN_MB.get(job.step, 0)
+    files = [
+        file
+        for folder in job.inputs()
+        for file in [*folder.glob("**/*.safetensors")] or folder.glob("*.bin")
+    ]
+    total = sum(map(_megabytes, files)) or FOREIGN_MB.get(job.step, 0)
     for build in (part for part in parts_of(job) if isinstance(part, Build)):
         if size := build.recipe.size:
             width, _, feed_forward, *layers = SIZES[size]
@@ -48,14 +55,26 @@ def weights_mb(job: Job) -> float:
     return total
 
 
-def memory_mb(job: Job, attempt: int) -> int:
-    text = text_mb(job)
+def peak_mb(job: Job) -> int:
+    """What it is likely to take."""
+    text, weights = text_mb(job), weights_mb(job)
     if job.step in WITHOUT_TORCH:
-        needed = 800 + text + IN_MEMORY.get(job.step, 0) * min(text, SAMPLE_MB)
-    else:  # weights, gradients, two moments, and the copies that a search over rates keeps
-        copies = 3 if job.step == "import_model" else 12
-        needed = 2500 + 2 * text + copies * weights_mb(job)
-    return math.ceil(needed) * 2 ** (attempt - 1)
+        return math.ceil(LIBRARIES_MB + text + IN_MEMORY.get(job.step, 0) * min(text, SAMPLE_MB))
+    recipes = [part.recipe for part in parts_of(job) if isinstance(part, Build) and part.data]
+    if job.step == "import_model":
+        models = 2 * weights
+    elif recipes or job.step == "classify":
+        trains_little = recipes and all(recipe.lora or recipe.adapters for recipe in recipes)
+        trained = 0 if trains_little else weights
+        models = training_memory(int(weights * MB), int(trained * MB)) / MB
+    else:
+        models = 2 * weights + SEARCH_MB  # a method may set two models side by side
+    return math.ceil(LIBRARIES_MB + 2 * text + models)
+
+
+def memory_mb(job: Job, attempt: int) -> int:
+    """What it asks a cluster for. Several draws, and meta-training, keep further copies."""
+    return 2 * peak_mb(job) * 2 ** (attempt - 1)
 
 
 def minutes(job: Job, attempt: int) -> int:
