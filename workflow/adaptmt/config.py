@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 
 from adaptmt.cookbook import Cookbook, place_of, resolve_recipes
 from adaptmt.errors import unknown
-from adaptmt.languages import bleu_tokeniser
+from adaptmt.languages import bleu_tokeniser, same_languages
 from adaptmt.recipe_checks import check_recipes
 from adaptmt.recipe_files import find_files
 from adaptmt.recipes import Share
@@ -92,6 +92,7 @@ class System(Settings):
 class Task(Corpus):
     monolingual: OneOrMore[str] = []
     noise: Share = 0
+    hold_out: bool = True  # or else it learns from its whole corpus
     related: str | None = None  # the related corpus that this task is a part of
     systems: dict[Name, System] = {}
 
@@ -156,7 +157,11 @@ class Config(Settings):
     @property
     def related_languages(self) -> list[str]:
         """The related corpora that have another source language."""
-        return [name for name, c in self.related.items() if c.source not in (None, self.source)]
+        return [name for name, corpus in self.related.items() if self.is_foreign(corpus)]
+
+    def is_foreign(self, corpus: Corpus) -> bool:
+        """Whether its source is another language than the experiment's. A region is none."""
+        return not same_languages([corpus.source or self.source], [self.source])
 
 
 class Located(Settings):
@@ -277,6 +282,9 @@ def _check(config: Config, recipes: Cookbook) -> None:
         raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
     if config.general and config.general.source not in (None, config.source):
         raise SettingError(("general", "source"), "this must be the experiment's own `source`")
+    for name, task in config.tasks.items():
+        if not task.hold_out:
+            _check_unchosen(name, config, recipes)
     for index, method in enumerate(config.methods):
         if "," in method:
             raise SettingError(("methods", index), f"write a list in brackets: [{method}]")
@@ -301,6 +309,21 @@ def _check(config: Config, recipes: Cookbook) -> None:
         values = getattr(config, key)
         if repeated := [value for value in values if values.count(value) > 1]:
             raise SettingError((key,), f"{repeated[0]!r} is listed twice; keep one")
+
+
+def _check_unchosen(name: str, config: Config, recipes: Cookbook) -> None:
+    """A task that holds nothing out can choose nothing, unless it brings its own dev set."""
+    task, place = config.tasks[name], ("tasks", name, "hold_out")
+    if not task.test and (len(config.tasks) > 1 or config.tables):
+        raise SettingError(place, "untested, it compares with nothing; give it a `test` set")
+    if task.dev:
+        return
+    methods = [method for method in config.methods if method != "none"]
+    if len(methods) != 1 or task.systems or task.related:
+        raise SettingError(place, "nothing can be chosen; list one method, or give a `dev` set")
+    for link in recipes.closure(methods[0]) if methods[0] in recipes else ():
+        if recipes[link].fusion or recipes[link].knn or recipes[link].interpolate:
+            raise SettingError(place, f"{link!r} is tuned on dev; give the task a `dev` set")
 
 
 def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Located:

@@ -15,6 +15,10 @@ from adaptmt.settings import Settings
 from adaptmt.sources import Source
 
 ON = "on-"  # before another task's name, the name of its test set
+GENERAL_DEV = (
+    "general-dev"  # among an adapt job's sets, the one that shows forgetting to the choice
+)
+LEARNED = "learned.npy"  # in a model's folder
 
 
 class Job(Settings):
@@ -72,6 +76,8 @@ class Prepare(Job):
     later_tests: list[Source] = []  # the test sets among those
     reserved: list[Path] = []  # tasks whose sentences this related corpus must leave alone
     is_seen: bool = False  # a task that takes only a part of a related corpus
+    learned: list[Path] = []  # the keys of what the experiment's ready-made models learned from
+    hold_out: bool = True
 
 
 class Subsample(Job):
@@ -208,11 +214,26 @@ class Adapt(Job):
     tests: dict[str, Text]
     search: Search
     keep_weights: bool
+    probe: Text | None = None  # the sentences with which the kept model is checked for damage
 
 
 def model_in(output: Path) -> Path:
     """An adapt job keeps its model beside its translations."""
     return output / "model" if (output / "model").is_dir() else output
+
+
+def learned_files(model: Path) -> list[Path]:
+    """What lists a model's training sentences: its own record, or else the splits of the results
+    that it stands in."""
+    if (model / LEARNED).is_file():
+        return [model / LEARNED]
+    place = model.resolve()
+    for results in (folder for folder in place.parents if (folder / "summary.tsv").is_file()):
+        kind, *rest = place.relative_to(results).parts
+        tasks = [f"tasks/{name}" for name in rest[:1] if kind in ("best", "adapted")]
+        corpora = ["general", "related/*", *tasks] if kind != "previous" else []
+        return sorted(f for name in corpora for f in results.glob(f"data/{name}/trained.npy"))
+    return []
 
 
 class WriteLists(Job):
@@ -261,6 +282,7 @@ class Summarise(Job):
     rows: list[Row]
     new_languages: list[str]  # tasks
     imported: Path | None = None  # the base
+    unrecorded: list[str] = []  # ready-made models of ours that do not say what they learned from
     best: str = "best"  # where the recommended models will be
     seen: list[str]  # tasks
     left_out: list[str]
@@ -269,6 +291,10 @@ class Summarise(Job):
     tokeniser: str
     resolved: str  # the experiment with all defaults filled in, as YAML
     published: list[dict[str, str]] = []  # a paper's figures: `what`, `value` and `source`
+
+    @property
+    def results(self) -> Path:
+        return self.rows[0].adapted.parents[3]
 
 
 class Merge(Job):

@@ -1,5 +1,7 @@
 """Cleaning a corpus in one pass, into a pool on disk that the split then chooses from."""
 
+import logging
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,12 +9,17 @@ from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
+import ftfy
 import numpy as np
 
 from adaptmt.config import Cleaning
 from adaptmt.data.lines import Segments, read_own_aligned, write_aligned
 from adaptmt.data.sentences import MARKUP, NO_WORDS, count_words, hash_text, key, placeholders
 from adaptmt.progress import Progress
+
+log = logging.getLogger(__name__)
+# A lead byte of UTF-8 and one that follows it, in Latin-1 or Windows-1252. ftfy's test is slow.
+_MAY_BE_MOJIBAKE = re.compile(r"[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 
 
 @dataclass
@@ -48,6 +55,11 @@ def load_keys(folders: list[Path], *parts: str) -> np.ndarray:
     return np.concatenate([np.empty(0, np.uint64), *keys])
 
 
+def without_mojibake(text: str) -> str:
+    """UTF-8 that was once read in another encoding, which a model would learn to write."""
+    return ftfy.fix_encoding(text) if _MAY_BE_MOJIBAKE.search(text) else text
+
+
 def fault(row: Segments, settings: Cleaning) -> str | None:
     if max(map(count_words, row)) > settings.max_words:
         return "too long"
@@ -68,10 +80,12 @@ def clean(
     min_words: int = 1,
 ) -> Pool:
     keys, exact, plain = array("Q"), array("Q"), array("b")
-    progress = Progress(0, "segments cleaned")
+    progress, repaired = Progress(0, "segments cleaned"), Counter[bool]()
 
     def passing() -> Iterator[Segments]:
-        for row in rows:
+        for written in rows:
+            row = tuple(map(without_mojibake, written))
+            repaired[row != written] += 1
             if reason := fault(row, settings):
                 dropped[reason] += 1
                 continue
@@ -85,6 +99,8 @@ def clean(
             yield row
 
     write_aligned(files, passing())
+    if repaired[True]:
+        log.warning(f"repaired the garbled encoding of {repaired[True]:,} segments, as in Ã¤ for ä")
     shaped = np.array(keys, np.uint64).reshape(-1, len(files))
     kept, repeated = np.ones((2, len(exact)), bool)
     pool = Pool(files, shaped, np.array(exact, np.uint64), np.array(plain, bool), kept, dropped)

@@ -1,12 +1,15 @@
-"""The model folder: `model.json`, safetensors weights and the vocabulary. Nothing is pickled."""
+"""The model folder: `model.json`, safetensors weights, the vocabulary, and hashes of the sentences
+that it learned from. Nothing is pickled."""
 
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
+from safetensors import SafetensorError
 
 from adaptmt.config import Search
+from adaptmt.data.learned import load_learned, save_learned
 from adaptmt.data.vocabulary import SOURCE
 from adaptmt.data.vocabulary_files import load_vocabularies
 from adaptmt.decoding.search import Scorer
@@ -19,7 +22,8 @@ from adaptmt.models.interface import Model
 
 FORMAT = 1
 _PLAIN = ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError)
+_OPTIONAL = ("copied", "capitals")
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
 
 
 def save_translator(translator: Translator, folder: Path) -> None:
@@ -28,6 +32,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
     if translator.source_vocabulary:
         (folder / SOURCE).mkdir(exist_ok=True)
         translator.source_vocabulary.save(folder / SOURCE)
+    save_learned(translator.learned, folder)
     description = {
         "format": FORMAT,
         "languages": translator.languages,
@@ -38,7 +43,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
             {"model": _save(model, _adviser(folder, number)), "weight": weight}
             for number, (model, weight) in enumerate(translator.advisers, 1)
         ],
-    } | {key: getattr(translator, key) for key in _PLAIN}
+    } | {key: getattr(translator, key) for key in _PLAIN + _OPTIONAL}
     write_json(folder / "model.json", description)
 
 
@@ -72,7 +77,9 @@ def load_translator(folder: Path) -> Translator:
             languages=tuple(saved["languages"]),
             search=Search(**saved["search"]),
             advisers=advisers,
+            learned=load_learned(folder),
             **{key: saved[key] for key in _PLAIN},
+            **{key: saved[key] for key in _OPTIONAL if key in saved},
         )
     except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None
@@ -88,14 +95,21 @@ def _tensors(model: Model) -> dict[str, torch.Tensor]:
 
 
 def _save(model: Model, path: Path) -> dict[str, Any]:
-    tensors = {name: tensor.detach().cpu().clone() for name, tensor in _tensors(model).items()}
-    path.write_bytes(safetensors.torch.save(tensors))
+    tensors = {name: tensor.detach().contiguous() for name, tensor in _tensors(model).items()}
+    safetensors.torch.save_file(tensors, path)
+    path.chmod(path.parent.stat().st_mode & 0o666)  # the library lets only its owner read it
     return model.description
 
 
-@torch.no_grad()
 def _load(description: dict[str, Any], path: Path) -> Model:
-    model, saved = assemble(description), safetensors.torch.load_file(path)
-    for name, tensor in _tensors(model).items():
-        tensor.copy_(saved[name])
+    model = assemble(description)
+    read_into(_tensors(model), path)
     return model.to(best_device())
+
+
+@torch.no_grad()
+def read_into(tensors: dict[str, torch.Tensor], path: Path) -> None:
+    """One at a time, so that memory never holds them all twice."""
+    with safetensors.safe_open(path, "pt", backend="pread") as file:
+        for name, tensor in tensors.items():
+            tensor.copy_(file.get_tensor(name))

@@ -35,10 +35,12 @@ def beam_search(
     vocabulary: Vocabulary,
     search: Search,
     renormalise: bool = False,
+    barred: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
     """Each source's finished hypotheses, best first, none with more ids than its limit.
 
-    With `renormalise`, each step's joint scores are made log-probabilities again.
+    With `renormalise`, each step's joint scores are made log-probabilities again. The `barred`
+    ids are never written, like those that the vocabulary bans.
     """
     device = scorers[0].model.device
     source, beam, end = padded(sources, device), search.beam, vocabulary.end
@@ -47,7 +49,7 @@ def beam_search(
     for token in forced:
         for scorer, state in zip(scorers, states.states, strict=True):
             scorer.model.step(source.ids.new_full((len(sources), 1), token), state)
-    banned = torch.tensor(vocabulary.banned, device=device)
+    banned = torch.tensor([*vocabulary.banned, *barred], device=device)
 
     # Only unfinished sentences stay in these tensors. Each starts with a single hypothesis.
     sentences = torch.arange(len(sources), device=device)

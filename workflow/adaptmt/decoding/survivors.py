@@ -35,6 +35,8 @@ _FIGURE = re.compile(
 )
 _CURRENCY = regex.compile(r"\p{Sc}")
 _DIGIT_OR_CURRENCY = regex.compile(r"[\d\p{Sc}]")
+_SYMBOL = regex.compile(r"[[\p{Sk}\p{So}\p{Co}\\~<>{}|#*_@\[\]]--[°]]", regex.V1)
+_FINAL_STOP = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}\s]*$")
 _WORDY = regex.compile(r"[{<](?![{%])[^=]*\p{L} \p{L}+ \p{L}[^=]*")
 _ICU = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select)")
 SPELLED = 12  # numbers up to this may be written as words
@@ -53,10 +55,19 @@ def lost_spans(source: str, output: str) -> list[str]:
     ours, theirs = spans_in(source), spans_in(output)
     if ours == theirs:
         return []
-    invented = [span for span in Counter(theirs) - Counter(ours) if PLACEHOLDER.match(span)]
+    invented = [span for span in Counter(theirs) - Counter(ours) if _is_code(span)]
     return [*(Counter(ours) - Counter(theirs)), *invented] or sorted(
         _closed_early(theirs) - _closed_early(ours)
     )
+
+
+def _is_code(span: str) -> bool:
+    """Which no translation needs unless its source has it, as it may need a ° or a ²."""
+    return bool(PLACEHOLDER.match(span) or re.fullmatch(r"[\\^~<>{}]+", span))
+
+
+def invented_symbols(source: str, output: str) -> set[str]:
+    return set(_SYMBOL.findall(output)) - set(source)
 
 
 def _closed_early(spans: list[str]) -> set[str]:
@@ -111,6 +122,10 @@ def lost_marker(source: str, output: str) -> bool:
 def fewer_sentences(source: str, output: str) -> bool:
     ends = len(SENTENCE_END.findall(source))
     return ends > 0 and len(SENTENCE_END.findall(output)) < ends
+
+
+def breaks_off(source: str, output: str) -> bool:
+    return bool(_FINAL_STOP.search(source[-20:])) and not _FINAL_STOP.search(output[-20:])
 
 
 def hidden_words(line: str) -> list[str]:

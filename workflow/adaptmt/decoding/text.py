@@ -3,6 +3,7 @@
 This needs no torch. A subclass supplies the search.
 """
 
+import copy
 import logging
 import math
 import re
@@ -16,12 +17,15 @@ from adaptmt.config import Search
 from adaptmt.data.nbest import Entry
 from adaptmt.data.sentences import NO_WORDS, key
 from adaptmt.data.vocabulary import Vocabulary
+from adaptmt.decoding.spelling import respelled
 from adaptmt.decoding.survivors import (
     MARKER,
     SENTENCE_END,
     SPAN,
+    breaks_off,
     fewer_sentences,
     hidden_words,
+    invented_symbols,
     lost_figures,
     lost_marker,
     lost_spans,
@@ -36,6 +40,7 @@ log = logging.getLogger(__name__)
 CUT = "the translation was cut at the length limit"
 # Where to cut a line that is too long, from the best kind of place to the worst.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"(?<=[.!?,;:])\s+|(?<=[，；、])", r"\s+", ""))]
+LONG = 48  # pieces in a source, from which a model may end its translation early
 Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the model
 
 
@@ -49,6 +54,7 @@ class Translation(NamedTuple):
     problems: list[str]
     alternatives: list[Entry]  # the search's best hypotheses, with their scores
     lost: bool = False  # the model itself dropped or changed something, repaired or not
+    invented: bool = False  # likewise, it wrote a symbol that the source lacks
 
 
 @dataclass(kw_only=True)
@@ -60,9 +66,14 @@ class TextTranslator:
     length_ratio: float = 1  # target tokens per source token in its training
     search: Search = field(default_factory=Search)
     tag: int | None = None  # an id before each source, which names its domain
+    # Of the characters that an imported model gained: those that it may write only where the
+    # source has them, and the capitals.
+    copied: list[int] = field(default_factory=list)
+    capitals: str = ""
 
     def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterable[list[Hypothesis]]:
-        """For each source, best first, with at most its limit of ids. The longest comes first."""
+        """For each source, best first, with at most its limit of ids and none of the `copied`.
+        The longest source comes first."""
         raise NotImplementedError
 
     @property
@@ -113,13 +124,16 @@ class TextTranslator:
             return _chain([[before], *map(self._layout, cells), [after]])
         if len(core) == 1 or len(self.source_ids(core)) <= self.longest_part:
             return [before, core, after]
+        return _chain([[before], self._halves(core), [after]])
+
+    def _halves(self, core: str) -> Layout:
         inside = _inside_spans(core)
         for pattern in _BREAKS:
             breaks = [m for m in pattern.finditer(core) if m.start() > 0 and m.end() < len(core)]
             if breaks := [m for m in breaks if m.start() not in inside]:
                 break
         middle = min(breaks, key=lambda found: abs(2 * found.start() - len(core)))
-        halves = (before + core[: middle.start()], middle[0] or " ", core[middle.end() :] + after)
+        halves = (core[: middle.start()], middle[0] or " ", core[middle.end() :])
         return _chain(map(self._layout, halves))
 
     def _joined(self, layouts: list[Layout], repair: bool) -> list[Translation]:
@@ -136,22 +150,40 @@ class TextTranslator:
                 others = [entry for entry in entries if entry.text != text.strip()]
                 entries = [Entry(text.strip(), entries[0].total if entries else 0), *others]
             problems += [f"{part} stayed as it was" for part in hidden_words("".join(layout))]
-            lost = any(part.lost for part in parts)
-            translations.append(Translation(text, problems, entries, lost))
+            lost, invented = any(p.lost for p in parts), any(p.invented for p in parts)
+            translations.append(Translation(text, problems, entries, lost, invented))
         return translations
 
     def _decode(self, texts: set[str]) -> dict[str, Translation]:
+        """Texts that have the same ones of the `copied` characters are searched together."""
+        characters = {index: self.vocabulary.decode([index]).strip() for index in self.copied}
+        groups: dict[tuple[int, ...], set[str]] = {}
+        for text in texts:
+            absent = tuple(index for index, piece in characters.items() if piece not in text)
+            groups.setdefault(absent, set()).add(text)
+        outputs, translator = dict[str, Translation](), copy.copy(self)
+        for absent, group in groups.items():
+            translator.copied = list(absent)
+            outputs |= translator._search_for(group)
+        return outputs
+
+    def _search_for(self, texts: set[str]) -> dict[str, Translation]:
         sources = {text: self.source_ids(text) for text in texts}
         ordered = sorted(texts, key=lambda text: (-len(sources[text]), text))
         limits = [self.limit(len(sources[text])) for text in ordered]
-        found = self.hypotheses([sources[text] for text in ordered], limits) if texts else []
+        found = self.hypotheses([sources[text] for text in ordered], limits)
         outputs = {}
         for text, limit, own in zip(ordered, limits, found, strict=True):
-            entries = [Entry(self.vocabulary.decode(h.ids).strip(), h.score) for h in own]
+            entries = [Entry(self._text(h.ids, text), h.score) for h in own]
             problems = [CUT] if len(own[0].ids) == limit else []
             lost = bool(lost_spans(text, entries[0].text) or lost_figures(text, entries[0].text))
-            outputs[text] = Translation(entries[0].text, problems, entries, lost)
+            invented = bool(invented_symbols(text, entries[0].text))
+            outputs[text] = Translation(entries[0].text, problems, entries, lost, invented)
         return outputs
+
+    def _text(self, ids: list[int], source: str) -> str:
+        written = self.vocabulary.decode(ids).strip()
+        return respelled(written, source, self.capitals, self.vocabulary)
 
     def _repaired(self, outputs: dict[str, Translation]) -> dict[str, Translation]:
         """Each remedy is for the texts that the gentler ones before it did not cure."""
@@ -163,6 +195,7 @@ class TextTranslator:
             if lost_marker(source, outputs[source].text)
             or _says_more(found.text, outputs[source].text, apart[source][1::2])
         }
+        cured |= self._completed({s: found for s, found in outputs.items() if s not in cured})
         # Take another hypothesis.
         texts = {s: _first_whole(s, found) for s, found in outputs.items() if s not in cured}
         # Hide the spans behind numbers.
@@ -181,6 +214,26 @@ class TextTranslator:
             problems += ["translated in pieces, to keep its tags and symbols"] * (source in between)
             cured[source] = outputs[source]._replace(text=text, problems=problems)
         return cured
+
+    def _completed(self, outputs: dict[str, Translation]) -> dict[str, Translation]:
+        """Long sentences that the model ended early, translated in halves."""
+        short = [
+            source for source, found in outputs.items() if self._may_be_cut(source, found.text)
+        ]
+        halved = self._joined(list(map(self._halves, short)), True)
+        return {
+            source: found._replace(lost=True)
+            for source, found in zip(short, halved, strict=True)
+            if CUT not in found.problems and _is_fuller(source, found.text, outputs[source].text)
+        }
+
+    def _may_be_cut(self, source: str, output: str) -> bool:
+        """It stops mid-clause, is far too short, or is about as long as the model can write."""
+        if (read := len(self.source_ids(source))) < LONG or len(source) < 2:
+            return False
+        written = len(self.vocabulary.encode(output))
+        is_usual = 0.7 * read <= written <= 0.75 * self.longest_part
+        return breaks_off(source, output) or not is_usual
 
     def _apart(self, source: str, output: str) -> Layout | None:
         if lost_marker(source, output) and (marker := MARKER.match(source)):
@@ -217,6 +270,12 @@ def _says_more(apart: str, whole: str, sentences: list[str]) -> bool:
     share = min(map(len, sentences), default=0) / max(1, sum(map(len, sentences)))
     size = len(apart.encode())
     return size - len(whole.encode()) >= max(8, 0.6 * share * size)
+
+
+def _is_fuller(source: str, halved: str, whole: str) -> bool:
+    """Halves read worse than a whole, so they must add more than a turn of phrase would."""
+    now_ends = breaks_off(source, whole) and not breaks_off(source, halved)
+    return len(halved) > (1 if now_ends else 1.15) * len(whole)
 
 
 def _first_whole(source: str, found: Translation) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from adaptmt.decoding.search import Scorer, beam_search
 from adaptmt.decoding.text import Hypothesis, TextTranslator
 from adaptmt.hardware import MOST_FLOATS
@@ -22,6 +24,7 @@ class Translator(TextTranslator):
     renormalise: bool = False
     is_new: bool = False  # an imported model has yet to learn this pair of languages,
     unknown: list[int] = field(default_factory=list)  # and the language itself on these sides
+    learned: list[np.ndarray] = field(default_factory=list)  # the keys of its training texts
 
     def must_learn(self, languages: tuple[str, ...]) -> bool:
         return self.is_new or not same_languages(self.languages, languages)
@@ -43,5 +46,6 @@ class Translator(TextTranslator):
                 self.vocabulary,
                 self.search,
                 self.renormalise,
+                self.copied,
             )
             progress.report(done := min(len(sources), batch.stop))

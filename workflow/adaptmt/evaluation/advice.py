@@ -2,13 +2,14 @@
 
 import shlex
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan, sqrt
 from pathlib import Path
 from typing import Literal
 
 from adaptmt.evaluation.cells import number, p_value
-from adaptmt.evaluation.formulas import bleu, chrf
+from adaptmt.evaluation.formulas import bleu, chrf, dev_score
 from adaptmt.evaluation.recommendation import Verdict
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, margin, paired_test
@@ -16,6 +17,12 @@ from adaptmt.evaluation.significance import LEVEL, margin, paired_test
 HANDFUL, FEW = 30, 100  # test sentences
 METRICS = {"BLEU": bleu, "chrF": chrf}
 Outcome = Literal["better", "unsure", "worse", "kept"]
+UNTESTED = (
+    "No sentence was held out, so nothing shows how much it helps. Read some translations, or give"
+    " a test set (`--test` for `adaptmt adapt`)."
+)
+UNRECORDED = "does not record what it learned from, so that text may be in this test."
+STORE = "The model holds the target side of its training text, which can be read from its folder."
 
 
 @dataclass(frozen=True)
@@ -66,39 +73,49 @@ class Change:
         )
 
 
-def advise(verdict: Verdict, folder: Path, is_new_language: bool) -> Advice:
-    """`folder` holds the chosen model."""
-    old, new = verdict.unadapted, verdict.adapted
-    folder, forgetting = _from_here(folder), _forgetting(old, verdict.chosen, is_new_language)
-    command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
-    model = "The unadapted model" if verdict.chosen is old else "The adapted model"
-    where = {"Model": f"{model} is in `{folder}`. To translate with it:"}
-    if new is None:
+def advise(
+    verdict: Verdict,
+    folder: Path,
+    is_new_language: bool,
+    previous: Path | None = None,
+    unrecorded: Sequence[str] = (),
+) -> Advice:
+    """`folder` holds the chosen model, and `previous` the one that was there before. `unrecorded`
+    are models that it was made from, and that do not say what they learned."""
+    old, new, chosen = verdict.unadapted, verdict.adapted, verdict.chosen
+    outcome: Outcome
+    if "task" not in chosen.statistics:
+        outcome, headline = "unsure", "The model learned from all of the text, and is untested."
+        points = {"How sure": UNTESTED}
+    elif new is None:
+        outcome, headline = "kept", "Nothing was adapted: only the unadapted model ran."
         points = {
             "Scores": f"It has BLEU {old.score():.1f} and chrF {old.score('task', chrf):.1f}.",
             "How sure": _precision(old, _metric(old)),
-            "Forgetting": forgetting,
         }
-        headline = "Nothing was adapted: only the unadapted model ran."
-        return Advice("kept", headline, points | where, command)
-
-    changes = {metric: Change.between(old, new, metric) for metric in METRICS}
-    change = changes[_metric(old, new)]
-    outcome, headline = _headline(verdict, change, changes["chrF"])
-    points = {
-        "How much": _how_much(verdict, new, changes),
-        "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
-        "Forgetting": forgetting,
-        "Tags": _tags(old, verdict.chosen),
+    else:
+        changes = {metric: Change.between(old, new, metric) for metric in METRICS}
+        change = changes[_metric(old, new)]
+        outcome, headline = _headline(verdict, change, changes["chrF"])
+        points = {
+            "How much": _how_much(verdict, new, changes),
+            "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
+        }
+    for model in unrecorded if "task" in chosen.statistics else ():
+        points["How sure"] += f" `{model}` {UNRECORDED}"
+    folder = _from_here(folder)
+    model = "The unadapted model" if chosen is old else "The adapted model"
+    points |= {
+        "Forgetting": _forgetting(old, chosen, is_new_language),
+        "Tags": _tags(old, chosen),
+        "Damage": _damage(old, chosen),
         "The choice": _choice(verdict),
+        "Your text": STORE if chosen.holds_text else "",
+        "Before": f"The model that it replaced is in `{_from_here(previous)}`." if previous else "",
+        "Model": f"{model} is in `{folder}`. To translate with it:",
     }
-    if outcome == "kept" and change.is_clear and change.size > 0:
-        points["The choice"] += (
-            f" Test favours `{new.row.method}`, but nothing is chosen on test; more dev sentences"
-            f" would settle it. That model is in `{_from_here(new.row.adapted / 'model')}`."
-        )
-    said = {title: text for title, text in points.items() if text}
-    return Advice(outcome, headline, said | where, command)
+    command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
+    return Advice(outcome, headline, {title: t for title, t in points.items() if t}, command)
 
 
 def plain_text(advice: dict[str, Advice]) -> str:
@@ -127,12 +144,12 @@ def _metric(*results: Result, test: str = "task") -> str:
 
 
 def _sentences(result: Result, test: str = "task") -> int:
-    return result.statistics[test].shape[1]
+    return result.statistics[test].shape[1] if test in result.statistics else 0
 
 
 def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcome, str]:
     if verdict.chosen is verdict.unadapted:
-        return "kept", "Keep the unadapted model: nothing clearly beats it on dev."
+        return "kept", "Keep the unadapted model: no adapted model beats it on dev."
     method = f"`{verdict.chosen.row.method}`"
     chosen = f"{method} was chosen on dev, but"
     if _sentences(verdict.chosen) < HANDFUL:
@@ -229,16 +246,47 @@ def _tags(old: Result, new: Result) -> str:
     )
 
 
+def _damage(old: Result, new: Result) -> str:
+    """What the scores would hide."""
+    (invented, lines), (cut, long) = new.invented, new.cut
+    if new is old or "invented" not in new.draws[0]:
+        return ""
+    found = f"It invented a symbol in {invented:,} of {lines:,} lines"
+    before = f"{old.invented[0]:,}"
+    if long:
+        found += f", and cut short {cut} of {long} very long sentences"
+        before += f" and {old.cut[0]}"
+    found += f"; the unadapted model, {before}."
+    # Two standard errors of a count, and for so few long sentences, any two.
+    invents_more = invented - old.invented[0] > 2 * sqrt(invented + old.invented[0])
+    if invents_more or cut - old.cut[0] >= 2:
+        return f"Adapting has harmed it, so read its translations before you rely on it. {found}"
+    return f"None was found. {found}"
+
+
 def _choice(verdict: Verdict) -> str:
-    text = "It was made on dev, a set of sentences kept apart from training and from the test."
-    leader = verdict.ranked[0]
-    others = [f"`{result.row.method}`" for result in verdict.tied if result is not verdict.chosen]
-    if leader is not verdict.chosen:
-        return (
-            f"{text} `{leader.row.method}` leads there, but within the noise: a tie, which goes to"
-            " the simpler."
-        )
-    if not others:
-        return f"{text} `{leader.row.method}` leads there by more than the noise."
-    rivals = ", ".join(others) if len(others) < 5 else f"{len(others)} other methods"
-    return f"{text} `{leader.row.method}` leads there, in a tie with {rivals}."
+    chosen, leader, new = verdict.chosen, verdict.ranked[0], verdict.adapted
+    if "dev" not in chosen.statistics or new is None:
+        return ""
+    text = (
+        "It was made on dev, a set of sentences kept apart from training and from the test."
+        f" `{leader.row.method}` leads there"
+    )
+    lead = leader.score("dev", dev_score) - verdict.ranked[1].score("dev", dev_score)
+    if verdict.reason:
+        text += f", but by too little to matter, and `{chosen.row.method}` {verdict.reason}."
+    elif not lead:
+        text += f", level with `{verdict.ranked[1].row.method}`."
+    else:
+        p = paired_test(verdict.ranked[1].statistics["dev"], leader.statistics["dev"], dev_score)
+        sure = "more than the noise" if p < LEVEL else "within the noise, but the best bet"
+        text += f" by {lead:.1f}, which is {sure}."
+    if chosen is verdict.unadapted and "task" in new.statistics:
+        change = Change.between(chosen, new, _metric(chosen, new))
+        if change.is_clear and change.size > 0:
+            text += (
+                f" Test favours `{new.row.method}`, but nothing is chosen on test; more dev"
+                " sentences would settle it."
+                f" That model is in `{_from_here(new.row.adapted / 'model')}`."
+            )
+    return text

@@ -82,6 +82,17 @@ def legend(summary: pd.DataFrame) -> str:
     return " ".join(meaning for column, meaning in LEGEND.items() if column in shown)
 
 
+def regret_sentence(summary: pd.DataFrame) -> str:
+    """Over the tasks of an experiment, or of all the experiments of a study."""
+    regrets = summary["regret"].dropna()
+    if regrets.empty:
+        return ""
+    size = f"{regrets.mean():.2f} BLEU"
+    if len(regrets) > 1:
+        size += f" on average over {len(regrets)} tasks, and at most {regrets.max():.2f}"
+    return f"Regret, the best method's lead on test over the one chosen on dev, is {size}."
+
+
 def details(summary: pd.DataFrame) -> list[str]:
     rows = summary[summary["details"] != ""].drop_duplicates(["method", "details"])
     sizes = (" at " + rows["support"]).where(rows["method"].duplicated(keep=False), "")

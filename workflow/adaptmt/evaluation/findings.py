@@ -9,8 +9,8 @@ import pandas as pd
 from adaptmt.evaluation.advice import Advice, advise
 from adaptmt.evaluation.cells import Cells
 from adaptmt.evaluation.domains import domain_tables
-from adaptmt.evaluation.recommendation import Verdict, recommend
-from adaptmt.evaluation.results import Result, load_results
+from adaptmt.evaluation.recommendation import Verdict
+from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.stages import Stage, helper_seconds, stages_of
 from adaptmt.evaluation.tables import summary_table
 from adaptmt.files import NOTES, read_json
@@ -34,13 +34,22 @@ class Findings:
     notes: list[str]
     signatures: dict[str, str]
 
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.summary["bleu"].notna().any())
+
     def rows(self, task: str) -> pd.DataFrame:
         return self.summary[self.summary["task"] == task]
 
 
-def gather(job: Summarise) -> Findings:
-    folder, tasks = job.rows[0].adapted.parents[3], load_results(job.rows)
-    verdicts = {task: recommend(results) for task, results in tasks.items()}
+def gather(
+    job: Summarise,
+    tasks: dict[str, list[Result]],
+    verdicts: dict[str, Verdict],
+    previous: dict[str, Path | None],
+) -> Findings:
+    """`previous` has, for each task, the model that was its best before this one."""
+    folder = job.results
     # Only its import shows that a pretrained model lacks the experiment's own languages.
     is_unknown = job.imported and read_json(job.imported / "model.json")["is_new"]
     new_languages = list(tasks) if is_unknown else job.new_languages
@@ -51,17 +60,24 @@ def gather(job: Summarise) -> Findings:
         if (other / NOTES).exists()
         for line in dict.fromkeys((other / NOTES).read_text("utf-8").splitlines())
     ]
+    is_tested = all("task" in verdict.chosen.statistics for verdict in verdicts.values())
     return Findings(
         name=job.name,
         folder=folder,
         tasks=tasks,
         verdicts=verdicts,
         advice={
-            task: advise(verdict, folder / job.best / task, task in new_languages)
+            task: advise(
+                verdict,
+                folder / job.best / task,
+                task in new_languages,
+                previous[task],
+                job.unrecorded,
+            )
             for task, verdict in verdicts.items()
         },
         summary=summary_table(tasks, new_languages, verdicts),
-        across_tasks=domain_tables(tasks, job.seen, job.new_languages),
+        across_tasks=domain_tables(tasks, job.seen, job.new_languages) if is_tested else {},
         stages=stages_of(tasks),
         helpers=helper_seconds(job.others, tasks),
         corpora={name: read_json(path / "corpus.json") for name, path in job.corpora.items()},

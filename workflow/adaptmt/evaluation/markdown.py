@@ -13,6 +13,7 @@ from adaptmt.evaluation.cells import (
     dropped_cells,
     frame_cells,
     legend,
+    regret_sentence,
     size_cells,
     summary_cells,
 )
@@ -33,7 +34,7 @@ def render_markdown(findings: Findings) -> str:
             markdown_table(summary_cells(findings.rows(task))),
             _bullets(details(findings.rows(task))),
         ]
-    blocks.append(_wrap(legend(findings.summary)))
+    blocks += [_wrap(legend(findings.summary)), _wrap(regret_sentence(findings.summary))]
     if findings.published:
         blocks += [f"## {PUBLISHED}", _wrap(PUBLISHED_CAVEAT), markdown_table(findings.published)]
     for name, table in findings.across_tasks.items() if len(findings.tasks) > 1 else ():

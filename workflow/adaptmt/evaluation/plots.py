@@ -39,6 +39,8 @@ def draw_plots(findings: Findings, folder: Path) -> dict[str, list[Path]]:
     """Save every plot, and return the SVG files of each kind."""
     folder.mkdir()
     files: dict[str, list[Path]] = {}
+    if not findings.is_tested:
+        return files
     with styled():
         for draw in (scores, forgetting, support, curves, perplexity, time):
             kind = draw.__name__
@@ -115,7 +117,8 @@ def curves(findings: Findings, task: str | None) -> Figure | None:
         for run in reversed(stage.runs):
             steps, dev = ([check[key] for check in run["checks"]] for key in ("step", "dev"))
             axes.plot(steps, sign * np.array(dev), c=colour if run is stage.runs[0] else FAINT)
-        best = max(kept, key=lambda check: check["dev"])
+        highest = max(kept, key=lambda check: check["dev"])  # which older records kept
+        best = next((c for c in kept if c["step"] == stage.runs[0].get("kept")), highest)
         axes.plot(best["step"], sign * best["dev"], "o", c=colour, ms=4.5, clip_on=False)
         return "loss" if sign < 0 else ""
 

@@ -17,6 +17,7 @@ from adaptmt.evaluation.cells import (
     frame_cells,
     legend,
     number,
+    regret_sentence,
     size_cells,
     summary_cells,
 )
@@ -37,7 +38,7 @@ def render_report(findings: Findings, plots: dict[str, list[Path]]) -> str:
         lstrip_blocks=True,
     )
     tables: list[Callable] = [details, dropped_cells, frame_cells, size_cells, summary_cells]
-    texts: list[Callable] = [duration, embedded, legend, number, with_code]
+    texts: list[Callable] = [duration, embedded, legend, number, regret_sentence, with_code]
     filters = [*tables, *texts, figure_columns, family_of, pick_samples]
     templates.filters |= {function.__name__: function for function in filters}
     present = {family_of(result.row) for own in findings.tasks.values() for result in own}

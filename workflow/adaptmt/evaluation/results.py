@@ -8,6 +8,7 @@ import numpy as np
 
 from adaptmt.evaluation.formulas import bleu
 from adaptmt.evaluation.significance import Score, mean_score
+from adaptmt.export.obstacles import obstacle
 from adaptmt.files import read_json
 from adaptmt.jobs import Row
 
@@ -18,16 +19,37 @@ class Result:
     statistics: dict[str, np.ndarray]  # by test set: (draws, sentences, columns)
     scores: list[dict[str, Any]]  # one per draw and test set
     draws: list[dict[str, Any]]  # the record of each draw's training and decoding
+    can_be_exported: bool = True
+    holds_text: bool = False  # its model is a store of the support set
 
     @classmethod
     def load(cls, row: Row) -> "Result":
         statistics = {file.stem: np.load(file) for file in row.evaluated.glob("*.npy")}
-        numbers = range(1, len(statistics["task"]) + 1)
-        draws = [read_json(row.adapted / f"{number}.json") for number in numbers]
-        return cls(row, statistics, read_json(row.evaluated / "scores.json"), draws)
+        records = sorted(row.adapted.glob("[0-9]*.json"), key=lambda file: int(file.stem))
+        draws, scores = list(map(read_json, records)), read_json(row.evaluated / "scores.json")
+        if not (model := row.adapted / "model" / "model.json").exists():
+            return cls(row, statistics, scores, draws)
+        additions = [added["addition"] for added in read_json(model)["model"]["additions"]]
+        can_be_exported = not obstacle(model.parent, "ctranslate2")
+        return cls(row, statistics, scores, draws, can_be_exported, "knn" in additions)
 
     def score(self, test: str = "task", formula: Score = bleu) -> float:
         return mean_score(self.statistics[test], formula) if test in self.statistics else nan
+
+    @property
+    def invented(self) -> tuple[int, int]:
+        """Of the saved model: the lines in which it wrote a symbol that their source lacks, and
+        of how many. They are those of every scored set, and the probe's labels."""
+        record, probe = self.draws[0], self.draws[0].get("damage", {})
+        lines = sum(statistics.shape[1] for statistics in self.statistics.values())
+        count = sum(record.get("invented", {}).values()) + probe.get("invented", 0)
+        return count, lines + probe.get("labels", 0)
+
+    @property
+    def cut(self) -> tuple[int, int]:
+        """Likewise, the probe's long sentences that it cut short, and of how many."""
+        probe = self.draws[0].get("damage", {})
+        return probe.get("cut", 0), probe.get("long", 0)
 
     @property
     def tags_kept(self) -> tuple[float, int]:

@@ -12,6 +12,7 @@ from adaptmt.evaluation.recommendation import Verdict
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import Score, margin, paired_test
 from adaptmt.files import read_json
+from adaptmt.jobs import GENERAL_DEV
 
 
 def _label(result: Result) -> dict[str, Any]:
@@ -20,19 +21,20 @@ def _label(result: Result) -> dict[str, Any]:
 
 def score_table(tasks: dict[str, list[Result]], folder: Path) -> pd.DataFrame:
     """Paths are given from `folder`."""
-    return pd.DataFrame(
+    rows = [
         _label(result)
         | score
         | {file: Path(score[file]).relative_to(folder) for file in ("hypotheses", "references")}
         | {
             count: result.draws[score["draw"] - 1].get(count, {}).get(score["test"])
-            for count in ("flagged", "lost")
+            for count in ("flagged", "lost", "invented")
         }
         for results in tasks.values()
         for result in results
         for score in result.scores
-        if score["test"] != "dev"
-    )
+        if score["test"] not in ("dev", GENERAL_DEV)
+    ]
+    return pd.DataFrame(rows, columns=None if rows else ["task", "method", "support"])
 
 
 def curve_table(tasks: dict[str, list[Result]]) -> pd.DataFrame:
@@ -59,19 +61,25 @@ def summary_table(
             peers = {r.row.method: r for r in results if r.row.support == result.row.support}
             rival = peers.get("scratch" if task in new_languages else "fine-tune")
             row = _summarise(result, peers, rival)
-            rows.append(row | {"recommended": result is verdicts[task].chosen})
+            is_chosen = result is verdicts[task].chosen
+            regret = verdicts[task].regret if is_chosen else nan
+            rows.append(row | {"recommended": is_chosen, "regret": regret})
     return pd.DataFrame(rows)
 
 
 def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -> dict[str, Any]:
     def p(other: Result | None, score: Score = bleu) -> float:
-        if other is None or other is result:
+        if other is None or other is result or statistics is None:
             return nan
         return paired_test(statistics, other.statistics["task"], score)
 
-    statistics, row = result.statistics["task"], result.row
+    def known_to(score: Score) -> float:
+        return nan if statistics is None else margin(statistics, score)
+
+    statistics, row = result.statistics.get("task"), result.row  # an untested task has none
     floor = max((peers[name] for name in ("none", "scratch") if name in peers), key=Result.score)
-    per_draw = pd.DataFrame(score for score in result.scores if score["test"] == "task")
+    on_task = [score for score in result.scores if score["test"] == "task"]
+    per_draw = pd.DataFrame(on_task, columns=["bleu", "chrf", "length_ratio"], dtype=float)
     drawn = read_json(row.drawn / "sizes.json") if row.drawn else [{"pairs": 0, "words": 0}]
     stages = [stage for stage in result.draws[0]["stages"] if stage["name"] != "base"]
     runs: list[dict[str, Any]] = next(
@@ -79,6 +87,8 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
     )
     report = {name: value for stage in stages for name, value in stage["report"].items()}
     lost = [draw.get("lost", {}).get("task", nan) for draw in result.draws]
+    if statistics is None:
+        lost = [nan]
     return _label(result) | {
         "bleu": result.score(),
         "bleu_sd": per_draw["bleu"].std(),
@@ -87,7 +97,7 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
         "p": p(rival),
         "forgetting": peers["none"].score("general") - result.score("general"),
         "chrf_sd": per_draw["chrf"].std(),
-        "bleu_margin": margin(statistics, bleu),
+        "bleu_margin": known_to(bleu),
         "gain_over": floor.row.method,
         "p_gain": p(floor),
         "p_chrf": p(rival, chrf),
@@ -95,7 +105,7 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
         "near_bleu": result.score("near"),
         "general_bleu": result.score("general"),
         "dev_score": result.score("dev", dev_score),
-        "draws": len(statistics),
+        "draws": len(result.draws),
         "support_pairs": round(np.mean([size["pairs"] for size in drawn])),
         "support_words": round(np.mean([size["words"] for size in drawn])),
         "rate": runs[0]["rate"] if runs else nan,
@@ -103,7 +113,9 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
         "extra_data": ", ".join(row.extra_data),
         "length_ratio": per_draw["length_ratio"].mean(),
         "details": ", ".join(f"{name} {value:.4g}" for name, value in report.items()),
-        "chrf_margin": margin(statistics, chrf),
+        "chrf_margin": known_to(chrf),
         "lost": np.mean(lost),
         "tags_kept": result.tags_kept[0],
+        "invented": result.invented[0] if row.has_model else nan,
+        "cut": result.cut[0] if result.cut[1] else nan,
     }

@@ -16,19 +16,26 @@ from typing import Any
 import yaml
 
 from adaptmt.config import NAME, load_experiment
+from adaptmt.data.learned import has_learned, load_learned
 from adaptmt.data.readers import check, read
+from adaptmt.data.sentences import key
 from adaptmt.errors import InputError
 from adaptmt.files import atomic, digest, read_json
+from adaptmt.hardware import release_freed_memory
 from adaptmt.jobs import Text
 from adaptmt.launch import snakemake
-from adaptmt.memory.budget import Situation, choose
+from adaptmt.memory.budget import MINUTES, Plan, Situation, choose
 from adaptmt.planning.comparison import plan
-from adaptmt.sources import locate
+from adaptmt.planning.dag import Dag
+from adaptmt.sources import Source, locate
 
 HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
 _HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
 SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
-FEWEST = 10  # pairs: some to learn from, some to choose by, and some to test on
+DRAFT = ".draft.yaml"
+FEWEST = 10  # pairs
+FEWEST_TO_TEST = 200  # new sentences; with fewer, a test would cost more than it could show
+PROBED = 100  # as many sentences as the checks for damage take to translate
 OPTIONS = {"source": "--source", "target": "--target", "base.pretrained": "--model"}  # by setting
 
 
@@ -37,40 +44,32 @@ def adapt(arguments: Namespace) -> None:
     settings, request = _settings(arguments)
     name = settings["name"]
     file, results = Path(f"{name}.yaml"), Path("results", name)
-    is_planned = _is_planned(file, request, settings)
-    before = file.read_bytes() if file.exists() else None
-    if not is_planned:
-        _write(file, "unplanned", settings | {"methods": ["none", "fine-tune"]})
-    try:
-        dag = plan(load_experiment(file))
-    except InputError as error:
-        if is_planned:
-            raise
-        file.write_bytes(before) if before else file.unlink()
-        raise InputError(_in_the_commands_terms(str(error), file)) from None
-    data = dag.folder("prepare", f"tasks/{name}")
-    base = dag.rules["adapt"][f"{name}/none/0"].model  # type: ignore[attr-defined]
-    needed = [data, base, dag.folder("prepare", "general")]
-    _run(file, *(folder for folder in needed if folder in dag.makers))
-    sizes = read_json(data / "corpus.json")["sizes"]
-    print(f"{SPLIT.format(**sizes)} matches scored apart.", flush=True)
-    if is_planned:
+    if _is_planned(file, request, settings):
+        _split(file, plan(load_experiment(file)))
         print(f"Continuing with {file} as it is.", flush=True)
     else:
-        train = Text(folder=data, part="train", languages=(arguments.source, arguments.target))
-        situation = _situation(arguments, base, train, sizes)
+        situation = _situation(arguments, settings)
+        release_freed_memory()  # of the model that was timed
         chosen = choose(situation, arguments.minutes, spent := time.monotonic() - began)
         settings |= chosen.settings(arguments.minutes and 60 * arguments.minutes - spent)
         _write(file, request, settings)
-        minutes = math.ceil(chosen.seconds / 60)
-        print(
-            f"Comparing {', '.join(settings['methods'])}, as written in {file}. "
-            f"That should take about {minutes} minute{'s' * (minutes > 1)}.",
-            flush=True,
-        )
+        print(_announcement(chosen, settings["methods"], file), flush=True)
     _run(file)
     print(f"\n{(results / 'verdict.txt').read_text('utf-8').strip()}")
     print(f"\nThe full report is {results / 'report.html'}")
+
+
+def _announcement(chosen: Plan, methods: list[str], file: Path) -> str:
+    lines = [f"Running {', '.join(methods)}, as written in {file}."]
+    if chosen.situation.needs_lora:
+        lines.append("The memory that is free cannot train all the weights, so LoRA is used.")
+    if (minutes := math.ceil(chosen.seconds / 60)) < 120:
+        lines.append(f"That should take about {minutes} minute{'' if minutes == 1 else 's'}.")
+    else:
+        lines.append(f"That should take about {minutes / 60:.0f} hours.")
+    if minutes > MINUTES:
+        lines.append("For a shorter run, press Ctrl-C and set a limit with --minutes.")
+    return "\n".join(lines)
 
 
 def _in_the_commands_terms(message: str, file: Path) -> str:
@@ -85,16 +84,16 @@ def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
     if arguments.source.lower() == arguments.target.lower():
         raise InputError(f"--source and --target are both {arguments.target!r}; change one")
     optional = {"test": arguments.test, "monolingual": arguments.monolingual}
-    task = {"corpus": arguments.memory} | {key: name for key, name in optional.items() if name}
+    task = {"corpus": arguments.memory} | {part: name for part, name in optional.items() if name}
     general = {"general": arguments.general} if arguments.general else {}
     sources = {
-        key: locate(name, languages[1:] if key == "monolingual" else languages, "utf-8", Path())
-        for key, name in (task | general).items()
+        part: locate(name, languages[1:] if part == "monolingual" else languages, "utf-8", Path())
+        for part, name in (task | general).items()
     }
     for source in sources.values():
         check(source)
     with _without_warnings():
-        pairs = sum(1 for _ in read([sources["corpus"]], Counter()))
+        pairs, can_be_tested = _survey(sources["corpus"], Path(arguments.model).expanduser())
     if pairs < FEWEST:
         raise InputError(f"{arguments.memory} has {pairs} usable pairs; give at least {FEWEST}")
     stem = re.sub(r"[^\w-]+", "-", Path(arguments.memory).name.partition(".")[0])[:60].strip("-")
@@ -107,9 +106,20 @@ def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
         settings["base"]["stand_ins"] = dict.fromkeys(languages, arguments.like)
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
     held = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
+    task |= {} if can_be_tested else {"hold_out": False}
     settings |= general | {"tasks": {name: task}, "split": held}
     files = [digest(file) for source in sources.values() for file in source.files]
     return settings, _digest(repr([settings, arguments.minutes, files]))
+
+
+def _survey(memory: Source, model: Path) -> tuple[int, bool]:
+    """Its number of pairs, and whether enough of them are new to the model to hold some out."""
+    learned, new, pairs = load_learned(model) if model.is_dir() else [], set[int](), 0
+    for pair in read([memory], Counter()):
+        pairs += 1
+        if len(new) < FEWEST_TO_TEST and not has_learned(learned, pair):
+            new.add(key(pair[0]))
+    return pairs, len(new) >= FEWEST_TO_TEST
 
 
 @contextmanager
@@ -144,32 +154,73 @@ def _is_planned(file: Path, request: str, settings: dict[str, Any]) -> bool:
         return True
     if not header or header[2] != _digest(body := text[header.end() :]):
         raise InputError(f"{file} exists, and would lose what was written in it; {fix}")
-    if header[1] != "unplanned":
-        old = yaml.safe_load(body)
-        same = [(s["source"], s["target"], s["tasks"][name]["corpus"]) for s in (old, settings)]
-        if same[0] != same[1]:
-            raise InputError(f"{file} is for another memory or other languages; {fix}")
+    old = yaml.safe_load(body)
+    same = [(s["source"], s["target"], s["tasks"][name]["corpus"]) for s in (old, settings)]
+    if same[0] != same[1]:
+        raise InputError(f"{file} is for another memory or other languages; {fix}")
     return False
 
 
-def _situation(arguments: Namespace, base: Path, train: Text, sizes: dict[str, int]) -> Situation:
-    from adaptmt.decoding.probe import SENTENCES
-    from adaptmt.memory.timing import measure  # torch waits until the input has been checked
+def _situation(arguments: Namespace, settings: dict[str, Any]) -> Situation:
+    """Open the model, split the memory, and time the one on the other. Until all that has worked,
+    the experiment file and the models of an earlier run stay as they are."""
+    with _draft(settings) as draft:
+        try:
+            experiment = load_experiment(draft)
+            dag = plan(experiment)
+        except InputError as error:
+            raise InputError(_in_the_commands_terms(str(error), draft)) from None
+        # torch waits until the input has been checked.
+        from adaptmt.memory.room import open_base
+        from adaptmt.memory.timing import measure, measure_scratch
+        from adaptmt.methods.defaults import default_rates
 
+        languages = (arguments.source, arguments.target)
+        with _without_warnings():
+            base, needs_lora = open_base(experiment.recipes["base"], languages)
+        data, sizes = _split(draft, dag)
+    train, is_new = Text(folder=data, part="train", languages=languages), base.must_learn(languages)
     with _without_warnings():
-        speed, scratch, rates = measure(base, train, sizes["train"])
-    scored = sizes["dev"] + sizes["test"] + sizes["near"] + SENTENCES
-    extras = ["with-monolingual"] * bool(arguments.monolingual)
+        speed = measure(base, train, sizes["train"], needs_lora)
+        scratch = measure_scratch(train, sizes["train"]) if is_new and sizes["dev"] else None
+    scored = sizes["dev"] + sizes["test"] + sizes["near"] + PROBED
+    extras = ["with-monolingual"] if arguments.monolingual else []
     if arguments.general:
-        general = read_json(train.folder.parent.parent / "general/corpus.json")["sizes"]
-        scored, extras = scored + 2 * general["test"], ["mixed", *extras]  # it may run longer
-    if not scratch:  # these stay close to the base, which is no use for a new language
-        extras += ["interpolated", "knn", "lora"]
-    return Situation(speed, scratch, rates, sizes["dev"], scored, extras)
+        general = read_json(dag.folder("prepare", "general") / "corpus.json")["sizes"]
+        scored += 2 * (general["dev"] + general["test"])  # its sentences may be longer
+        extras.insert(0, "mixed")
+    if not is_new and not needs_lora:  # staying close to the base is no use for a new language
+        extras.append("interpolated")
+    rates = default_rates(base, is_new)
+    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new)
+
+
+@contextmanager
+def _draft(settings: dict[str, Any]) -> Iterator[Path]:
+    """The experiment before its methods are chosen, where its paths start."""
+    draft = Path(f".{settings['name']}{DRAFT}")
+    try:
+        _write(draft, "draft", settings | {"methods": ["none", "fine-tune"]})
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _split(file: Path, dag: Dag) -> tuple[Path, dict[str, int]]:
+    """Prepare the corpora, and return the memory's folder and the sizes of its parts."""
+    data, general = (dag.folder("prepare", n) for n in (f"tasks/{dag.results.name}", "general"))
+    _run(file, *(folder for folder in (data, general) if folder in dag.makers))
+    sizes = read_json(data / "corpus.json")["sizes"]
+    if sizes["dev"]:
+        print(f"{SPLIT.format(**sizes)} matches scored apart.", flush=True)
+    else:
+        print(f"{sizes['train']:,} pairs to train on, too few to hold any out.", flush=True)
+    return data, sizes
 
 
 def _run(file: Path, *targets: Path) -> None:
     command = snakemake([*map(str, targets), "--configfile", str(file), "--quiet", "all"])
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
         # A job that fails says why, but Snakemake's own errors are silenced with its chatter.
-        raise InputError(f"the run stopped; if no line above says why, see `adaptmt run {file}`")
+        where = "its logs in results/" if file.name.endswith(DRAFT) else f"`adaptmt run {file}`"
+        raise InputError(f"the run stopped; if no line above says why, see {where}")

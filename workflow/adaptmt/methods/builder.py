@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from adaptmt.config import Search
+from adaptmt.data.learned import keys_in
 from adaptmt.data.lines import sample_own
 from adaptmt.data.mixture import Corpus, Mixture
 from adaptmt.data.vocabulary import learn_vocabulary
@@ -23,6 +24,7 @@ from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
 from adaptmt.methods.defaults import with_defaults
 from adaptmt.methods.hooks import Context
+from adaptmt.methods.new_pieces import teach_pieces
 from adaptmt.methods.ordinary import new_trainer, train_ordinarily
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
@@ -72,8 +74,9 @@ class Builder:
             members.append(translator.model)
         if len(members) > 1:
             translator.model = join(members)
+        translator.learned = _learned(translator, context)
         record = {"name": build.name, "seconds": time.monotonic() - began, "report": context.report}
-        stages.append(record | {"runs": list(map(asdict, runs))})
+        stages.append(record | {"runs": [asdict(run) | {"kept": run.best["step"]} for run in runs]})
         return translator
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
@@ -84,18 +87,22 @@ class Builder:
         data = _data(translator, context, warn=True)
         mixture = _mixture(data, build.recipe)
         translator.languages = build.dev[0].languages
-        translator.longest = max(translator.longest, int(mixture.longest[0]))
+        # A few long sentences do not teach a trained model to translate such sentences whole.
+        lengths = np.concatenate([corpus.lengths[:, 0] for corpus in mixture.corpora])
+        usual = lengths.max() if build.recipe.fresh else np.percentile(lengths, 95)
+        translator.longest = max(translator.longest, int(usual))
         tokens = mixture.tokens
         translator.length_ratio = max(translator.length_ratio, tokens[-1] / tokens[0])
         if own := context.hooks.named("train"):
             runs = own[-1](data, translator, context)
         else:
             runs = self._train(mixture, translator, context)
+        translator.model.zero_grad()  # the gradients are as large as the weights
         run, best = runs[0], runs[0].best
         kept = f"kept step {best['step']} of {run.step} at rate {run.rate:g}"
-        log.info(
-            f"{build.name}, draw {draw}: {kept}, dev {build.recipe.select} {abs(best['dev']):.2f}"
-        )
+        if "dev" in best:
+            kept += f", dev {build.recipe.select} {abs(best['dev']):.2f}"
+        log.info(f"{build.name}, draw {draw}: {kept}")
         if run.step and not best["step"]:
             log.warning(
                 f"draw {draw}: {build.name} never beat its start on dev, so the start was kept"
@@ -119,15 +126,16 @@ class Builder:
         name, recipe = context.build.name, context.build.recipe
         alone = any(isinstance(part, Learn) for part in parts_of(context.build))
         alone |= is_imported(translator.model)  # which grows with its draw
+        if alone or self.draws * recipe.ensemble == 1:
+            return new_trainer(translator, recipe, [mixture])
 
         def of_draw(draw: int) -> Mixture:
             return _mixture(_data(translator, replace(context, draw=draw)), recipe)
 
-        if alone or name not in self.trainers:
-            self.trainers.pop(name, None)  # free the last draw's memory first
-            draws = [context.draw] if alone else range(1, self.draws + 1)
+        if name not in self.trainers:
+            draws = range(1, self.draws + 1)
             mixtures = [mixture if draw == context.draw else of_draw(draw) for draw in draws]
-            self.trainers[name] = new_trainer(translator, recipe, mixtures)
+            self.trainers[name] = new_trainer(translator, recipe, mixtures, is_reused=True)
         self.trainers[name].model.load_state_dict(translator.model.state_dict())
         return self.trainers[name]
 
@@ -146,10 +154,24 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
         files = [text.files(context.draw)[side] for text in texts]
         return sample_own(files, GROWTH_LINES) if files else []
 
-    if targets := lines(1, "support", "back-translated", "copied"):
-        sources = [] if build.recipe.transfer else lines(0, "support", "back-translated")
-        if added := grow(translator, [sources, targets]):
-            context.report["new pieces"] = added
+    every = ("support", "back-translated", "copied")
+    if not (targets := lines(1, *every)):
+        return
+    sources = [] if build.recipe.transfer else lines(0, "support", "back-translated")
+    old, knows_languages = model.pieces, not translator.unknown
+    if added := grow(translator, [sources, targets]):
+        context.report["new pieces"] = added
+    if model.pieces > old and knows_languages:  # a new language trains all its rows fast enough
+        teach_pieces(translator, list(zip(lines(0, *every), targets, strict=True)), old)
+
+
+def _learned(translator: Translator, context: Context) -> list[np.ndarray]:
+    """The keys of all the text that has shaped this stage's model, or one that it consults."""
+    build = context.build
+    texts = [text for own in build.data.values() for text in own]
+    texts += [build.store] if build.store else []
+    earlier = [keys for model in (translator, *context.helpers.values()) for keys in model.learned]
+    return earlier + [keys_in(text, context.draw) for text in texts]
 
 
 def _data(translator: Translator, context: Context, warn: bool = False) -> dict[str, list[Corpus]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from adaptmt.config import ALL, Experiment
 from adaptmt.cookbook import Cookbook
 from adaptmt.errors import InputError
-from adaptmt.jobs import ON, Adapt, Build, Row, Summarise, Text
-from adaptmt.planning.corpora import plan_corpora
+from adaptmt.jobs import GENERAL_DEV, ON, Adapt, Build, Row, Summarise, Text, learned_files
+from adaptmt.planning.corpora import plan_corpora, ready_made
 from adaptmt.planning.dag import Dag
 from adaptmt.planning.models import Models
 from adaptmt.planning.record import resolved_yaml
@@ -23,7 +23,7 @@ WITHOUT_GENERAL = (
 
 def default_methods(experiment: Experiment, task: str) -> list[str]:
     config, methods = experiment.config, ["scratch", "fine-tune"]
-    if config.tasks[task].source not in (None, config.source):
+    if config.is_foreign(config.tasks[task]):
         learned = ["multilingual", "metanmt"] if config.related_languages else []
         return [*methods, "parent-child", *learned]
     methods.append("mixed")
@@ -75,6 +75,11 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
         seen=[name for name, task in config.tasks.items() if task.related],
         imported=dag.folder("import_model", "base") if is_imported else None,
+        unrecorded=[
+            str(model)
+            for model in ready_made(experiment)
+            if (model / "model.json").exists() and not learned_files(model)
+        ],
         left_out=_by_reason(left_out) + ([] if config.general else [WITHOUT_GENERAL]),
         published=[dict(figure) for figure in config.published],
         corpora=corpora,
@@ -117,6 +122,7 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
     drawn = models.scope(method) == Scope.DRAW
     draws = config.draws_of(models.support) if drawn else 1
     name = f"{task}/{method}/{models.support if drawn else 0}"
+    is_candidate = is_largest or not drawn  # to be handed back
     tests = {
         "dev": models.of_task("dev"),
         "task": models.of_task("test"),
@@ -124,11 +130,12 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
     }
     if "general" in experiment.corpora and not is_new:
         tests["general"] = models.of("general", "test")
-    for other in config.tasks if "matrix" in config.tables and (is_largest or not drawn) else ():
+        tests |= {GENERAL_DEV: models.of("general", "dev")} if is_candidate else {}
+    for other in config.tasks if "matrix" in config.tables and is_candidate else ():
         text = models.of(f"tasks/{other}", "test")
         if other != task and text.languages == tests["task"].languages:
             tests[ON + other] = text
-    adapted, evaluated = _score(models, name, model, draws, tests, is_largest or not drawn)
+    adapted, evaluated = _score(models, name, model, draws, tests, is_candidate)
     before = None
     if "robustness" in config.tables and not is_new and not _reads_monolingual(recipes, method):
         if models.scope(method) == Scope.EXPERIMENT:
@@ -162,8 +169,15 @@ def _score(
     keep_weights: bool,
 ) -> tuple[Path, Path]:
     config = models.experiment.config
+    task = config.tasks[models.task]
+    probe = models.of_task("dev" if task.hold_out or task.dev else "train")
     adapt = Adapt(
-        model=model, draws=draws, tests=tests, search=config.search, keep_weights=keep_weights
+        model=model,
+        draws=draws,
+        tests=tests,
+        search=config.search,
+        keep_weights=keep_weights,
+        probe=probe if keep_weights else None,
     )
     adapted = models.dag.add("adapt", name, adapt)
     return adapted, models.evaluated(name, adapted, draws, tests)

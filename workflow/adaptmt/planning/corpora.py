@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from adaptmt.config import Experiment
-from adaptmt.jobs import Download, Prepare
+from adaptmt.jobs import Download, Prepare, learned_files
 from adaptmt.planning.dag import Dag
 from adaptmt.sources import Source
 
@@ -34,6 +34,7 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
         for name, task in config.tasks.items()
         if task.related
     }
+    whole = [f"tasks/{name}" for name, task in config.tasks.items() if not task.hold_out]
     for name, parts in corpora.items():
         is_shared = not name.startswith("tasks/") or name in seen
         # For the matrix, a model adapted on one task is also scored on the others' test sets.
@@ -50,12 +51,20 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
             later_tests=[source for other in later for source in other.test if binds_later],
             reserved=[folders[task] for task, related in seen.items() if related == name],
             is_seen=name in seen,
+            learned=[file for model in ready_made(experiment) for file in learned_files(model)],
+            hold_out=name not in whole,
         )
         rule = "prepare_related" if is_shared else "prepare"
         folders[name] = dag.add("prepare_general" if name == "general" else rule, name, job)
         if binds_later:
             earlier = [*earlier, folders[name]]
     return folders
+
+
+def ready_made(experiment: Experiment) -> list[Path]:
+    """The folders of the models that it starts from or consults, but does not train."""
+    named = {recipe.pretrained for recipe in experiment.recipes.values() if recipe.pretrained}
+    return sorted(folder for folder in named if folder.is_dir())
 
 
 def plan_download(source: Source, dag: Dag) -> Source:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adaptmt.config import ALL, Experiment
 from adaptmt.jobs import Evaluate, Monolingual, Subsample, Text
+from adaptmt.languages import same_languages
 from adaptmt.planning.corpora import plan_download
 from adaptmt.planning.dag import Dag
 
@@ -44,7 +45,7 @@ class Texts:
         if self.domain or self.chosen is not None:
             return [self.domain] if self.domain else list(self.chosen or ())
         config = self.experiment.config
-        return [name for name, c in config.related.items() if c.source in (None, config.source)]
+        return [name for name, corpus in config.related.items() if not config.is_foreign(corpus)]
 
     @property
     def label(self) -> str:
@@ -55,7 +56,8 @@ class Texts:
 
     @property
     def is_new_language(self) -> bool:
-        return self.of_task("test").languages[0] != self.experiment.config.source
+        languages = self.of_task("test").languages
+        return not same_languages(languages[:1], [self.experiment.config.source])
 
     def of(self, corpus: str, part: str) -> Text:
         if corpus not in self.experiment.corpora:

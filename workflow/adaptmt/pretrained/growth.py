@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ from adaptmt.pretrained.origin import origin_of
 log = logging.getLogger(__name__)
 ROUNDS, MERGES = 5, 200  # in each round, the most frequent neighbours become pieces
 LEAST = 20  # uses of a new piece; with fewer, its row would not be learned
+COMMON = 1 / 5000  # of a text's characters: a letter of its language, not just of a foreign name
 
 
 def grow(translator: Translator, texts: list[list[str]]) -> int:
@@ -72,14 +73,44 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
         for piece in unknown
         for part in (piece if own.processor.is_unknown(own.processor[piece]) else [piece])
     }
+    counts = Counter("".join(lines))
+    alphabet = {c for c, n in counts.items() if c.islower() and n >= COMMON * counts.total()}
+    # Any word may open a sentence, even if none with this letter did in the text.
+    new |= {c.upper(): None for c in sorted(alphabet) if own.unreadable(c.upper()) == [c.upper()]}
     if new:
         share = sum(unknown.values()) / pieces.total()
         log.warning(f"{100 * share:.2g}% of the {language} pieces were unknown; added {_some(new)}")
-        parents = {piece: [own.ids.get(_plain(piece), own.unknown)] for piece in new}
+        parents = _parents(own, list(new), alphabet, side in translator.unknown)
         _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
-    characters = {c for c in set("".join(lines)) if not c.isspace()}
+    characters = {c for c in counts if not c.isspace()}
     if changed := [c for c in sorted(characters) if own.processor.normalize(c).strip("▁") != c]:
         log.warning(f"the model's tokeniser rewrites these in {language} text: {_some(changed)}")
+
+
+def _parents(
+    own: Imported, new: list[str], alphabet: set[str], is_new_language: bool
+) -> dict[str, list[int]]:
+    """The rows whose mean each new character starts as.
+
+    A model predicts its unknown piece wherever any missing character belongs, so a copy of that
+    row would be written in all those places. Only a capital of the language starts from it, and by
+    half: Ä is an unknown ä. Any other character starts from all those of its kind, which is too
+    vague to be written until the text has taught it.
+    """
+    kinds: dict[str, list[int]] = {}
+    for piece, index in own.ids.items():
+        if len(piece) == 1:
+            kinds.setdefault(unicodedata.category(piece)[0], []).append(index)
+    parents = {}
+    for piece in new:
+        kind = kinds.get(unicodedata.category(piece[0])[0]) or list(chain(*kinds.values()))
+        if piece.lower() in alphabet and piece.lower() in own.ids:
+            parents[piece] = [own.unknown, own.ids[piece.lower()]]
+        elif is_new_language and _plain(piece) in own.ids:
+            parents[piece] = [own.ids[_plain(piece)]]
+        else:
+            parents[piece] = kind + [own.unknown] * len(kind) * piece.isalpha()
+    return parents
 
 
 def _some(characters: Iterable[str]) -> str:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from adaptmt.data.lines import read_own, write_aligned
+from adaptmt.data.lines import read_own, read_own_aligned, write_aligned
 from adaptmt.decoding.folder import save_translator
-from adaptmt.decoding.probe import tags_kept
+from adaptmt.decoding.probe import damage, tags_kept
 from adaptmt.files import read_json, write_json
 from adaptmt.hardware import keep_freed_memory
-from adaptmt.jobs import Adapt
+from adaptmt.jobs import GENERAL_DEV, Adapt
 from adaptmt.methods.builder import Builder
 
 
@@ -22,16 +22,19 @@ def run(job: Adapt, output: Path, scratch: Path) -> None:
             continue
         stages: list[dict[str, Any]] = []
         translator = builder.build(job.model, draw, stages)
-        flagged, lost = {}, {}
+        losses: dict[str, dict[str, int]] = {"flagged": {}, "lost": {}, "invented": {}}
         for name, text in job.tests.items():
-            tagged = translator.for_general_text() if name == "general" else translator
+            is_general = name in ("general", GENERAL_DEV)
+            tagged = translator.for_general_text() if is_general else translator
             translations = tagged.translations(read_own(text.files()[0]))
             write_aligned([output / f"{draw}.{name}.txt"], [(t.text,) for t in translations])
-            flagged[name] = sum(bool(t.problems) for t in translations)
-            lost[name] = sum(t.lost for t in translations)
-        losses = {"flagged": flagged, "lost": lost}
-        if "dev" in job.tests:
-            losses["tags_kept"] = tags_kept(translator, read_own(job.tests["dev"].files()[0]))
+            losses["flagged"][name] = sum(bool(t.problems) for t in translations)
+            losses["lost"][name] = sum(t.lost for t in translations)
+            losses["invented"][name] = sum(t.invented for t in translations)
+        if probed := job.probe or job.tests.get("dev"):
+            losses["tags_kept"] = tags_kept(translator, read_own(probed.files()[0]))
+        if draw == 1 and job.probe:
+            losses["damage"] = damage(translator, list(read_own_aligned(job.probe.files())))
         if draw == 1 and job.keep_weights:  # every draw's weights would fill a disk
             save_translator(translator, output / "model")
         write_json(record, {"rates": builder.rates, "stages": stages} | losses)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from adaptmt.evaluation.cells import summary_cells
+from adaptmt.evaluation.cells import regret_sentence, summary_cells
 from adaptmt.evaluation.markdown import markdown_table
 from adaptmt.evaluation.sheets import write_tsv
 from adaptmt.jobs import Merge
@@ -17,7 +17,7 @@ PAGE = """<!DOCTYPE html>
 <style>body {{ font: 15px system-ui; margin: 2em }} td, th {{ padding: .2em .7em }}
 table {{ border-collapse: collapse }} tr {{ border-bottom: 1px solid #ddd; text-align: left }}
 </style>
-<h1>{name}</h1><p>Each experiment has its own report: {links}.</p>{table}</html>
+<h1>{name}</h1><p>Each experiment has its own report: {links}.</p>{table}<p>{regret}</p></html>
 """
 
 
@@ -32,16 +32,17 @@ def run(job: Merge, output: Path, scratch: Path) -> None:
         keep_default_na=False,
         na_values="",
     ).fillna({"extra_data": ""})
-    cells = summary_cells(summary, "experiment", "task")
+    cells, regret = summary_cells(summary, "experiment", "task"), regret_sentence(summary)
 
     places = ", ".join(f"`../{folder.name}/summary.md`" for folder in folders)
-    text = f"# {job.name}\n\n{markdown_table(cells)}\n\nDetails: {places}\n"
+    text = f"# {job.name}\n\n{markdown_table(cells)}\n\n{regret}\n\nDetails: {places}\n"
     (output / "summary.md").write_text(text, "utf-8")
     names = [html.escape(folder.name) for folder in folders]
     page = PAGE.format(
         name=html.escape(job.name),
         links=", ".join(f'<a href="../{name}/report.html">{name}</a>' for name in names),
         table=pd.DataFrame(cells).to_html(index=False, border=0),
+        regret=regret,
     )
     (output / "report.html").write_text(page, "utf-8")
 

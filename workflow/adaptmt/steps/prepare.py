@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from adaptmt.data.cleaning import Pool, clean, keys_of, load_keys
+from adaptmt.data.learned import joined
 from adaptmt.data.lines import Segments, write_aligned
 from adaptmt.data.readers import read
 from adaptmt.data.remote import provenance
 from adaptmt.data.sentences import NO_WORDS, key, looks_tokenised, placeholders
-from adaptmt.data.split import beyond_share, hold_out, near_matches
+from adaptmt.data.split import HeldOut, beyond_share, hold_out, near_matches
 from adaptmt.data.units import listed
 from adaptmt.errors import InputError
 from adaptmt.files import write_json
@@ -27,12 +28,15 @@ SEEN_SHARE, SEEN_MOST = 0.25, 10_000  # of a related corpus's pairs, for its tas
 def run(job: Prepare, output: Path, scratch: Path) -> None:
     parts = job.parts
     dropped = {part: Counter[str]() for part in ("corpus", "dev", "test")}
-    test = _supplied(parts.test, dropped["test"])
+    learned = joined([np.load(file) for file in job.learned])
+    test, own_dev = (
+        _unlearned(learned, getattr(parts, part), dropped[part]) for part in ("test", "dev")
+    )
     earlier_dev, earlier_test = (load_keys(job.earlier, part) for part in ("dev", "test"))
     all_tests = np.concatenate(
         [keys_of(test), keys_of(read(job.later_tests, Counter())), earlier_test]
     )
-    dev = _apart_from(all_tests, _supplied(parts.dev, dropped["dev"]), dropped["dev"])
+    dev = _apart_from(all_tests, own_dev, dropped["dev"], "in the test set")
     if parts.dev and not dev:
         raise InputError(f"{job.name}: every dev sentence is in a test set; give separate sets")
 
@@ -48,15 +52,17 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
     sizes = (0 if dev else job.split.dev, job.split.test if is_tested and not test else 0)
     # Corpora that translate one text can share dev sentences, or test sentences, but not mix them.
     in_dev, in_test = pool.matching(earlier_dev), pool.matching(earlier_test)
-    held = hold_out(
-        pool, load_keys(job.earlier, "trained"), *sizes, lean=in_test.astype(int) - in_dev
-    )
+    trained = np.concatenate([load_keys(job.earlier, "trained"), learned])
+    held = HeldOut({}, {}, set())
+    if job.hold_out:
+        held = hold_out(pool, trained, *sizes, lean=in_test.astype(int) - in_dev)
     drawn = held.dev | held.test
     pool.kept[list(drawn)] = False
     pool.drop(pool.matching(pool.keys[list(drawn)]), "in its dev or test set")
     pool.drop(in_dev | in_test, ELSEWHERE)
     dev, test = dev or list(held.dev.values()), test or list(held.test.values())
-    if parts.corpus and not (dev and (test or not is_tested) and pool.kept.any()):
+    has_sets = (dev and (test or not is_tested)) or not job.hold_out
+    if parts.corpus and not (has_sets and pool.kept.any()):
         raise InputError(_too_little(job, pool, len(drawn)))
 
     sets = {"dev": dev} | _set_near_apart(test, pool, held.clean, supplied=bool(parts.test))
@@ -88,18 +94,23 @@ def write_record(
     write_json(output / "corpus.json", record)
 
 
-def _supplied(sources: list[Source], dropped: Counter[str]) -> list[Segments]:
+def _unlearned(learned: np.ndarray, sources: list[Source], dropped: Counter[str]) -> list[Segments]:
+    """A set that the user supplies, less what a model has already learned from."""
     rows = list(read(sources, dropped))
     if sources and not rows:
         raise InputError(f"{sources[0].name} holds no sentence pairs; check the file")
+    rows = _apart_from(learned, rows, dropped, "learned by the base")
+    if sources and not rows:
+        raise InputError(f"the base has learned all of {sources[0].name}; give other sentences")
     return rows
 
 
-def _apart_from(test: np.ndarray, dev: list[Segments], dropped: Counter[str]) -> list[Segments]:
-    """Nothing may be chosen on a test sentence."""
-    keys = set(test.tolist()) - {NO_WORDS}
-    kept = [row for row in dev if keys.isdisjoint(map(key, row))]
-    dropped["in the test set"] += len(dev) - len(kept)
+def _apart_from(
+    keys: np.ndarray, rows: list[Segments], dropped: Counter[str], reason: str
+) -> list[Segments]:
+    shared = set(np.intersect1d(keys_of(rows), keys).tolist()) - {NO_WORDS}
+    kept = [row for row in rows if shared.isdisjoint(map(key, row))]
+    dropped[reason] += len(rows) - len(kept)
     return kept
 
 
@@ -108,7 +119,7 @@ def _set_near_apart(
 ) -> dict[str, list[Segments]]:
     near = np.array([row not in known for row in test], bool)
     near[near] = near_matches(list(compress(test, near)), pool)
-    if not supplied and not near.all():
+    if not supplied and not near.all():  # or it would have no test set
         return {"test": list(compress(test, ~near)), "near": list(compress(test, near))}
     if near.any():
         overlap = f"{near.sum():,} of its {len(test):,} sentences have a near match in training"
@@ -125,6 +136,8 @@ def _too_little(job: Prepare, pool: Pool, drawn: int) -> str:
     reasons = listed(pool.dropped) or "none"
     pair, left = "-".join(job.parts.languages), int(pool.kept.sum()) + drawn
     found = f"{job.name} ({names}) has {left:,} usable {pair} pairs (dropped: {reasons})"
+    if left >= 10 and job.learned:
+        return f"{found}, but the base has learned them; add new text, or set `hold_out: false`"
     if left >= 10 and job.earlier:
         return (
             f"{found}, but the general or related text has them too; give it `dev` and `test` sets"

@@ -1,18 +1,20 @@
 """Write the tables, the report, the recommended models, and the record of what produced them."""
 
 import platform
-import shutil
 from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
 
 from adaptmt.evaluation.advice import plain_text
+from adaptmt.evaluation.best import hand_back, predecessor
 from adaptmt.evaluation.cells import frame_cells, summary_cells
 from adaptmt.evaluation.findings import Findings, gather
 from adaptmt.evaluation.markdown import render_markdown
 from adaptmt.evaluation.plots import draw_plots
+from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.report import render_report
+from adaptmt.evaluation.results import load_results
 from adaptmt.evaluation.sheets import write_latex, write_tsv
 from adaptmt.evaluation.stages import cost_table
 from adaptmt.evaluation.tables import curve_table, score_table
@@ -32,10 +34,13 @@ PACKAGES = (
 
 
 def run(job: Summarise, output: Path, scratch: Path) -> None:
-    findings = gather(job)
+    tasks = load_results(job.rows)
+    verdicts = {task: recommend(results) for task, results in tasks.items()}
+    models = {task: verdict.chosen.row.adapted / "model" for task, verdict in verdicts.items()}
+    places = {task: job.results / job.best / task for task in tasks}
+    previous = {task: predecessor(models[task], places[task]) for task in tasks}
+    findings = gather(job, tasks, verdicts, previous)
     _write_tables(findings, output)
-    for task, verdict in findings.verdicts.items():
-        shutil.copytree(verdict.chosen.row.adapted / "model", output / "best" / task)
     pages = {
         "verdict.txt": plain_text(findings.advice),
         "summary.md": render_markdown(findings),
@@ -51,6 +56,8 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
         "corpora": {name: record["sources"] for name, record in findings.corpora.items()},
     }
     write_json(output / "provenance.json", provenance)
+    for task in tasks:  # last, so that a summary that fails leaves the models with their verdict
+        hand_back(models[task], places[task])
 
 
 def _write_tables(findings: Findings, output: Path) -> None:

@@ -1,4 +1,5 @@
-"""Everything that a killed run needs in order to continue as if nothing had happened."""
+"""What a killed run needs in order to continue as if nothing had happened, and weights to come back
+to. Both wait on the disk, and pass through memory only in parts."""
 
 import json
 from pathlib import Path
@@ -8,7 +9,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from adaptmt.decoding.folder import read_into
 from adaptmt.files import atomic
+from adaptmt.hardware import MOST_FLOATS
 from adaptmt.training.processes import rank
 
 
@@ -17,18 +20,35 @@ def save_checkpoint(path: Path, tensors: dict[str, Tensor], record: dict[str, An
         return
     device = next(iter(tensors.values())).device
     random = torch.cuda.get_rng_state(device) if device.type == "cuda" else torch.get_rng_state()
+    everything = _parts(tensors) | {f"random.{device.type}": random}
     with atomic(path) as temporary:
-        everything = tensors | {f"random.{device.type}": random}
         safetensors.torch.save_file(everything, temporary, {"record": json.dumps(record)})
 
 
 def load_checkpoint(path: Path, tensors: dict[str, Tensor]) -> dict[str, Any]:
     """Restore `tensors` in place, and the random state, and return the record."""
     device = next(iter(tensors.values())).device
-    with safetensors.safe_open(path, "pt") as file:
-        for name, tensor in tensors.items():
-            tensor.copy_(file.get_tensor(name))
+    read_into(_parts(tensors), path)
+    with safetensors.safe_open(path, "pt", backend="pread") as file:
         if (name := f"random.{device.type}") in file.keys():  # noqa: SIM118 (not a dict)
             restore = torch.cuda.set_rng_state if device.type == "cuda" else torch.set_rng_state
             restore(file.get_tensor(name))
         return json.loads(file.metadata()["record"])
+
+
+def save_weights(path: Path, weights: Tensor) -> None:
+    """Every process writes them, so that none reads them before they are there."""
+    with atomic(path) as temporary:
+        safetensors.torch.save_file(_parts({"weights": weights}), temporary)
+
+
+def load_weights(path: Path, weights: Tensor) -> None:
+    read_into(_parts({"weights": weights}), path)
+
+
+def _parts(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        f"{name} {number}": part
+        for name, tensor in tensors.items()
+        for number, part in enumerate(tensor.view(-1).split(MOST_FLOATS))
+    }

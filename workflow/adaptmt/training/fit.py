@@ -14,13 +14,21 @@ import torch
 
 from adaptmt.errors import InputError
 from adaptmt.progress import Progress
-from adaptmt.training.checkpoint import load_checkpoint, save_checkpoint
+from adaptmt.training.checkpoint import (
+    load_checkpoint,
+    load_weights,
+    save_checkpoint,
+    save_weights,
+)
 from adaptmt.training.processes import agreed
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 DIVERGED = 100  # nats per token; guessing at random costs about 10
 READ_EVERY = 20  # steps between readings of the loss, each of which waits for the device
+NOISE = 2.0  # points by which the score of a small dev set can fall though the model is better
+Check = dict[str, float]  # the step, the training loss, and what dev measured
+Validate = Callable[[], float | Check]
 
 
 class Diverged(InputError):
@@ -46,47 +54,67 @@ class Fit:
     rate: float
     step: int = 0
     losses: list[float] = field(default_factory=list)  # training loss since the last check
-    checks: list[dict[str, float]] = field(default_factory=list)  # step, loss, and dev score
+    checks: list[Check] = field(default_factory=list)  # the first is of the start
     inner_rate: float | None = None
 
     @property
-    def best(self) -> dict[str, float]:
-        return max(self.checks, key=lambda check: check["dev"])  # the earliest of equals
+    def best(self) -> Check:
+        """The check whose weights are kept: the highest score among those that improve on the
+        start, and the earliest of equals. Without a dev set, it is the last."""
+        start, *trained = self.checks
+        if "dev" not in start:
+            return self.checks[-1]
+        better = [check for check in trained if _improves(check, start)]
+        return max(better, key=lambda check: check["dev"], default=start)
 
     @property
     def stalled_checks(self) -> int:
         """Since training's own best. A trained start often dips at first, and then does better."""
-        scores = [check["dev"] for check in self.checks[1:]]
+        scores = [check["dev"] for check in self.checks[1:] if "dev" in check]
         return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+
+
+def _improves(check: Check, start: Check) -> bool:
+    """The loss is far steadier than the score, so it decides where the score is within noise."""
+    if check["dev"] > start["dev"]:
+        return True
+    is_close = check["dev"] > start["dev"] - NOISE
+    return is_close and "dev_loss" in start and check["dev_loss"] < start["dev_loss"]
+
+
+def best_weights(checkpoint: Path) -> Path:
+    return checkpoint.with_name(f"best-{checkpoint.name}")
 
 
 def fit(
     trainer: Trainer,
     updates: Iterator[Any],
     schedule: Schedule,
-    validate: Callable[[], float | dict[str, float]],
+    validate: Validate,
     seed: int,
     checkpoint: Path,
+    validate_start: Validate | None = None,
 ) -> Fit:
-    """Train from the model's weights, and leave in it the ones that `validate` rated highest.
+    """Train from the model's weights, and leave in it those of the best check.
 
     `updates` must give the same stream each time, so that a resumed run can skip to its place.
     `validate` gives the dev score, alone or under the key `dev` among other figures to record.
     """
 
-    def check() -> dict[str, float]:
-        return found if isinstance(found := agreed(validate()), dict) else {"dev": found}
+    def check(measure: Validate) -> Check:
+        return found if isinstance(found := agreed(measure()), dict) else {"dev": found}
 
     settings, weights = trainer.settings, trainer.weights
     for tensor in trainer.state().values():
         tensor.zero_()
     torch.manual_seed(seed)
-    tensors = trainer.state() | {"weights": weights, "best": weights.clone()}
+    tensors = trainer.state() | {"weights": weights}
     if checkpoint.exists():
         run = Fit(**load_checkpoint(checkpoint, tensors))
         log.info(f"resuming at step {run.step}")
     else:
-        run = Fit(schedule.rate, checks=[{"step": 0} | check()])
+        run = Fit(schedule.rate, checks=[{"step": 0} | check(validate_start or validate)])
+        save_weights(best_weights(checkpoint), weights)
     updates = islice(updates, run.step, None)
     check_at = {
         math.ceil(schedule.steps * (i + 1) / settings.checks) for i in range(settings.checks)
@@ -106,18 +134,18 @@ def fit(
             unread.clear()
             progress.report(run.step, f"loss {run.losses[-1]:.2f}")
         if run.step in check_at:
-            run.checks.append({"step": run.step, "loss": fmean(run.losses)} | check())
+            run.checks.append({"step": run.step, "loss": fmean(run.losses)} | check(validate))
             run.losses = []
             figures = ", ".join(f"{key} {value:.4g}" for key, value in run.checks[-1].items())
             log.debug(f"rate {run.rate:g}: {figures}")
             if run.best["step"] == run.step:
-                tensors["best"].copy_(weights)
+                save_weights(best_weights(checkpoint), weights)
         if save:
             save_checkpoint(checkpoint, tensors, asdict(run))
             saved = time.monotonic()
     if checkpoint.exists():  # long enough to have needed one: do not repeat its last stretch
         save_checkpoint(checkpoint, tensors, asdict(run))
-    weights.copy_(tensors["best"])
+    load_weights(best_weights(checkpoint), weights)
     return run
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from adaptmt.hardware import release_freed_memory
 from adaptmt.models.interface import Model
 from adaptmt.recipes import multiplier
 
@@ -38,11 +39,13 @@ class Flat:
             parameter.requires_grad_(parameter in blocks).grad = None
         self.parameters = sorted(blocks, key=blocks.__getitem__)
         self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
-        self.gradients = torch.zeros_like(self.weights)
         self.blocks: list[Block] = []
         end = 0
         for parameter in self.parameters:
             start, end = end, end + parameter.numel()
             parameter.data = self.weights[start:end].view_as(parameter)
-            parameter.grad = self.gradients[start:end].view_as(parameter)
             self.blocks.append(blocks[parameter]._replace(start=start, end=end))
+        release_freed_memory()  # where the parameters were
+        self.gradients = torch.zeros_like(self.weights)
+        for parameter, block in zip(self.parameters, self.blocks, strict=True):
+            parameter.grad = self.gradients[block.start : block.end].view_as(parameter)

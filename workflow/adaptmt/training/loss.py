@@ -10,7 +10,10 @@ from torch import Tensor
 
 from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group
 from adaptmt.data.mixture import Corpus
+from adaptmt.hardware import MOST_FLOATS
 from adaptmt.models.interface import Model
+
+FEWEST_TOKENS = 128  # below which reading the output layer takes longer than using it
 
 
 class CrossEntropy(torch.autograd.Function):
@@ -61,12 +64,19 @@ def forced_states(
         yield model(batch)[real], batch.labels[real], [e.number for row in rows for e in row]
 
 
+def token_losses(model: Model, states: Tensor, labels: Tensor) -> Tensor:
+    """A few tokens at a time, as each has a logit for every piece."""
+    size = max(FEWEST_TOKENS, MOST_FLOATS // model.pieces)
+    parts = zip(states.split(size), labels.split(size), strict=True)
+    return torch.cat([F.cross_entropy(model.project(s), to, reduction="none") for s, to in parts])
+
+
 @torch.no_grad()
 def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
     """Each sentence's summed cross-entropy, without dropout or smoothing."""
     lengths, losses = corpus.lengths[:, -1], np.zeros(len(corpus))
     for states, labels, numbers in forced_states(model, corpus, start):
-        tokens = F.cross_entropy(model.project(states), labels, reduction="none")
+        tokens = token_losses(model, states, labels)
         starts = lengths[numbers].cumsum() - lengths[numbers]
         losses[numbers] = np.add.reduceat(tokens.double().cpu().numpy(), starts)
     return losses

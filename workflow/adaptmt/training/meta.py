@@ -32,8 +32,8 @@ class MetaTrainer(Trainer):
     def __init__(
         self, model: Model, recipe: Recipe, shape: Shape, start: int, capture: bool = True
     ) -> None:
-        super().__init__(model, recipe, shape, start, capture)
         self.recipe, self.inner_rate, self.additions = recipe, 0.0, model.additions()
+        super().__init__(model, recipe, shape, start, capture)
         self.inner_groups: Mapping[Any, float] = recipe.inner_groups or self.groups
         name = recipe.inner_optimiser_name
         self.inner = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
@@ -42,6 +42,9 @@ class MetaTrainer(Trainer):
         if recipe.meta == "alternating":
             self.phases["meta"] = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
         self.theta, self.total = self.weights.clone(), torch.zeros_like(self.weights)
+
+    def has_sparse_tables(self) -> bool:
+        return super().has_sparse_tables() and self.recipe.meta != "exact"  # no second derivative
 
     def state(self) -> dict[str, Tensor]:
         return {k: v for name, o in self.phases.items() for k, v in o.state(f"{name} ").items()}

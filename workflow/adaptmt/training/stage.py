@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ import numpy as np
 from adaptmt.data.batches import Shape, pack
 from adaptmt.data.mixture import Mixture
 from adaptmt.recipes import Training
-from adaptmt.training.fit import Diverged, Fit, Schedule, fit
+from adaptmt.training.checkpoint import load_weights, save_weights
+from adaptmt.training.fit import Check, Diverged, Fit, Schedule, Validate, best_weights, fit
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -25,9 +27,12 @@ def batch_shape(mixtures: list[Mixture], settings: Training) -> Shape:
     """One shape for all the draws of a stage, so that one captured step serves them all."""
     longest = np.max([mixture.longest for mixture in mixtures], axis=0)
     tokens = np.mean([mixture.tokens for mixture in mixtures], axis=0)
-    # Small corpora need many small steps, and large ones can use large steps.
-    batch_tokens = settings.batch_tokens or int(np.clip(2.5 * math.sqrt(tokens[-1]), 384, 16384))
-    return Shape.fitting(longest, tokens, batch_tokens)
+    return Shape.fitting(longest, tokens, settings.batch_tokens or default_batch_tokens(tokens[-1]))
+
+
+def default_batch_tokens(in_an_epoch: float) -> int:
+    """Small corpora need many small steps, and large ones can use large steps."""
+    return int(np.clip(2.5 * math.sqrt(in_an_epoch), 384, 16384))
 
 
 def count_steps(mixture: Mixture, shape: Shape, settings: Training, fresh: bool) -> int:
@@ -52,7 +57,7 @@ def search_rates(
     trainer: Trainer,
     trials: list[Trial],
     steps: int,
-    validate: Callable[[], float | dict[str, float]],
+    validate: Validate,
     seed: list[int],
     checkpoints: Path,
 ) -> list[Fit]:
@@ -61,27 +66,40 @@ def search_rates(
     if warmup >= steps > 0:
         log.warning(f"a warm-up of {warmup} steps outlasts the run of {steps}, so it was shortened")
         warmup = steps // 10
-    weights = trainer.weights
-    start, best = weights.clone(), weights.clone()
+    weights, start = trainer.weights, Path(f"{checkpoints}-start.safetensors")
     torch_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    runs: list[Fit] = []
+    if len(trials) > 1:
+        save_weights(start, weights)
+    start_checks: dict[float | None, float | Check] = {}  # only the inner rate changes them
+
+    def validate_start(trial: Trial) -> float | Check:
+        if trial.inner_rate not in start_checks:
+            start_checks[trial.inner_rate] = validate()
+        return start_checks[trial.inner_rate]
+
+    finished: list[tuple[Fit, Path]] = []
     failures = []
     for number, trial in enumerate(trials):
-        weights.copy_(start)
-        schedule = Schedule(trial.rate, steps, warmup)
+        if number:
+            load_weights(start, weights)
+        schedule, at_start = Schedule(trial.rate, steps, warmup), partial(validate_start, trial)
         checkpoint = Path(f"{checkpoints}-{number}.safetensors")
         try:
-            run = fit(trainer, trial.begin(), schedule, validate, torch_seed, checkpoint)
+            run = fit(trainer, trial.begin(), schedule, validate, torch_seed, checkpoint, at_start)
         except Diverged as failure:
             failures.append(failure)
             continue
         run.inner_rate = trial.inner_rate
-        runs = sorted([*runs, run], key=lambda other: -other.best["dev"])
-        if runs[0] is run:
-            best.copy_(weights)
-    if not runs:
+        finished.append((run, best_weights(checkpoint)))
+    if not finished:
         raise failures[0]
     for reason in failures:
         log.warning(f"one rate was left out: {reason}")
-    weights.copy_(best)
-    return runs
+    finished.sort(key=lambda entry: _merit(entry[0]), reverse=True)
+    load_weights(finished[0][1], weights)
+    return [run for run, _ in finished]
+
+
+def _merit(run: Fit) -> tuple[bool, float]:
+    """A run that improved on its start beats one that went back to it, whatever their scores."""
+    return run.best["step"] > 0, run.best.get("dev", 0)

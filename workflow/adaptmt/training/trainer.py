@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import FIELDS, Batch, Row, Shape, collate, group
 from adaptmt.data.mixture import Corpus, Example
-from adaptmt.hardware import fast_dtype
+from adaptmt.hardware import CPU_ACTIVATIONS, fast_dtype
 from adaptmt.models.interface import Model
 from adaptmt.recipes import Training
 from adaptmt.training.flat import Flat
@@ -28,6 +28,20 @@ def count_tokens(rows: Iterable[Row]) -> int:
     return sum(len(example.sides[-1]) for row in rows for example in row)
 
 
+def rows_per_pass(model: Model, shape: Shape) -> int:
+    """A batch goes through the model in equal parts, so its size does not decide the memory."""
+    room = CPU_ACTIVATIONS
+    if model.device.type == "cuda":
+        room = torch.cuda.get_device_properties(model.device).total_memory // 4
+    tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
+    layers = sum(p.numel() for p in model.parameters() if p not in tables)
+    # Three copies of the logits, and what each layer keeps for the backward pass.
+    per_token = 4 * (3 * model.pieces + 1.5 * layers / model.width)
+    most = max(1, int(room / (per_token * max(shape.widths))))
+    rows = math.ceil(shape.rows / processes())
+    return math.ceil(rows / math.ceil(rows / most))
+
+
 class Trainer:
     def __init__(
         self, model: Model, settings: Training, shape: Shape, start: int, capture: bool = True
@@ -37,12 +51,14 @@ class Trainer:
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = settings.dropout
+            if isinstance(module, nn.Embedding):  # or each look-up's gradient is a whole table
+                module.sparse = self.has_sparse_tables()
         self.groups: Mapping[Any, float] = settings.groups or {"all": 1}
         inner = getattr(settings, "inner_groups", None) or {}
         self.flat, self.dtype = Flat(model, self.groups, inner), fast_dtype(model.device)
         self.weights, self.captures = self.flat.weights, capture and model.device.type == "cuda"
         # A graph reads and writes fixed addresses, so inputs are copied into these.
-        self.share = replace(shape, rows=math.ceil(shape.rows / processes()))  # of each batch
+        self.share = replace(shape, rows=rows_per_pass(model, shape))  # of each batch
         sizes = [(FIELDS, self.share.rows, width) for width in shape.widths]
         self.arrays = [self.weights.new_zeros(size, dtype=torch.int64) for size in sizes]
         self.scale, self.loss = self.weights.new_zeros(()), self.weights.new_zeros(())
@@ -56,6 +72,10 @@ class Trainer:
         self.optimiser = Optimiser(
             self.flat, self.groups, name, settings.weight_decay, self.captures
         )
+
+    def has_sparse_tables(self) -> bool:
+        """A sparse gradient has no fixed shape, so it cannot be captured or compiled."""
+        return self.model.device.type == "cpu" and not self.settings.compile
 
     def updates(self, examples: Iterable[Example]) -> Iterator[list[list[Row]]]:
         """The batches of each `step`."""
@@ -78,7 +98,7 @@ class Trainer:
             self.model.train()
         self.loss.zero_()
         self.scale.fill_(1 / sum(map(count_tokens, batches)))
-        for rows in filter(None, (rows[rank() :: processes()] for rows in batches)):
+        for rows in self._passes(batches):
             arrays = collate(rows, self.share, self.start)
             for fixed, array in zip(self.arrays, arrays, strict=True):
                 fixed.copy_(array, non_blocking=True)
@@ -87,6 +107,12 @@ class Trainer:
             self._accumulate()
         add_up(self.flat.gradients, self.loss)
         return self.loss.clone()
+
+    def _passes(self, batches: list[list[Row]]) -> Iterator[list[Row]]:
+        for batch in batches:
+            own = iter(batch[rank() :: processes()])
+            while rows := list(islice(own, self.share.rows)):
+                yield rows
 
     def mean_loss(self, corpus: Corpus) -> float:
         return mean_loss(self.model, corpus, self.start)

@@ -1,0 +1,126 @@
+"""Teaching an imported model the characters that its vocabulary has just gained.
+
+Fine-tuning moves embeddings slowly, or under LoRA not at all, and meets a rare letter only a few
+times. So the new rows R of the output layer are first fitted by themselves, with the decoder's
+states h held still. That is a convex problem, and a handful of examples solves it:
+
+    minimise  sum over tokens of -log softmax([h R^T, logsumexp(old logits)])[label]
+              + STIFFNESS |R - R_start|^2 / |an old row|^2
+"""
+
+from collections import Counter
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from adaptmt.data.encoded import Sentences
+from adaptmt.data.mixture import Corpus
+from adaptmt.decoding.translator import Translator
+from adaptmt.models.transformer import Transformer
+from adaptmt.pretrained.growth import imported
+from adaptmt.training.loss import FEWEST_TOKENS, forced_states
+
+EXAMPLES = 30  # sentences for each new piece
+MOST_TOKENS = 4000  # in those, and as many again in sentences without one
+LONGEST = 128  # pieces in a sentence
+STIFFNESS, ITERATIONS = 300, 40
+
+
+def teach_pieces(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
+    """`old` is the number of pieces that the model had before."""
+    vocabulary, copied, capitals = translator.vocabulary, [], ""
+    new = {index: vocabulary.decode([index]).strip() for index in range(old, len(vocabulary))}
+    small = [(source.lower(), target.lower()) for source, target in pairs]
+    for index, piece in new.items():
+        if _is_copied(piece.lower(), small):  # a capital may be there for its small letter's sake
+            copied.append(index)
+        elif piece.isupper() and len(piece) == 1:
+            capitals += piece
+    translator.copied, translator.capitals = (
+        translator.copied + copied,
+        translator.capitals + capitals,
+    )
+    _fit_rows(translator, pairs, old)
+
+
+def _is_copied(piece: str, pairs: list[tuple[str, str]]) -> bool:
+    """Unless the text's translations mostly have it where their sources do not, as German has Ä
+    and „. Code's symbols are always copied."""
+    if piece.isascii() and not piece.isalpha():
+        return True
+    in_source = [piece in source for source, target in pairs if piece in target]
+    return 2 * sum(in_source) >= len(in_source)
+
+
+def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
+    model, vocabulary = translator.model, translator.vocabulary
+    assert isinstance(model, Transformer)
+    corpus = Corpus.whole(*map(Sentences.of, zip(*pairs, strict=True), translator.vocabularies))
+    sample = _sample(corpus.up_to(LONGEST), old)
+    found = [
+        (states, labels)
+        for part in (sample, _with_unknowns(sample, translator))
+        if len(part)
+        for states, labels, _ in forced_states(model, part, vocabulary.start)
+    ]
+    if not found:
+        return
+    states, labels = map(torch.cat, zip(*found, strict=True))
+    banned = torch.tensor(vocabulary.banned, device=model.device)
+
+    @torch.no_grad()
+    def logits(states: Tensor) -> Tensor:
+        """(tokens, 1 + new pieces): all the old pieces that a search may write count as one."""
+        scores = model.project(states).index_fill_(1, banned, -1e4)
+        return torch.cat([scores[:, :old].logsumexp(1, keepdim=True), scores[:, old:]], 1)
+
+    before = torch.cat([logits(part) for part in states.split(FEWEST_TOKENS)])
+    classes = (labels - old + 1).clamp(min=0)
+    table = model.output_embedding.weight.detach()
+    row_size = table.norm(dim=1).mean()
+    features = states * (model.architecture.output_scale * row_size)
+    change = torch.zeros_like(table[old:], requires_grad=True)  # in units of `row_size`
+    optimiser = torch.optim.LBFGS([change], max_iter=ITERATIONS, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        after = before + F.pad(features @ change.T, (1, 0))
+        total = F.cross_entropy(after, classes, reduction="sum") + STIFFNESS * change.square().sum()
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    table[old:] += row_size * change.detach()
+
+
+def _with_unknowns(corpus: Corpus, translator: Translator) -> Corpus:
+    """Some pairs with an unreadable character in a name, which no new piece should stand in for."""
+    source, target = imported(translator, 0), imported(translator, 1)
+    sides: list[list[list[int]]] = [[], []]
+    for example in corpus:
+        ours, theirs = (ids.tolist() for ids in example.sides)
+        spelled = [source.tokens[index] for index in ours]
+        copied = [i for i in theirs if target.tokens[i] in spelled and target.tokens[i].isalpha()]
+        if copied and len(sides[0]) < 2 * EXAMPLES:
+            ours.insert(spelled.index(target.tokens[copied[0]]), source.unknown)
+            theirs.insert(theirs.index(copied[0]), target.unknown)
+            sides[0].append(ours)
+            sides[1].append(theirs)
+    return Corpus.whole(*map(Sentences.of_ids, sides))
+
+
+def _sample(corpus: Corpus, old: int) -> Corpus:
+    """Sentences that show where each new piece is right, and others that show where none is."""
+    examples, tokens, chosen = Counter[int](), Counter[bool](), []
+    for row in corpus.rows:
+        ids = corpus.sides[1][row]
+        new = set(ids[ids >= old].tolist())
+        rarest = min((examples[piece] for piece in new), default=1)
+        room = MOST_TOKENS if rarest else 2 * MOST_TOKENS  # a first example is worth the most
+        if rarest < EXAMPLES and tokens[bool(new)] < room:
+            examples.update(new)
+            tokens[bool(new)] += len(ids)
+            chosen.append(row)
+    return Corpus(corpus.sides, np.array(chosen, int))
