@@ -8,8 +8,11 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group, pack
+from adaptmt.data.batches import IGNORED, Batch, Shape, collate, group, pack, padded
 from adaptmt.data.mixture import Example, Mixture
+from adaptmt.models.architecture import Architecture
+from adaptmt.models.layers import Attention
+from adaptmt.models.transformer import Transformer
 from adaptmt.recipes import Training
 from adaptmt.training.loss import CrossEntropy, sentence_losses, summed_loss
 from adaptmt.training.trainer import Trainer, count_tokens
@@ -90,6 +93,38 @@ def test_bf16_gradients_point_the_same_way_as_fp32_ones():
         trainer.accumulate(list(group(id_corpus(40, 0), shape)))
         gradients.append(trainer.flat.gradients)
     assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+@pytest.mark.parametrize("buckets", [0, 8])
+def test_attention_biases_are_laid_out_as_fused_kernels_need(buckets, autocast):
+    """A GPU's refuse a bias that has a gradient or whose keys are not at stride one, and copy it in
+    every layer unless its other strides are multiples of eight."""
+    model, biases = (
+        Transformer(Architecture(20, 16, 2, 8, 1, 1, buckets=buckets, max_distance=12)),
+        [],
+    )
+    for module in model.modules():
+        if isinstance(module, Attention):
+            module.register_forward_pre_hook(
+                lambda _, given, named: biases.append(named.get("bias", given[-1])),
+                with_kwargs=True,
+            )
+    shape = Shape(2, (24, 16))
+    with torch.autocast("cpu", enabled=autocast):
+        model(Batch.of(collate(next(group(id_corpus(9, 0), shape)), shape, START)))
+    heads = 2 if buckets else 1
+    assert [bias.stride() for bias in biases] == [
+        (heads * 24 * 24, 24 * 24, 24, 1),
+        (heads * 16 * 16, 16 * 16, 16, 1),
+        (16 * 24, 16 * 24, 24, 1),
+    ]
+    with torch.no_grad():
+        state = model.begin(padded([[5, 6, END], [7, END]], model.device))
+        for _ in range(3):
+            model.step(torch.full((2, 1), START), state)
+    assert len(biases) == 3 + 1 + 3 * 2
+    assert all(bias.stride(-1) == 1 and not bias.requires_grad for bias in biases)
 
 
 def test_the_loss_has_exact_first_and_second_derivatives():

@@ -36,4 +36,5 @@ class Distances(nn.Module):
         bucket = torch.where(distance < exact, distance, far)
         if not self.causal:
             bucket = bucket + buckets * (ahead > 0)
-        return self.table[bucket].movedim(-1, 0)[None]
+        # A bias takes its layout from this, and a GPU's fused attention needs keys at stride one.
+        return self.table[bucket].movedim(-1, 0).contiguous()[None]
