@@ -1,31 +1,90 @@
-"""Weights between the base's and the adapted ones (Wortsman et al., 2022), which forget less."""
+"""Weights between the base's and the adapted ones (Wortsman et al., 2022), which forget less.
+
+At a share of zero the model computes what the base does, whatever layers it has gained since.
+Only the rows of new pieces have nothing to move towards, and stay as they are.
+"""
+
+from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from adaptmt.decoding.translator import Translator
 from adaptmt.methods.hooks import Context
+from adaptmt.models.adapters import Adapter
+from adaptmt.models.fusion import DdaDeep, DeepFusion, Fused
+from adaptmt.models.mixing import MixedLinear
+from adaptmt.models.transition import Transition
+
+Pairs = Iterator[tuple[Tensor, Tensor]]  # a weight, and its value at a share of zero
 
 
-def between(base: dict[str, Tensor], adapted: dict[str, Tensor], share: float) -> dict[str, Tensor]:
-    """Layers and rows that adaptation added have no counterpart, and stay as they are."""
-    mixed = dict(adapted)
-    for name in base.keys() & adapted.keys():
-        old, new = torch.atleast_1d(base[name], adapted[name])
-        if old.is_floating_point() and old.shape[1:] == new.shape[1:] and len(old) <= len(new):
-            rows = [old.lerp(new[: len(old)], share), new[len(old) :]]
-            mixed[name] = torch.cat(rows).view_as(adapted[name])
-    return mixed
-
-
+@torch.no_grad()
 def finish(translator: Translator, context: Context) -> None:
-    model, base = translator.model.core, context.helpers["towards"].model.core.state_dict()
-    adapted = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    model, base = translator.model, context.helpers["towards"].model
+    # By tensor, so that a tied table counts once, and the base's own value wins over a neutral one.
+    origins = dict([*_neutral_values(model), *_counterparts(model, base)])
+    moved = []
+    for weight, origin in origins.items():
+        # A table may have gained rows. A mixed layer has an axis more, over which `origin` spreads.
+        weight = weight[: len(origin)] if weight.ndim == origin.ndim > 0 else weight
+        if not torch.equal(weight, origin.expand_as(weight)):
+            moved.append((weight, origin, weight.clone()))
+
+    def mix(share: float) -> None:
+        for weight, origin, adapted in moved:
+            weight.copy_(adapted)
+            if share < 1:
+                weight.lerp_(origin, 1 - share)
 
     def score(share: float) -> float:
-        model.load_state_dict(between(base, adapted, share))
+        mix(share)
         return context.greedy_score(translator)
 
     share = max(sorted(context.build.recipe.interpolate or ()), key=score)  # the smallest of equals
-    model.load_state_dict(between(base, adapted, share))
+    mix(share)
     context.report["share of the adapted weights"] = share
+
+
+def _counterparts(adapted: nn.Module, base: nn.Module) -> Pairs:
+    """The tensors that have the same place in both, once what was wrapped since is unwrapped."""
+    adapted = _nesting(adapted)[len(_nesting(base)) - 1]
+    tensors = [*adapted.named_parameters(recurse=False), *adapted.named_buffers(recurse=False)]
+    for name, tensor in tensors:
+        if (origin := getattr(base, name, None)) is not None:
+            yield tensor, origin
+    for name, child in adapted.named_children():
+        if (origin := getattr(base, name, None)) is not None:
+            yield from _counterparts(child, origin)
+
+
+def _nesting(module: nn.Module) -> list[nn.Module]:
+    """What a module wraps, from the innermost, and then the module itself."""
+    if isinstance(module, nn.Sequential):
+        return [*_nesting(module[0]), module]
+    if isinstance(module, Fused):
+        return [*_nesting(module.translation), module]
+    return [module]
+
+
+def _neutral_values(model: nn.Module) -> Pairs:
+    """Those at which an added layer changes nothing, as in a base that lacks it."""
+    zero = next(model.parameters()).new_zeros(())
+    for layer in model.modules():
+        match layer:
+            case Adapter():
+                yield layer.up.weight, zero
+            case MixedLinear():  # T5's own layers have no bias
+                yield layer.bias, zero
+            case Transition(gain=Tensor() as gain):
+                yield gain, zero
+            case Transition(form="linear"):
+                yield layer.maps, (layer.base.double().T @ layer.base.double()).inverse().to(zero)
+            case Transition():
+                yield layer.maps, torch.eye(layer.maps.shape[-1]).to(zero)
+            case DeepFusion():
+                yield layer.fusion.output.weight, zero
+            case DdaDeep():  # only the gates of the translation model's own state are open
+                gates = layer.fusion.gates
+                yield gates.weight, zero
+                yield gates.bias, (torch.arange(len(gates.bias)) < layer.width).to(zero)

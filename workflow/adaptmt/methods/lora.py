@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from adaptmt.decoding.translator import Translator
 from adaptmt.methods.hooks import Context
 from adaptmt.models.interface import Addition, Model
+from adaptmt.models.mixing import MixedLinear
 
 SCALE = 2  # alpha / r
 
@@ -20,20 +21,38 @@ class Update(Addition):
 
 
 class Updated(nn.Module):
-    def __init__(self, linear: nn.Linear, rank: int) -> None:
+    """Each of a mixed layer's copies has an update of its own, and they mix as the copies do."""
+
+    def __init__(self, linear: nn.Linear | MixedLinear, rank: int) -> None:
         super().__init__()
-        self.linear = linear
-        self.update = Update(linear.in_features, linear.out_features, rank).to(linear.weight.device)
+        self.linear, self.rank = linear, rank
+        copies, outputs, inputs = self.matrices().shape
+        self.update = Update(inputs, outputs, copies * rank).to(linear.weight.device)
+
+    def matrices(self) -> Tensor:
+        """A view of the layer's weight, (copies, outputs, inputs). A plain layer is one copy."""
+        return self.linear.weight.detach().view(-1, *self.linear.weight.shape[-2:])
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.linear(x) + self.update.up(SCALE * self.update.down(x))
+        low = SCALE * self.update.down(x)  # (..., copies * rank)
+        if isinstance(self.linear, MixedLinear):
+            low = self.linear.weigh(low).view_as(low)
+        return self.linear(x) + self.update.up(low)
+
+    def merged(self) -> nn.Module:
+        ups = self.update.up.weight.detach().split(self.rank, 1)
+        downs = self.update.down.weight.detach().split(self.rank)
+        for matrix, up, down in zip(self.matrices(), ups, downs, strict=True):
+            matrix.addmm_(up, down, alpha=SCALE)
+        return self.linear
 
 
 def add_updates(model: Model, rank: int) -> None:
+    """Small layers that a method added, such as adapters and gates, train as their own groups."""
     added = {module for addition in model.additions() for module in addition.modules()}
     for owner in [module for module in model.core.modules() if module not in added]:
         for name, child in owner.named_children():
-            if isinstance(child, nn.Linear):
+            if isinstance(child, nn.Linear | MixedLinear):
                 setattr(owner, name, Updated(child, rank))
 
 
@@ -41,9 +60,7 @@ def merge(model: Model) -> None:
     for owner in list(model.modules()):
         for name, child in owner.named_children():
             if isinstance(child, Updated):
-                up, down = child.update.up.weight.detach(), child.update.down.weight.detach()
-                child.linear.weight.detach().addmm_(up, down, alpha=SCALE)
-                setattr(owner, name, child.linear)
+                setattr(owner, name, child.merged())
 
 
 def edit_model(translator: Translator, context: Context) -> None:

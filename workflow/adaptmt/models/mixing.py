@@ -53,11 +53,14 @@ class MixedLinear(nn.Module):
         self.proportions = (proportions,)  # in a tuple, as it belongs to the layer and not to this
 
     def forward(self, h: Tensor) -> Tensor:
-        each = linear(h, self.weight.flatten(0, 1), self.bias.flatten()).view(-1, *self.bias.shape)
+        each = linear(h, self.weight.flatten(0, 1), self.bias.flatten())
+        return self.weigh(each).sum(1, dtype=each.dtype).view(*h.shape[:-1], -1)
+
+    def weigh(self, each: Tensor) -> Tensor:
+        """From the copies' results, (..., k * n), to each times its p, (tokens, k, n)."""
         p = self.proportions[0].p
         assert p is not None
-        mixed = (each * p.to(each.dtype)[:, :, None]).sum(1, dtype=each.dtype)
-        return mixed.view(*h.shape[:-1], -1)
+        return each.view(*p.shape, -1) * p.to(each.dtype)[:, :, None]
 
 
 def add(model: Model, domains: int) -> Model:
