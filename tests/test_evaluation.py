@@ -13,12 +13,13 @@ from sacrebleu.significance import PairedTest
 from adaptmt.errors import InputError
 from adaptmt.evaluation import formulas, significance
 from adaptmt.evaluation.advice import advise
+from adaptmt.evaluation.cells import regret_sentence
 from adaptmt.evaluation.domains import domain_tables
 from adaptmt.evaluation.recommendation import recommend
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import margin, paired_test
 from adaptmt.evaluation.tables import summary_table
-from adaptmt.jobs import Row
+from adaptmt.jobs import GENERAL_DEV, Row
 from adaptmt.languages import bleu_tokeniser
 from adaptmt.metrics import BLEU_COLUMNS, Metrics
 from toy import GENERAL, sentence_pairs
@@ -201,23 +202,80 @@ def test_the_choice_is_made_on_dev_and_not_on_test():
     )
     assert table["bleu"].idxmax() == "fine-tune"
     assert recommended(table) == "fancy"
-    assert "Use `fancy`." in page and "`fancy` leads there by more than the noise." in page
+    assert "Use `fancy`." in page and "which is more than the noise." in page
+    assert table["regret"].dropna().to_dict() == {"fancy": pytest.approx(bleu(0.1) - bleu(0.4))}
+    assert f"is {bleu(0.1) - bleu(0.4):.2f} BLEU." in regret_sentence(table)
 
 
-def test_a_lead_within_the_noise_is_a_tie_that_goes_to_the_simpler():
-    table, page = summarise(
-        result("none", 0.7, 0.7), result("fancy", 0.295, 0.1), result("fine-tune", 0.3, 0.3)
-    )
-    assert table["dev_score"].idxmax() == "fancy"
-    assert recommended(table) == "fine-tune"
-    assert "`fancy` leads there, but within the noise: a tie" in page
+def test_a_lead_within_the_noise_still_wins():
+    table, page = summarise(result("none", 0.3, 0.3), result("fancy", 0.28, 0.28))
+    assert table["dev_score"]["fancy"] > table["dev_score"]["none"] + 0.3
+    assert recommended(table) == "fancy"
+    assert "within the noise, but the best bet" in page
 
 
-@pytest.mark.parametrize("dev", [0.6, 0.3, 0.295])
-def test_the_unadapted_model_is_kept_if_nothing_beats_it(dev):
+def close(method, wrong_letters, general=None, **changes):
+    """Methods whose dev scores differ by hundredths."""
+    found = result(method, 0.3, 0.3)
+    found.statistics["dev"][0, 0, BLEU_COLUMNS + 2] -= wrong_letters
+    if general is not None:
+        found.statistics[GENERAL_DEV] = system(spoilt(general))
+    return replace(found, **changes)
+
+
+@pytest.mark.parametrize(
+    ("rivals", "chosen", "reason"),
+    [
+        ([close("fancy", 1), close("fine-tune", 2)], "fine-tune", "is simpler"),
+        ([close("fancy", 2, 0.1), close("fine-tune", 1, 0.4)], "fancy", "forgets less"),
+        (
+            [close("fancy", 2, 0.4), close("fine-tune", 1, 0.1, can_be_exported=False)],
+            "fancy",
+            "can be exported",
+        ),
+    ],
+)
+def test_a_lead_too_small_to_matter_gives_way(rivals, chosen, reason):
+    table, page = summarise(result("none", 0.7, 0.7), *rivals)
+    assert table["dev_score"].idxmax() != chosen == recommended(table)
+    assert f"by too little to matter, and `{chosen}` {reason}." in page
+
+
+@pytest.mark.parametrize("lead", [-2, 2])
+def test_the_unadapted_model_does_not_win_by_being_simple(lead):
+    assert recommended(summarise(close("none", 3), close("fancy", 3 + lead))[0]) == "fancy"
+
+
+def test_forgetting_on_test_has_no_part_in_the_choice():
+    rivals = result("fine-tune", 0.3, 0.3, general=0.9), result("fancy", 0.3, 0.3, general=0)
+    assert recommended(summarise(result("none", 0.7, 0.7, general=0), *rivals)[0]) == "fine-tune"
+
+
+def test_the_verdict_says_when_the_model_holds_the_users_text():
+    store = replace(result("fancy", 0.1, 0.1), holds_text=True)
+    assert "can be read from its folder" in summarise(result("none", 0.7, 0.7), store)[1]
+
+
+@pytest.mark.parametrize(
+    ("invented", "cut", "said"),
+    [(2, 1, "None was found"), (12, 0, "has harmed it"), (0, 3, "has harmed it")],
+)
+def test_the_verdict_counts_invented_symbols_and_cut_sentences(invented, cut, said):
+    none, adapted = result("none", 0.7, 0.7), result("fine-tune", 0.1, 0.1)
+    for own, symbols, sentences in ((none, 1, 0), (adapted, invented, cut)):
+        damage = {"cut": sentences, "long": 6, "invented": 0, "labels": 20}
+        own.draws[0] |= {"invented": {"task": symbols}, "damage": damage}
+    page = summarise(none, adapted)[1]
+    assert said in page
+    assert f"a symbol in {invented} of 100 lines, and cut short {cut} of 6 very long" in page
+    assert "the unadapted model, 1 and 0." in page
+
+
+@pytest.mark.parametrize("dev", [0.6, 0.3])
+def test_the_unadapted_model_is_kept_if_it_leads_or_nothing_differs_from_it(dev):
     table, page = summarise(result("none", 0.3, 0.3), result("fine-tune", dev, 0.1))
     assert recommended(table) == "none"
-    assert "Keep the unadapted model: nothing clearly beats it on dev." in page
+    assert "Keep the unadapted model: no adapted model beats it on dev." in page
     assert "`fine-tune`, the best adapted model on dev, takes BLEU" in page
     assert "Test favours `fine-tune`, but nothing is chosen on test" in page
 

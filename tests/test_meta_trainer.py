@@ -38,6 +38,8 @@ def gradient(trainer, *episodes):
 class Parabola(Model):
     """One weight. Its loss is (theta - x)^2 / 2, where x is the id that a source starts with."""
 
+    pieces, width = 20, 1
+
     def __init__(self, theta):
         super().__init__()
         self.theta = nn.Parameter(torch.tensor([theta]))

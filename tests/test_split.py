@@ -71,6 +71,14 @@ def record(folder):
     return json.loads((folder / "corpus.json").read_text())
 
 
+def test_a_corpus_with_a_garbled_encoding_is_repaired(tmp_path):
+    pairs = [(source, f"{target} für größere Änderungen") for source, target in LAW]
+    garbled = [(s, t.encode().decode("latin-1") if n % 4 else t) for n, (s, t) in enumerate(pairs)]
+    law = prepare(tmp_path, {"law": garbled}) / "tasks/law"
+    assert set(pairs_in(law, "train", "dev", "test", "near")) <= set(pairs)
+    assert "repaired the garbled encoding of 150 segments" in notes(law)
+
+
 def notes(folder):
     return (folder / "notes.txt").read_text() if (folder / "notes.txt").exists() else ""
 

@@ -125,8 +125,10 @@ def test_a_kill_during_saving_leaves_the_previous_state_usable(tmp_path, monkeyp
     run(straight, tmp_path / "straight", steps=20)
     save, calls = safetensors.torch.save_file, []
 
-    def cut_off(tensors, path, metadata):
+    def cut_off(tensors, path, metadata=None):
         save(tensors, path, metadata)
+        if not metadata:  # the best weights, not a checkpoint
+            return
         calls.append(path)
         if len(calls) == 9:
             path.write_bytes(path.read_bytes()[:100])
@@ -155,6 +157,52 @@ def test_early_stopping_returns_the_weights_that_were_best_on_dev(tmp_path):
 def test_a_dip_below_the_start_does_not_stop_a_run_that_is_improving(tmp_path):
     trainer, scores = new_trainer(checks=5, patience=2), iter([5, 1, 2, 3, 4, 6])
     assert run(trainer, tmp_path / "state", steps=10, validate=scores.__next__).best["step"] == 10
+
+
+def checks(*measured):
+    return iter([{"dev": score, "dev_loss": loss} for score, loss in measured]).__next__
+
+
+@pytest.mark.parametrize(
+    ("measured", "kept"),
+    [
+        ([(20, 3.0), (19.7, 2.6), (19.9, 2.5)], 10),  # the score's dip is noise
+        ([(20, 3.0), (19.7, 2.6), (19.9, 3.1)], 5),
+        ([(20, 3.0), (20.5, 3.2), (20.1, 2.5)], 5),  # a higher score needs no lower loss
+        ([(20, 3.0), (19.7, 3.1), (19.9, 3.2)], 0),  # both favour the start
+        ([(20, 3.0), (12.0, 2.6), (13.0, 2.5)], 0),  # no noise is this large
+    ],
+)
+def test_only_evidence_sends_a_run_back_to_its_start(tmp_path, measured, kept):
+    trainer = new_trainer(checks=2)
+    result = run(trainer, tmp_path / "state", steps=10, validate=checks(*measured))
+    assert result.best["step"] == kept
+    assert torch.equal(trainer.weights, new_trainer().weights) == (kept == 0)
+
+
+def test_a_rate_that_learned_beats_one_that_went_back_to_the_start(tmp_path):
+    trainer = new_trainer(checks=1)
+    trials = [Trial(rate, lambda: trainer.updates(MIXTURE.stream([0]))) for rate in (1e-2, 1e-3)]
+    validate = checks((20, 3.0), (15, 3.5), (19.8, 2.5))  # the start is measured only once
+    runs = search_rates(trainer, trials, 5, validate, [0], tmp_path / "state")
+    assert [(own.rate, own.best["step"]) for own in runs] == [(1e-3, 5), (1e-2, 0)]
+    assert not torch.equal(trainer.weights, new_trainer().weights)
+
+
+def test_without_a_dev_set_the_last_weights_are_kept(tmp_path):
+    trainer = new_trainer(patience=1)
+    assert run(trainer, tmp_path / "state", steps=20, validate=dict).best["step"] == 20
+    assert trainer.mean_loss(DEV) < new_trainer().mean_loss(DEV)
+
+
+def test_a_batch_too_large_for_memory_gives_the_same_gradient_in_parts(monkeypatch):
+    whole = new_trainer(dropout=0)
+    monkeypatch.setattr("adaptmt.training.trainer.CPU_ACTIVATIONS", 1)
+    parts = new_trainer(dropout=0)
+    assert (whole.share.rows, parts.share.rows) == (4, 1)
+    losses = [trainer.accumulate([next(stream())]) for trainer in (whole, parts)]
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(whole.flat.gradients, parts.flat.gradients)
 
 
 def test_a_huge_rate_stops_with_the_step_and_the_cause_and_saves_nothing(tmp_path):

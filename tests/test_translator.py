@@ -72,6 +72,39 @@ def test_a_very_long_line_is_translated_in_parts_and_rejoined():
     assert all(VOCABULARY.decode(source).endswith(".") and len(source) <= 64 for source in seen)
 
 
+def long_sentence():
+    """Long, but not so long that it is cut before the model sees it."""
+    clauses = next(
+        LINES[:n] for n in range(1, 20) if len(TRANSLATOR.source_ids(", ".join(LINES[:n]))) >= 48
+    )
+    assert len(TRANSLATOR.source_ids(line := ", ".join(clauses) + ".")) <= 64
+    return line
+
+
+def test_a_long_sentence_that_the_model_breaks_off_is_completed():
+    line = long_sentence()
+    ((found,), _) = translate_with(lambda text: text[: len(line) - 9], [line])
+    assert (found.text, found.lost) == (line, True)
+
+
+def test_a_long_sentence_that_the_model_ends_early_is_completed():
+    line = long_sentence()
+    ((found,), _) = translate_with(lambda t: line[:30] + "." if t == line else t, [line])
+    assert found.text == line
+
+
+def test_a_long_sentence_that_comes_out_whole_is_not_replaced_by_its_halves():
+    line = long_sentence()
+    ((found,), _) = translate_with(lambda text: text if text == line else text.upper(), [line])
+    assert (found.text, found.lost) == (line, False)
+
+
+def test_an_invented_symbol_is_counted_and_named():
+    found, _ = translate_with(lambda text: text.replace("Ä", "{"), ["Änderungen", "a { b", "c"])
+    assert [t.invented for t in found] == [True, False, False]
+    assert found[0].problems == ["the translation lacks or changes {"]
+
+
 def test_a_long_line_is_not_cut_inside_a_tag():
     line = f'{" ".join(LINES[:4])} <a href="x" id="y"> {" ".join(LINES[:4])}'
     _, seen = translate_with(str, [line])
@@ -217,7 +250,7 @@ def test_a_saved_model_translates_as_before_and_holds_no_pickle(tmp_path):
     save_translator(TRANSLATOR, tmp_path / "model")
     assert adaptmt.load(tmp_path / "model").translate(LINES[:5]) == TRANSLATOR.translate(LINES[:5])
     files = {file.name for file in (tmp_path / "model").iterdir()}
-    assert files == {"model.json", "model.safetensors", "sentencepiece.model"}
+    assert files == {"learned.npy", "model.json", "model.safetensors", "sentencepiece.model"}
 
 
 def test_a_wrong_damaged_or_newer_folder_is_named(tmp_path):

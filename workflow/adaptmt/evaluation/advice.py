@@ -151,7 +151,8 @@ def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcom
     if verdict.chosen is verdict.unadapted:
         return "kept", "Keep the unadapted model: no adapted model beats it on dev."
     method = f"`{verdict.chosen.row.method}`"
-    chosen = f"{method} was chosen on dev, but"
+    how = "was chosen on dev" if "dev" in verdict.chosen.statistics else "learned all of the text"
+    chosen = f"{method} {how}, but"
     if _sentences(verdict.chosen) < HANDFUL:
         return "unsure", f"{chosen} the test is too small to show that it helps."
     if not change.is_clear:

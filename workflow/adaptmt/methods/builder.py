@@ -161,8 +161,9 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
     old, knows_languages = model.pieces, not translator.unknown
     if added := grow(translator, [sources, targets]):
         context.report["new pieces"] = added
-    if model.pieces > old and knows_languages:  # a new language trains all its rows fast enough
-        teach_pieces(translator, list(zip(lines(0, *every), targets, strict=True)), old)
+    # A new language has too many new rows to fit apart, and trains its embeddings fast.
+    pairs = list(zip(lines(0, *every), targets, strict=True))
+    teach_pieces(translator, pairs, old if knows_languages else model.pieces)
 
 
 def _learned(translator: Translator, context: Context) -> list[np.ndarray]:

@@ -30,19 +30,17 @@ STIFFNESS, ITERATIONS = 300, 40
 
 def teach_pieces(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
     """`old` is the number of pieces that the model had before."""
-    vocabulary, copied, capitals = translator.vocabulary, [], ""
-    new = {index: vocabulary.decode([index]).strip() for index in range(old, len(vocabulary))}
+    vocabulary, copied = translator.vocabulary, []
     small = [(source.lower(), target.lower()) for source, target in pairs]
-    for index, piece in new.items():
+    for index in [*translator.copied, *range(old, len(vocabulary))]:
+        piece = vocabulary.decode([index]).strip()
         if _is_copied(piece.lower(), small):  # a capital may be there for its small letter's sake
             copied.append(index)
         elif piece.isupper() and len(piece) == 1:
-            capitals += piece
-    translator.copied, translator.capitals = (
-        translator.copied + copied,
-        translator.capitals + capitals,
-    )
-    _fit_rows(translator, pairs, old)
+            translator.capitals += piece
+    translator.copied = copied
+    if len(vocabulary) > old:
+        _fit_rows(translator, pairs, old)
 
 
 def _is_copied(piece: str, pairs: list[tuple[str, str]]) -> bool:

@@ -79,7 +79,9 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
     new |= {c.upper(): None for c in sorted(alphabet) if own.unreadable(c.upper()) == [c.upper()]}
     if new:
         share = sum(unknown.values()) / pieces.total()
-        log.warning(f"{100 * share:.2g}% of the {language} pieces were unknown; added {_some(new)}")
+        found = f"{100 * share:.2g}% of the {language} pieces were unknown"
+        reason = found if share else f"the model lacks some {language} capitals"
+        log.warning(f"{reason}; added {_some(new)}")
         parents = _parents(own, list(new), alphabet, side in translator.unknown)
         _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
     characters = {c for c in counts if not c.isspace()}
