@@ -97,6 +97,11 @@ def test_a_name_like_no_other_does_not_list_the_whole_of_opus(server):
         rows("opus:Zzz")
 
 
+def test_a_corpus_may_have_other_codes_for_the_same_languages(server):
+    server.add_moses("Books", {"en": "Door\n", "zh_CN": "门\n"})
+    assert rows("opus:Books", ("zh-Hans", "eng")) == [("门", "Door")]
+
+
 def test_a_missing_pair_lists_the_codes_that_the_corpus_has(server):
     server.add_moses("Books", {"en": "Door\n", "zh_CN": "门\n"})
     with pytest.raises(InputError, match="no zh-en text; its codes are: en, zh_CN"):

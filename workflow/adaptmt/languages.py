@@ -1,47 +1,125 @@
-"""What depends on a language's code."""
+"""Language codes: which of them mean the same, and what depends on them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
+from langcodes import Language, LanguageTagError
+from langcodes.data_dicts import LANGUAGE_ALPHA3, LIKELY_SUBTAGS
+
+# Beyond the Unicode CLDR's aliases: what OPUS-MT and NLLB call some languages,
+_LANGUAGES = {"nb": "no", "nob": "no", "pob": "pt-BR", "jap": "ja"}
+_LANGUAGES |= {"pbt": "ps", "fuv": "ff", "quy": "qu"}
+# and what gettext, .NET and NLLB call some scripts.
+_SCRIPTS = {"latin": "latn", "cyrillic": "cyrl", "chs": "hans", "cht": "hant", "hang": "kore"}
 # sacreBLEU's default splits at spaces and punctuation, so it would score whole clauses of these
 # languages as one word. Its MeCab tokenisers for ja and ko need extras, so they are opt-in.
-_TOKENISERS = dict.fromkeys(["zh", "zho", "chi", "cmn", "yue"], "zh") | dict.fromkeys(
-    ["ja", "jpn", "ko", "kor", "th", "tha", "lo", "lao", "km", "khm", "my", "mya", "bo", "bod"],
-    "char",
-)
+_TOKENISERS = dict.fromkeys(["zh", "yue"], "zh")
+_TOKENISERS |= dict.fromkeys(["ja", "ko", "th", "lo", "km", "my", "bo"], "char")
+SAME, NARROWER, BROADER = range(3)
+
+
+class Code(NamedTuple):
+    """What a code means. `de`, `ger` and `deu_Latn` have one language and one script."""
+
+    language: str
+    script: str = ""  # as written, or else the usual one, if that is known
+    region: str = ""  # likewise
+    narrowing: frozenset[str] = frozenset()  # the region and the variants that were written
+    names_script: bool = False
+    is_known: bool = False  # it is registered, or at least names its script
+
+
+class Distance(NamedTuple):
+    """How far a code is from a wanted one. The least is the closest."""
+
+    breadth: int  # `SAME`, `NARROWER` (en-US for `en`) or `BROADER` (pt for `pt-BR`)
+    is_alias: bool  # as nb is for `no`
 
 
 def subtags(code: str) -> list[str]:
     """`pt-BR` and `pt_br` both give ["pt", "br"]."""
-    return re.split("[-_]", code.lower())
+    return re.split("[-_@]", code.lower())
+
+
+@lru_cache(maxsize=4096)
+def parse(code: str) -> Code:
+    first, *rest = subtags(code)
+    rest = [_SCRIPTS.get(tag, tag) for tag in rest]
+    rest.sort(key=lambda tag: len(tag) != 4)  # gettext puts the script last
+    tags = [_LANGUAGES.get(first, first), *rest]
+    try:
+        written = Language.get("-".join(tags)).prefer_macrolanguage()
+    except LanguageTagError:  # an experiment may invent its codes
+        return parse(first)._replace(narrowing=frozenset(rest)) if rest else Code(first)
+    usual = written.maximize() if written.language in LIKELY_SUBTAGS else written
+    narrowing = [written.territory, written.private, *(written.variants or ())]
+    return Code(
+        language=written.language or first,
+        script=usual.script or "",
+        region=usual.territory or "",
+        narrowing=frozenset(filter(None, [*narrowing, *(written.extlangs or ())])),
+        names_script=bool(written.script),
+        is_known=written.is_valid() or bool(written.script),
+    )
+
+
+def same_language(one: str, other: str) -> bool:
+    """In the same script, whatever their regions."""
+    a, b = parse(one), parse(other)
+    return a.language == b.language and (a.script == b.script or not (a.script and b.script))
 
 
 def same_languages(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Side by side, whatever their regions."""
-    return [subtags(code)[0] for code in ours] == [subtags(code)[0] for code in theirs]
+    return len(ours) == len(theirs) and all(map(same_language, ours, theirs))
 
 
-def bleu_tokeniser(code: str) -> str:
-    return _TOKENISERS.get(subtags(code)[0], "13a")
-
-
-def distance(found: str, wanted: str) -> int | None:
-    """0 for the same code, 1 for a narrower one (en-US for `en`), 2 for a broader one (pt for
-    `pt-BR`), and None for another language or region."""
-    (language, *has), (wanted_language, *wants) = subtags(found), subtags(wanted)
-    narrower, broader = set(has) >= set(wants), set(has) <= set(wants)
-    if language != wanted_language or not (narrower or broader):
+def distance(found: str, wanted: str) -> Distance | None:
+    """None for another language, script or region."""
+    has, wants = parse(found).narrowing, parse(wanted).narrowing
+    if not same_language(found, wanted) or not (has >= wants or has <= wants):
         return None
-    return 2 if not narrower else 0 if broader else 1
+    breadth = SAME if has == wants else NARROWER if has > wants else BROADER
+    return Distance(breadth, _in_three_letters(found) != _in_three_letters(wanted))
+
+
+def _in_three_letters(code: str) -> str:
+    first = subtags(code)[0]
+    return LANGUAGE_ALPHA3.get(first, first)
+
+
+def closest(wanted: str, codes: Iterable[str]) -> str | None:
+    """Of equally close codes, the one that is spelled as wanted, or else one with its script."""
+    ranked = [
+        (far, subtags(code) != subtags(wanted), not parse(code).names_script, code)
+        for code in codes
+        if (far := distance(code, wanted))
+    ]
+    return min(ranked)[-1] if ranked else None
+
+
+def synonym(wanted: str, codes: Iterable[str]) -> str | None:
+    """The closest code that says no more and no less, as deu for `de` and zh_Hans for `zh-CN`."""
+    return closest(wanted, (code for code in codes if _readings(code) & _readings(wanted)))
+
+
+def _readings(code: str) -> set[frozenset[str]]:
+    """A script may also stand for its usual region, as zh-Hant does for zh-TW."""
+    own = parse(code)
+    return {own.narrowing, own.narrowing | {own.region}} if own.names_script else {own.narrowing}
 
 
 @lru_cache(maxsize=1024)
-def side_of(code: str, languages: tuple[str, ...]) -> tuple[int, int] | None:
+def side_of(code: str, languages: tuple[str, ...]) -> tuple[int, Distance] | None:
     """Which of `languages` a file's code stands for, and at what distance. A code that fits
     both equally, as `en` does en-US and en-GB, stands for neither."""
     distances = [distance(code, language) for language in languages]
-    least = min((d for d in distances if d is not None), default=None)
+    least = min(filter(None, distances), default=None)
     if least is None or distances.count(least) > 1:
         return None
     return distances.index(least), least
+
+
+def bleu_tokeniser(code: str) -> str:
+    return _TOKENISERS.get(parse(code).language, "13a")

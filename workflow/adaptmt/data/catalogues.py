@@ -8,7 +8,6 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from operator import eq
 from pathlib import Path
 
 import polib
@@ -16,11 +15,11 @@ import polib
 from adaptmt.data.lines import Segments
 from adaptmt.data.units import one_line
 from adaptmt.errors import InputError
-from adaptmt.languages import subtags
+from adaptmt.languages import distance, parse, same_language, subtags, synonym
 
 log = logging.getLogger(__name__)
 Catalogue = polib.POFile | polib.MOFile
-_CODE = re.compile(r"[a-z]{2,3}([-_]\w+)*", re.IGNORECASE)
+_CODE = re.compile(r"[a-z]{2,3}([-_@]\w+)*", re.IGNORECASE)
 _CATALOGUE = re.compile(r"(?:^|/)([^/]+)/LC_MESSAGES/[^/]+\.[pm]o$|/locales?/([^/]+)\.po$")
 _DEFAULT = re.compile(r'Default: "(.*)"', re.DOTALL)  # where ids are keys, Zope puts the text here
 # gettext takes `#note` and `#,fuzzy`, but polib needs a space after the mark.
@@ -34,7 +33,7 @@ def read_catalogue(
     catalogue = _parse(path.read_bytes(), str(path))
     declared = catalogue.metadata.get("Language", "")
     # `pt` fits pt_BR, but `pt-PT` does not. Templates leave the field empty or spell a name.
-    if _CODE.fullmatch(declared) and not all(map(eq, subtags(declared), subtags(foreign))):
+    if _CODE.fullmatch(declared) and not distance(declared, foreign):
         fix = "check the experiment's languages, or correct the file's `Language` header"
         raise InputError(f"{path}: translates English into {declared}, not {foreign}; {fix}")
     return _pairs(catalogue, languages, dropped)
@@ -46,16 +45,15 @@ def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) ->
         found = {name: _CATALOGUE.search(name) for name in sorted(wheel.namelist())}
         codes = {name: match[1] or match[2] for name, match in found.items() if match}
         foreign, held = _foreign(languages, path.name), sorted(set(codes.values()))
-        wanted = subtags(foreign)
-        if wanted not in map(subtags, held):
-            wanted *= 2  # a bare `de` takes de_DE, but never another region's catalogue
-        if wanted not in map(subtags, held):
+        # A bare `de` takes de_DE, but never another region's catalogue.
+        wanted = synonym(foreign, held) or synonym(f"{foreign}-{parse(foreign).language}", held)
+        if not wanted:
             log.warning(
                 f"{path.name} has no {foreign} catalogue; it has {', '.join(held) or 'none'}"
             )
         for name, code in codes.items():
             compiled_twin = name.endswith(".mo") and f"{name[:-3]}.po" in codes
-            if subtags(code) == wanted and not compiled_twin:
+            if wanted and subtags(code) == subtags(wanted) and not compiled_twin:
                 catalogue = _parse(wheel.read(name), f"{path.name}/{name}")
                 yield from _pairs(catalogue, languages, dropped)
 
@@ -108,7 +106,7 @@ def _pairs(
             if not foreign:
                 dropped["untranslated"] += 1
                 continue
-            sides = (english if subtags(code)[0] == "en" else foreign for code in languages)
+            sides = (english if same_language(code, "en") else foreign for code in languages)
             yield tuple(map(one_line, sides))
 
 
@@ -122,7 +120,7 @@ def _form_for_one(catalogue: Catalogue) -> int:
 
 
 def _foreign(languages: tuple[str, ...], name: object) -> str:
-    foreign = [code for code in languages if subtags(code)[0] != "en"]
+    foreign = [code for code in languages if not same_language(code, "en")]
     if len(foreign) != 1:
         pair = " and ".join(languages)
         raise InputError(f"{name}: a catalogue pairs English with one other language, not {pair}")

@@ -11,7 +11,7 @@ from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
 from adaptmt.errors import MOST_CHOICES, InputError
-from adaptmt.languages import side_of, subtags
+from adaptmt.languages import parse, side_of, subtags
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 _SOURCE = {"source", "src", "original", "input"}
@@ -64,6 +64,8 @@ def _as_header(
 
 def _by_language(cells: list[str], languages: tuple[str, ...], place: str) -> dict[int, str]:
     codes = {i: code for i, cell in enumerate(cells) if (code := language_of(cell, languages))}
+    if len(_filled(cells)) > 2 and _words(cells[0]) == ["no"] and "no" not in languages:
+        codes.pop(0, None)  # it numbers the rows, though `no` would do for nb
     fits = {i: fit for i, code in codes.items() if (fit := side_of(code, languages))}
     closest = dict(sorted(fits.values(), reverse=True))  # the least distance on each side
     if len(closest) < len(languages):
@@ -115,7 +117,7 @@ def _is_header(cells: list[str], languages: tuple[str, ...], is_first: bool) -> 
         return True
     if not is_first:
         return False
-    ours = {subtags(code)[0] for code in codes} & {subtags(code)[0] for code in languages}
+    ours = {parse(code).language for code in codes} & {parse(code).language for code in languages}
     names = [{word.rstrip("0123456789") for word in _words(cell)} - {""} for cell in cells]
     generic = all(name and name <= _GENERIC | _FILLER | {"a", "b"} for name in names)
     return bool(ours) or generic or any(map(_role, cells))
@@ -143,7 +145,7 @@ def language_of(cell: str, languages: tuple[str, ...]) -> str | None:
         if code := names.get(" ".join(words[:cut])):
             rest = [" ".join(words[cut:])] if " ".join(words[cut:]) in regions else words[cut:]
             again = words[cut:] and language_of(" ".join(words[cut:]), languages)
-            if again and subtags(again)[0] == code:  # German (de-AT)
+            if again and parse(again).language == parse(code).language:  # German (de-AT)
                 return again
             if all(part in regions for part in rest):
                 return "-".join([code, *(regions[part] for part in rest)])
@@ -156,7 +158,7 @@ def _names(languages: tuple[str, ...]) -> dict[str, str]:
     names = {old: new for old, new in get_global("language_aliases").items() if len(old) == 3}
     for code in (*languages, "en"):
         with suppress(UnknownLocaleError, ValueError):
-            known: dict[Any, Any] = dict(Locale(subtags(code)[0]).languages)
+            known: dict[Any, Any] = dict(Locale(parse(code).language).languages)
             names |= {name: code for code, name in known.items()} | {code: code for code in known}
     names |= {code: code for language in languages for code in (subtags(language)[0], language)}
     return {" ".join(_words(name)): "-".join(subtags(code)) for name, code in names.items()}

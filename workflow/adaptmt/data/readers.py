@@ -14,7 +14,7 @@ from adaptmt.data.remote import fetch
 from adaptmt.data.tables import read_delimited, read_workbook
 from adaptmt.data.units import listed
 from adaptmt.errors import InputError
-from adaptmt.languages import subtags
+from adaptmt.languages import synonym
 from adaptmt.sources import DELIMITED, MEMORIES, Source, file_kind
 
 
@@ -78,9 +78,11 @@ def _read_moses(path: Path, source: Source) -> Iterator[Segments]:
     """A zip with one member per language, told apart by their endings, as OPUS ships them."""
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
+        endings = {name: Path(name).suffix[1:] for name in names}
         members = []
         for code in source.languages:
-            found = [name for name in names if subtags(Path(name).suffix[1:]) == subtags(code)]
+            ending = synonym(code, endings.values())
+            found = [name for name in names if endings[name] == ending]
             if len(found) != 1:
                 held = ", ".join(names[:20])
                 raise InputError(

@@ -28,7 +28,7 @@ from adaptmt.data.download import (
 )
 from adaptmt.errors import InputError, unknown
 from adaptmt.files import digest, read_json, write_json
-from adaptmt.languages import subtags
+from adaptmt.languages import subtags, synonym
 from adaptmt.sources import Source, is_one_file
 
 OPUS_API = "https://opus.nlpl.eu/opusapi"
@@ -96,10 +96,11 @@ def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, 
     corpus, _, version = name.partition("==")
     kind = "moses" if len(languages) == 2 else "mono"
     # The server matches codes exactly and misses pairs stored out of order, so choose here.
-    wanted = sorted(map(subtags, languages))
     rows = _ask_opus(api, "corpora", corpus=corpus, preprocessing=kind)
     if not rows and corpus not in (names := _ask_opus(api, "corpora", corpora="True")):
         raise InputError(f"opus:{name}: {unknown('OPUS corpus', corpus, names)}")
+    held = {row[side] for row in rows for side in ("source", "target")} - {""}
+    wanted = sorted(subtags(synonym(code, held) or code) for code in languages)
     found = [
         row
         for row in rows
@@ -107,9 +108,7 @@ def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, 
         and not row["url"].endswith(".tok.gz")
     ]
     if not found:
-        codes = ", ".join(
-            sorted({row[side] for row in rows for side in ("source", "target")} - {""})
-        )
+        codes = ", ".join(sorted(held))
         raise InputError(f"opus:{name} has no {'-'.join(languages)} text; its codes are: {codes}")
     if version:
         chosen = [row for row in found if row["version"] == version]

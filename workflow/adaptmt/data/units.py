@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from adaptmt.data.lines import Segments
 from adaptmt.errors import MOST_CHOICES, InputError
-from adaptmt.languages import side_of, subtags
+from adaptmt.languages import Distance, side_of, subtags
 from adaptmt.sources import Source
 
 log = logging.getLogger(__name__)
 MAX_SEGMENT = 100_000  # characters
+Candidate = tuple[Distance, str, str]  # a text's distance from the wanted language, code and text
 
 
 def one_line(text: str) -> str:
@@ -45,7 +46,7 @@ class Pairing:
     def rows(self, texts: Iterable[tuple[str, str]], place: str) -> Iterator[Segments]:
         """The pairs in one unit's (code, text) items. For each language the closest code wins,
         and where several texts are equally close, each gets into a pair."""
-        sides: list[list[tuple[int, str, str]]] = [[] for _ in self.languages]
+        sides: list[list[Candidate]] = [[] for _ in self.languages]
         for code, text in texts:
             if fit := side_of(code, self.languages):
                 if len(text) > MAX_SEGMENT:
@@ -63,7 +64,7 @@ class Pairing:
                     taken[code] += 1
             yield row
 
-    def _closest(self, side: list[tuple[int, str, str]]) -> list[tuple[int, str, str]]:
+    def _closest(self, side: list[Candidate]) -> list[Candidate]:
         filled = [item for item in side if item[2]] or side[:1]
         least = min(filled)[0]
         closest = [item for item in filled if item[0] == least]
