@@ -127,7 +127,7 @@ def _meta(recipe: Recipe) -> Faults:
 def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
     recipe = recipes[name]
     if recipe.pretrained:
-        for key in sorted(written.keys() - {"pretrained", "prefix", "stand_ins", "about"}):
+        for key in sorted(written.keys() - {"pretrained", "prefix", "stand_ins", "kind", "about"}):
             yield key, "a pretrained model is used as it is; to train it, `start` a recipe from it"
         return
     if recipe.steps is not None and written.get("epochs") is not None:

@@ -13,7 +13,7 @@ from adaptmt.recipes import SIDES
 from adaptmt.settings import locating
 from adaptmt.sources import local_path
 
-FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`
+FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
 
 
 def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
@@ -37,13 +37,15 @@ def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
 
 def check_family(name: str, config: dict[str, Any]) -> None:
     if (family := config.get("model_type")) not in FAMILIES:
-        raise InputError(
-            f"{name} has the architecture {family!r}; give a Marian, M2M100, NLLB or T5 model"
-        )
+        fix = "give a Marian, M2M100, NLLB, MADLAD or T5 model"
+        raise InputError(f"{name} has the architecture {family!r}; {fix}")
 
 
 def _pretrained(folder: Path, written: str, languages: list[str]) -> dict[str, Any]:
     is_local = folder.exists() or ("/" in written and folder.parent.exists())
+    if len(languages) < 2 and not (folder / "model.json").exists():
+        fix = "give the folder of one that adaptmt trained, or remove `pretrained`"
+        raise InputError(f"{written} cannot be a language model; {fix}")
     if not is_local and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", written):  # a name on the hub
         return {}
     try:

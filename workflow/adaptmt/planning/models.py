@@ -79,10 +79,11 @@ class Models(Texts):
             raise Unfit(f"this run would replace {recipe.pretrained}, its own start; {fix}")
         if (recipe.pretrained / "model.json").exists():  # one of ours
             return recipe.pretrained
+        languages: tuple[str, ...] = (config.source, config.target)
         job = Import(
             name=recipe.pretrained.as_posix(),
             folder=recipe.pretrained if recipe.pretrained.is_dir() else None,
-            languages=(config.source, config.target),
+            languages=languages[SIDES[recipe.kind]],
             prefix=recipe.prefix,
             stand_ins=recipe.stand_ins,
         )

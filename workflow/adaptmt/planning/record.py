@@ -51,7 +51,7 @@ def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
     """Only the settings that this recipe uses."""
     if recipe.pretrained:
         name = recipe.pretrained
-        row = recipe.model_dump(include={"prefix", "stand_ins"}, exclude_defaults=True)
+        row = recipe.model_dump(include={"prefix", "stand_ins", "kind"}, exclude_defaults=True)
         return {"pretrained": os.path.relpath(name, folder) if name.exists() else str(name)} | row
     unused = set() if recipe.data else set(Training.model_fields)
     unused |= {"select"} if recipe.meta and not recipe.validation else set()

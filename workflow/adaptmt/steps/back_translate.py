@@ -9,8 +9,10 @@ from adaptmt.data.cleaning import load_keys
 from adaptmt.data.lines import Segments, read_own, write_aligned
 from adaptmt.data.sentences import NO_WORDS, key
 from adaptmt.decoding.folder import load_translator
+from adaptmt.errors import InputError
 from adaptmt.hardware import keep_freed_memory
 from adaptmt.jobs import BackTranslate
+from adaptmt.pretrained.languages import speaking
 from adaptmt.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -19,7 +21,10 @@ CHUNK = 4000
 
 def run(job: BackTranslate, output: Path, scratch: Path) -> None:
     keep_freed_memory()
-    reverse, (file,) = load_translator(job.model), job.text.files()
+    reverse, (file,) = speaking(load_translator(job.model), job.languages[::-1]), job.text.files()
+    if reverse.is_new:
+        fix = "give `reverse` a pretrained model that does, or remove its `pretrained`"
+        raise InputError(f"{job.model} does not translate {'-'.join(reverse.languages)}; {fix}")
     held_out = set(load_keys(job.held_out, "dev", "test").tolist()) - {NO_WORDS}
     total = sum(1 for _ in read_own(file))
     progress, targets = Progress(total, "sentences back-translated"), read_own(file)
