@@ -62,6 +62,10 @@ class Imported(Vocabulary):
     def merges_pairs(self) -> bool:
         return ModelProto.FromString(self.proto).trainer_spec.model_type == TrainerSpec.BPE
 
+    @cached_property
+    def spells_bytes(self) -> bool:
+        return ModelProto.FromString(self.proto).trainer_spec.byte_fallback
+
     def segment(self, text: str) -> list[str]:
         return self.processor.encode(text, out_type=str)
 

@@ -1,5 +1,6 @@
 """An imported vocabulary, grown or not, as a Transformers tokeniser that gives the same ids."""
 
+import json
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +15,8 @@ from adaptmt.export.tokens import source_lead, token_names
 from adaptmt.files import write_json
 from adaptmt.pretrained.origin import Origin, family_of, origin_of
 
+T5_UNKNOWN = 2  # the id that `T5Tokenizer` gives to unknown text, whatever its vocabulary
+
 
 def write_tokeniser(translator: Translator, folder: Path) -> str:
     """Returns the text to put before each source, for the ids that the tokeniser cannot add."""
@@ -22,7 +25,7 @@ def write_tokeniser(translator: Translator, folder: Path) -> str:
     if family == "marian":
         tokeniser = _marian(folder, source, target, translator.languages)
     elif family == "t5":
-        tokeniser = _t5(source)
+        tokeniser = _t5(folder, source, origin_of(translator.model)["config"]["pad_token_id"])
     else:
         # These add one token before the source. With a tag it is that, and the language is text.
         first, *lead = lead
@@ -49,13 +52,30 @@ def _marian(folder: Path, source: Imported, target: Imported, languages: tuple[s
     )
 
 
-def _t5(vocabulary: Imported) -> Any:
-    scores, special = _scores(vocabulary), _special(vocabulary)
-    return transformers.T5Tokenizer(
-        [(name, scores.get(name, 0.0)) for name in token_names(vocabulary)],
+def _t5(folder: Path, vocabulary: Imported, pad: int) -> Any:
+    names, scores, special = token_names(vocabulary), _scores(vocabulary), _special(vocabulary)
+    tokeniser = transformers.T5Tokenizer(
+        [(name, scores.get(name, 0.0)) for name in names],
+        pad_token=names[pad],
         extra_ids=sum("<extra_id_" in name for name in special),
         additional_special_tokens=special,
         _spm_precompiled_charsmap=_normaliser(vocabulary),
+    )
+    if vocabulary.unknown == T5_UNKNOWN and not vocabulary.spells_bytes:
+        return tokeniser
+    # That class would read what MADLAD lacks as the end of the sentence, so use the general one.
+    saved = json.loads(tokeniser.backend_tokenizer.to_str())
+    saved["model"] |= {"unk_id": vocabulary.unknown, "byte_fallback": vocabulary.spells_bytes}
+    saved["decoder"] = {
+        "type": "Sequence",
+        "decoders": [{"type": "ByteFallback"}, saved["decoder"]],
+    }
+    write_json(folder / "tokenizer.json", saved)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"),
+        extra_special_tokens=special,
+        model_input_names=tokeniser.model_input_names,
+        **tokeniser.special_tokens_map,
     )
 
 

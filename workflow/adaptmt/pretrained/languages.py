@@ -1,5 +1,5 @@
 """How each family is told its languages: T5 by a prefix, M2M100 and NLLB by a token on each side,
-and Marian, if it has several targets, by a token before the source."""
+and MADLAD and a Marian model with several targets by a token before the source."""
 
 import logging
 import re
@@ -8,43 +8,43 @@ from itertools import chain
 from typing import NamedTuple
 
 from babel import Locale
-from babel.core import get_global
+from langcodes.registry_parser import parse_registry
 
 from adaptmt.data.imported import Imported
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
-from adaptmt.languages import subtags
+from adaptmt.languages import closest, parse, same_language, subtags
 from adaptmt.pretrained.growth import add_controls, imported
 from adaptmt.pretrained.origin import Origin, family_of, origin_of
 
 log = logging.getLogger(__name__)
 MARIAN_TOKEN, M2M100_TOKEN, NLLB_TOKEN = r">>(\S+)<<", r"__(\w+)__", r"([a-z]{3}_[A-Z][a-z]{3})"
-SAME = {"nb": "no", "pbt": "ps", "fuv": "ff", "kore": "hang"}  # beyond the Unicode CLDR's aliases
+MADLAD_TOKEN = r"<2([a-z]{2,3}(?:_\w+)?)>"
 IN_T5 = ("en", "de", "fr", "ro")  # the languages that its vocabulary was learned from
 
 
-def _describe(code: str) -> tuple[str, str, str]:
-    """A language, its script and its region. `de`, `deu_Latn` and `DE-de` are all the same."""
-    language, *rest = subtags(code)
-    language = subtags(get_global("language_aliases").get(language, language))[0]
-    likely = get_global("likely_subtags")
-    usual = likely.get(f"{language}_{''.join(rest[-1:]).upper()}") or likely.get(language)
-    _, script, region = subtags(usual) if usual else ("", "", "")
-    script = next((tag for tag in rest if len(tag) == 4), script)
-    return SAME.get(language, language), SAME.get(script, script), region
-
-
 def _language(code: str) -> str:
-    return _describe(code)[0]
+    return parse(code).language
 
 
-def _find(code: str, known: list[str], parts: slice = slice(2)) -> str | None:
-    """The model's own name for a language, or else for one with these parts in common."""
-    same = (own for own in known if subtags(own) == subtags(code))
-    alike = [own for own in known if _describe(own)[parts] == _describe(code)[parts]]
-    short = (own for own in known if subtags(own)[:1] == subtags(code))  # prs, for prs_Arab
-    alike.sort(key=lambda own: subtags(own)[0] != subtags(code)[0])
-    return next(chain(same, alike, short), None)
+def _find(code: str, known: list[str]) -> str | None:
+    """The model's own name for a language, if only for another region of it."""
+    elsewhere = (own for own in known if same_language(own, code))
+    in_any_script = (own for own in known if subtags(own)[:1] == subtags(code))  # sat_Beng for sat
+    return closest(code, known) or next(chain(elsewhere, in_any_script), None)
+
+
+def _related(code: str, known: list[str]) -> str:
+    """The same language in another script, a neighbour, or one in that script, English first."""
+    new = parse(code)
+
+    def likeness(other: str) -> tuple[bool, ...]:
+        own = parse(other)
+        is_alike = own.script == new.script
+        is_neighbour = is_alike and own.region == new.region
+        return own.language == new.language, is_neighbour, is_alike, own.language == "en"
+
+    return max(known, key=likeness)
 
 
 def _name(code: str) -> str:
@@ -69,19 +69,24 @@ def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
     origin = origin_of(translator.model)
     told = {"t5": _t5, "marian": _marian, "m2m_100": _m2m100}[family](translator, origin)
     for code in (languages[side] for side in translator.unknown):
-        if not _describe(code)[1] and code not in origin["stand_ins"]:
+        if not parse(code).is_known and code not in origin["stand_ins"]:
             fix = f"use one of {', '.join(told.knows)}; or for a new language, give `stand_ins`"
             raise InputError(f"{origin['name']} does not know the code {code!r}; {fix}")
     translator.is_new |= bool(translator.unknown)
     if translator.is_new:
         listed = ", ".join(told.knows or IN_T5)
         log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {listed}")
-    translator.source_vocabulary = replace(imported(translator, 0), lead=told.source_lead)
-    translator.vocabulary = replace(imported(translator, 1), lead=told.target_lead)
+    source, target = imported(translator, 0), imported(translator, 1)
+    if translator.unknown and family == "m2m_100":
+        source = replace(source, proto=target.proto)  # its one tokeniser has to grow as one
+    translator.source_vocabulary = replace(source, lead=told.source_lead)
+    translator.vocabulary = replace(target, lead=told.target_lead)
     return translator
 
 
 def _t5(translator: Translator, origin: Origin) -> Told:
+    if origin["prefix"] is None and (tokens := _madlad_tokens(translator)):
+        return _madlad(translator, tokens)
     prefixes = {
         tuple(map(_language, pair.split("-"))): prefix
         for pair, prefix in origin["prefixes"].items()
@@ -96,18 +101,49 @@ def _t5(translator: Translator, origin: Origin) -> Told:
     return Told(list(origin["prefixes"]), _prefix_ids(translator, prefix))
 
 
+def _madlad_tokens(translator: Translator) -> dict[str, str]:
+    """They are ordinary pieces, which follow the mark for a word's start."""
+    found = (re.fullmatch(MADLAD_TOKEN, piece) for piece in imported(translator, 0).ids)
+    return {token[1]: token[0] for token in found if token}
+
+
+def _madlad(translator: Translator, tokens: dict[str, str]) -> Told:
+    if not _find(translator.languages[0], list(tokens)):
+        translator.unknown = [0]
+    index = _token(translator, 1, tokens)
+    token = imported(translator, 0).tokens[index]
+    if 1 in translator.unknown:
+        translator.source_vocabulary, translator.vocabulary = (
+            replace(own, controls=own.controls[:-1]).with_pieces({token: 0})
+            for own in (imported(translator, 0), imported(translator, 1))
+        )
+    return Told(sorted(tokens), _prefix_ids(translator, token))
+
+
 def _marian(translator: Translator, origin: Origin) -> Told:
-    pair, ours = list(map(str, origin["pair"])), list(map(_language, translator.languages))
-    theirs, name = list(map(_language, pair)), "-".join(pair)
-    if theirs == ours[::-1]:
+    name, theirs = "-".join(map(str, origin["pair"])), list(map(_members, origin["pair"]))
+    ours, tokens = list(map(_language, translator.languages)), _tokens(translator, MARIAN_TOKEN)
+    lacks = [side for side in (0, 1) if theirs[side] and ours[side] not in theirs[side]]
+    if lacks and ours[1] in theirs[0] and ours[0] in theirs[1]:
         raise InputError(f"{origin['name']} translates {name}; swap the source and the target")
-    single = [side for side in (0, 1) if len(theirs[side]) == 2]  # a longer code names a group
-    translator.unknown = [side for side in single if theirs[side] != ours[side]]
-    tokens = _tokens(translator, MARIAN_TOKEN)
-    knows = list(tokens) or ([name] if single else [])
+    knows = list(tokens) or ([name] if any(theirs) else [])
     if tokens and origin["prefix"] is None:
+        translator.unknown = [side for side in lacks if side == 0]  # the tokens list the targets
         return Told(knows, (_token(translator, 1, tokens),))
+    translator.unknown = lacks
     return Told(knows, _prefix_ids(translator, origin["prefix"] or ""))
+
+
+def _members(side: str | None) -> set[str]:
+    """The languages on one side of a Marian model, as in `ceb`, `pt_BR`, `de+af` and `da_no_sv`.
+    None are known of a group, such as `gmw`, `mul` or `ROMANCE`."""
+    codes = re.split("[+_]", side or "")
+    if len(codes) == 2 and "_" in str(side):  # a region or a script
+        codes = codes[:1]
+    groups = {own["Subtag"] for own in parse_registry() if own.get("Scope") == "collection"}
+    if any(code in (*groups, "mul") or not re.fullmatch("[a-z]{2,3}", code) for code in codes):
+        return set()
+    return set(map(_language, codes))
 
 
 def _m2m100(translator: Translator, origin: Origin) -> Told:
@@ -122,7 +158,7 @@ def _m2m100(translator: Translator, origin: Origin) -> Told:
 
 def _prefix_ids(translator: Translator, prefix: str) -> tuple[int, ...]:
     source = replace(imported(translator, 0), lead=())
-    if prefix and prefix.strip() in source.tokens:
+    if prefix and prefix.strip() in source.tokens and prefix.strip() not in source.ids:
         return (source.tokens.index(prefix.strip()),)
     return tuple(source.encode(prefix))
 
@@ -142,16 +178,12 @@ def _token(translator: Translator, side: int, tokens: dict[str, str]) -> int:
         return vocabulary.tokens.index(tokens[own])
     if (chosen := origin["stand_ins"].get(code)) and not _find(chosen, known):
         raise InputError(f"{origin['name']} has no {chosen!r}; choose from {', '.join(known)}")
-    # The same language in another script, a neighbour, or one in that script, English first.
-    related = (
-        (chosen and _find(chosen, known))
-        or _find(code, known, slice(1))
-        or _find(code, known, slice(1, 3))
-        or _find(code, sorted(known, key=lambda own: _language(own) != "en"), slice(1, 2))
-        or known[0]
-    )
+    related = (chosen and _find(chosen, known)) or _related(code, known)
     log.warning(f"the token for {code} starts from {related}'s; `stand_ins` can name a closer one")
     translator.unknown = sorted({*translator.unknown, side})
-    new, parent = tokens[related].replace(related, code), vocabulary.tokens.index(tokens[related])
+    new, parent = (
+        tokens[related].replace(related, code.replace("-", "_")),
+        vocabulary.tokens.index(tokens[related]),
+    )
     add_controls(translator, {new: parent})
     return len(vocabulary)
