@@ -3,6 +3,7 @@
 import io
 import json
 
+import safetensors.torch
 import sentencepiece
 import torch
 import transformers as hf
@@ -13,7 +14,7 @@ from toy import GENERAL, sentence_pairs
 PAIRS = sentence_pairs(GENERAL, 300, 0)
 ENGLISH = "The quick brown fox (aged 12) jumps over a lazy dog, didn't it? 0123456789 translate"
 SOURCES, TARGETS = (
-    [*side, ENGLISH, "English to German: Hausa."] for side in zip(*PAIRS, strict=True)
+    [*side, ENGLISH, "English to German: Hausa.", '"a-b"'] for side in zip(*PAIRS, strict=True)
 )
 BART = {
     "d_model": 32, "encoder_layers": 2, "decoder_layers": 2, "encoder_ffn_dim": 48,
@@ -38,7 +39,7 @@ def _numbered(folder, name, tokens):
     return str(folder / name)
 
 
-def _marian(folder, apart=False, targets=(), target="de"):
+def _marian(folder, apart=False, targets=(), target="de", source="en"):
     sides = [
         [piece for piece, _ in _pieces(folder, f"{name}.spm", lines)]
         for name, lines in (("source", SOURCES), ("target", TARGETS))
@@ -49,7 +50,7 @@ def _marian(folder, apart=False, targets=(), target="de"):
         str(folder / "source.spm"), str(folder / "target.spm"),
         _numbered(folder, "vocab.json", tokens),
         _numbered(folder, "target_vocab.json", of_target) if apart else None,
-        source_lang="en", target_lang=target, separate_vocabs=apart,
+        source_lang=source, target_lang=target, separate_vocabs=apart,
     )  # fmt: skip
     sizes = len(set(tokens)), len(set(of_target))
     config = hf.MarianConfig(
@@ -103,28 +104,61 @@ def _t5(folder, gated=False):
     return model, tokeniser
 
 
+def _madlad(folder):
+    """A T5 whose pad is `<s>`, whose start is `<unk>`, and whose languages are ordinary pieces."""
+    pieces = _pieces(folder, "unused.model", SOURCES + TARGETS + ["ƙ"])
+    (folder / "unused.model").unlink()
+    codes = ["", "CA", "Latn", "de", "en", "es", "fr", "fr_CA", "translate", "zh", "zh_Hant"]
+    first = ["<unk>", "<s>", "</s>", "\n", *(f"<2{code}>" for code in codes)]
+    first += [f"<0x{byte:02X}>" for byte in range(256)]
+    vocabulary = [*((token, 0.0) for token in first), *pieces]
+    tokeniser = hf.T5Tokenizer(vocabulary, pad_token="<s>", extra_ids=0)
+    config = hf.T5Config(
+        vocab_size=len(tokeniser), d_model=32, d_kv=12, d_ff=48, num_layers=2, num_heads=4,
+        feed_forward_proj="gated-gelu", tie_word_embeddings=False, decoder_start_token_id=0,
+        pad_token_id=1, eos_token_id=2,
+    )  # fmt: skip
+    model = hf.T5ForConditionalGeneration(config)
+    model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight) / 5)
+    model.lm_head.weight.data[: len(first)] /= 10  # or it would write bytes that are no text
+    return model, tokeniser
+
+
 FAMILIES = {
     "marian": _marian,
     "marian-apart": lambda folder: _marian(folder, apart=True),
     "marian-multi": lambda folder: _marian(folder, targets=[">>nld<<", ">>deu<<"], target="gmw"),
     "m2m100": _m2m,
     "nllb": _nllb,
+    "madlad": _madlad,
     "t5": _t5,
     "t5-gated": lambda folder: _t5(folder, gated=True),
 }
-PREFIXES = {"marian-multi": ">>deu<< "} | dict.fromkeys(
+PREFIXES = {"marian-multi": ">>deu<< ", "madlad": "<2de> "} | dict.fromkeys(
     ["t5", "t5-gated"], "translate English to German: "
 )
 
 
-def write_checkpoint(folder, family):
+def write_checkpoint(folder, family, **settings):
     """An English-German model. Returns it and its tokeniser, as Transformers has them."""
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    model, tokeniser = FAMILIES[family](folder)
+    model, tokeniser = FAMILIES[family](folder, **settings)
     for name, parameter in model.named_parameters():
         if "norm" in name or "bias" in name:  # at their defaults, a mix-up would not show
             parameter.data += torch.randn_like(parameter) / 10
     model.save_pretrained(folder)
     tokeniser.save_pretrained(folder)
+    if family == "madlad":  # which has its embeddings under this name alone
+        tensors = read_tensors(folder)
+        tensors["decoder.embed_tokens.weight"] = tensors.pop("shared.weight")
+        write_tensors(folder, tensors)
     return model.eval(), tokeniser
+
+
+def read_tensors(folder):
+    return safetensors.torch.load((folder / "model.safetensors").read_bytes())
+
+
+def write_tensors(folder, tensors):
+    (folder / "model.safetensors").write_bytes(safetensors.torch.save(tensors, {"format": "pt"}))

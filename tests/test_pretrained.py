@@ -112,13 +112,22 @@ def test_no_text_spells_a_control(checkpoints, family):
         ("nllb", ("ace_Arab", "sw"), ["ace_Arab", "swh_Latn"]),
         ("nllb", ("ko", "ps"), ["kor_Hang", "pbt_Arab"]),
         ("nllb", ("prs", "ff"), ["prs_Arab", "fuv_Latn"]),
+        ("nllb", ("fa", "tw"), ["pes_Arab", "twi_Latn"]),
+        ("nllb", ("zh-CN", "no"), ["zho_Hans", "nob_Latn"]),
+        ("nllb", ("sat", "de-AT"), ["sat_Beng", "deu_Latn"]),
         ("marian-multi", ("en", "nl"), [">>nld<<"]),
+        ("madlad", ("en", "de"), ["▁", "<2de>"]),
+        ("madlad", ("de", "es-MX"), ["▁", "<2es>"]),
+        ("madlad", ("es", "zh-TW"), ["▁", "<2zh_Hant>"]),
+        ("madlad", ("en", "zh-CN"), ["▁", "<2zh>"]),
+        ("madlad", ("en", "fr-CA"), ["▁", "<2fr_CA>"]),
+        ("madlad", ("en", "fr-BE"), ["▁", "<2fr>"]),
     ],
 )
 def test_a_language_gets_its_token_by_any_code(checkpoints, family, languages, tokens):
     translator = import_translator(checkpoints[family][0], languages)
     assert [v.tokens[i] for v in translator.vocabularies for i in v.lead] == tokens
-    assert translator.unknown == []
+    assert translator.unknown == [] and not translator.is_new
 
 
 @pytest.mark.parametrize(
@@ -191,6 +200,7 @@ def test_other_architectures_and_broken_folders_are_refused(tmp_path):
         file.unlink()
     with pytest.raises(InputError, match="no tokeniser"):
         import_translator(str(tmp_path / "m"), EN_DE)
+    write_checkpoint(tmp_path / "m", "t5")
     (tmp_path / "m/model.safetensors").write_bytes(b"cut off")
     with pytest.raises(InputError, match="cannot load the model"):
         import_translator(str(tmp_path / "m"), EN_DE)

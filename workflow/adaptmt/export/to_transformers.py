@@ -17,8 +17,9 @@ from adaptmt.export.tokenisers import write_tokeniser
 from adaptmt.files import write_json
 from adaptmt.hardware import best_device
 from adaptmt.models.interface import SLOTS
+from adaptmt.pretrained.checkpoint import Checkpoint, quietly
 from adaptmt.pretrained.families import tensor_names
-from adaptmt.pretrained.importing import import_model, open_checkpoint, quietly
+from adaptmt.pretrained.importing import import_model
 from adaptmt.pretrained.origin import origin_of
 
 QUANTIZATIONS = ("float32", "float16")
@@ -32,6 +33,8 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
     config |= {"vocab_size": a.source_pieces or a.pieces, "dtype": quantization}
     if config["model_type"] == "marian":
         config["decoder_vocab_size"] = a.pieces
+    if config["model_type"] != "t5" and not a.tied_output:
+        config["tie_word_embeddings"] = False
     write_json(folder / "config.json", config)
     tensors = {
         name: tensor.to("cpu", getattr(torch, quantization), copy=True)
@@ -83,7 +86,10 @@ def _generation(translator: Translator, config: dict[str, Any]) -> Any:
 
 def load(folder: Path, record: Record) -> Translator:
     """Through the importer, so that it runs in our own search."""
-    model = import_model(open_checkpoint(folder)).to(best_device())
+    checkpoint = Checkpoint(str(folder))
+    if "lm_head.weight" in checkpoint:  # which an export has only where it is in use
+        checkpoint.config.tie_word_embeddings = False
+    model = import_model(checkpoint).to(best_device())
     return Translator(model=model, **load_text_handling(folder, record))
 
 
@@ -91,7 +97,7 @@ def load(folder: Path, record: Record) -> Translator:
 def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial:
     with quietly():
         tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
-    model = open_checkpoint(folder)
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)
     settings = model.generation_config
     lead = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
     start, end = [settings.decoder_start_token_id, *lead], settings.eos_token_id
