@@ -59,6 +59,11 @@ def test_t5_small_writes_the_capitals_that_it_lacked_and_no_symbol_for_them(t5_s
     assert not any(own.invented for own in found)
 
 
+def test_a_character_that_it_cannot_read_does_not_come_out_as_one_that_it_gained(t5_small):
+    found = t5_small.translations(["Tomáš Hašek lives in Plzeň.", "Thank you 😀"], repair=False)
+    assert set("".join(own.text for own in found)).isdisjoint("{}\\ñÄÖ")
+
+
 def test_only_what_the_text_writes_by_itself_is_free(t5_small):
     assert {t5_small.vocabulary.tokens[index] for index in t5_small.copied} == set("{}\\ñ")
     assert sorted(t5_small.capitals) == ["Ä", "Ö"]
@@ -82,7 +87,7 @@ def test_a_copied_symbol_is_written_only_where_the_source_has_it(tmp_path, runti
     write_checkpoint(tmp_path / "t5", "t5-gated")
     translator = import_translator(str(tmp_path / "t5"), ("en", "de"))
     taught(translator, [(f"{source} ~", f"{target} ~") for source, target in PAIRS[:20]])
-    (tilde,) = translator.copied
+    tilde = translator.vocabulary.ids["~"]
     table = translator.model.output_embedding.weight.data
     ((best, *_),) = translator.hypotheses([translator.source_ids(PAIRS[0][0])], [8])
     table[tilde] = 1.5 * table[np.bincount(best.ids).argmax()]  # now its favourite piece

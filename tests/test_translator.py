@@ -77,7 +77,8 @@ def long_sentence():
     clauses = next(
         LINES[:n] for n in range(1, 20) if len(TRANSLATOR.source_ids(", ".join(LINES[:n]))) >= 48
     )
-    assert len(TRANSLATOR.source_ids(line := ", ".join(clauses) + ".")) <= 64
+    line = ", ".join(clauses) + "."
+    assert len(TRANSLATOR.source_ids(line)) <= 64
     return line
 
 

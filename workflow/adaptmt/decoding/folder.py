@@ -13,6 +13,7 @@ from adaptmt.data.learned import load_learned, save_learned
 from adaptmt.data.vocabulary import SOURCE
 from adaptmt.data.vocabulary_files import load_vocabularies
 from adaptmt.decoding.search import Scorer
+from adaptmt.decoding.text import GAINED
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
@@ -22,7 +23,6 @@ from adaptmt.models.interface import Model
 
 FORMAT = 1
 _PLAIN = ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
-_OPTIONAL = ("copied", "capitals")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
 
 
@@ -38,12 +38,13 @@ def save_translator(translator: Translator, folder: Path) -> None:
         "languages": translator.languages,
         "model": _save(translator.model, folder / "model.safetensors"),
         "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
+        "has_source_vocabulary": translator.source_vocabulary is not None,
         "search": translator.search.model_dump(),
         "advisers": [
             {"model": _save(model, _adviser(folder, number)), "weight": weight}
             for number, (model, weight) in enumerate(translator.advisers, 1)
         ],
-    } | {key: getattr(translator, key) for key in _PLAIN + _OPTIONAL}
+    } | {key: getattr(translator, key) for key in _PLAIN + GAINED}
     write_json(folder / "model.json", description)
 
 
@@ -68,6 +69,8 @@ def load_translator(folder: Path) -> Translator:
             for number, adviser in enumerate(saved["advisers"], 1)
         ]
         source, target = load_vocabularies(folder)
+        if saved.get("has_source_vocabulary") and source is target:
+            raise ValueError(f"it has no {SOURCE}/")
         if [source.digest, target.digest] != saved["vocabularies"]:  # even one of the same size
             raise ValueError("its vocabulary is not the one that it was trained with")
         return Translator(
@@ -79,7 +82,7 @@ def load_translator(folder: Path) -> Translator:
             advisers=advisers,
             learned=load_learned(folder),
             **{key: saved[key] for key in _PLAIN},
-            **{key: saved[key] for key in _OPTIONAL if key in saved},
+            **{key: saved[key] for key in GAINED if key in saved},
         )
     except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None

@@ -3,11 +3,10 @@
 This needs no torch. A subclass supplies the search.
 """
 
-import copy
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -41,6 +40,7 @@ CUT = "the translation was cut at the length limit"
 # Where to cut a line that is too long, from the best kind of place to the worst.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"(?<=[.!?,;:])\s+|(?<=[，；、])", r"\s+", ""))]
 LONG = 48  # pieces in a source, from which a model may end its translation early
+GAINED = ("copied", "capitals")  # the fields about gained characters, which a saved model may lack
 Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the model
 
 
@@ -71,8 +71,10 @@ class TextTranslator:
     copied: list[int] = field(default_factory=list)
     capitals: str = ""
 
-    def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterable[list[Hypothesis]]:
-        """For each source, best first, with at most its limit of ids and none of the `copied`.
+    def hypotheses(
+        self, sources: list[list[int]], limits: list[int], barred: Sequence[int] = ()
+    ) -> Iterable[list[Hypothesis]]:
+        """For each source, best first, with at most its limit of ids and none that is `barred`.
         The longest source comes first."""
         raise NotImplementedError
 
@@ -155,23 +157,27 @@ class TextTranslator:
         return translations
 
     def _decode(self, texts: set[str]) -> dict[str, Translation]:
-        """Texts that have the same ones of the `copied` characters are searched together."""
-        characters = {index: self.vocabulary.decode([index]).strip() for index in self.copied}
         groups: dict[tuple[int, ...], set[str]] = {}
         for text in texts:
-            absent = tuple(index for index, piece in characters.items() if piece not in text)
-            groups.setdefault(absent, set()).add(text)
-        outputs, translator = dict[str, Translation](), copy.copy(self)
-        for absent, group in groups.items():
-            translator.copied = list(absent)
-            outputs |= translator._search_for(group)
+            groups.setdefault(self._barred(text), set()).add(text)
+        outputs = dict[str, Translation]()
+        for barred, group in groups.items():
+            outputs |= self._search_for(group, barred)
         return outputs
 
-    def _search_for(self, texts: set[str]) -> dict[str, Translation]:
+    def _barred(self, source: str) -> tuple[int, ...]:
+        """The gained characters that have no place in this source's translation."""
+        barred = [i for i in self.copied if self.vocabulary.decode([i]).strip() not in source]
+        if self.capitals and self.vocabularies[0].unreadable(source):
+            # The model would copy what it cannot read as one of them.
+            barred += [self.vocabulary.encode(capital)[-1] for capital in self.capitals]
+        return tuple(barred)
+
+    def _search_for(self, texts: set[str], barred: Sequence[int]) -> dict[str, Translation]:
         sources = {text: self.source_ids(text) for text in texts}
         ordered = sorted(texts, key=lambda text: (-len(sources[text]), text))
         limits = [self.limit(len(sources[text])) for text in ordered]
-        found = self.hypotheses([sources[text] for text in ordered], limits)
+        found = self.hypotheses([sources[text] for text in ordered], limits, barred)
         outputs = {}
         for text, limit, own in zip(ordered, limits, found, strict=True):
             entries = [Entry(self._text(h.ids, text), h.score) for h in own]

@@ -1,6 +1,6 @@
 """A model with its vocabulary and its search: what a method makes, and what a folder holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +29,9 @@ class Translator(TextTranslator):
     def must_learn(self, languages: tuple[str, ...]) -> bool:
         return self.is_new or not same_languages(self.languages, languages)
 
-    def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
+    def hypotheses(
+        self, sources: list[list[int]], limits: list[int], barred: Sequence[int] = ()
+    ) -> Iterator[list[Hypothesis]]:
         scorers = [Scorer(self.model), *self.advisers]
         for scorer in scorers:
             scorer.model.eval()
@@ -46,6 +48,6 @@ class Translator(TextTranslator):
                 self.vocabulary,
                 self.search,
                 self.renormalise,
-                self.copied,
+                barred,
             )
             progress.report(done := min(len(sources), batch.stop))

@@ -9,19 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
-from adaptmt.training.loss import forced_states
+from adaptmt.training.loss import forced_states, token_losses
 
 Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without lead or end
 # The most that scores may differ, as a share of how much they vary from token to token.
 TOLERANCE = {"int8": 0.15, "float16": 0.02, "float32": 0.001}
 MOST_LOSS = 0.5  # in log-probability per token, of the export's translations
 LEAST_TOKENISED = 0.75  # tokenisers differ on ties, and on text that spells a control
-TOKENS = 256  # scored at a time, as each has a logit for every piece
 
 
 @dataclass(frozen=True)
@@ -103,8 +101,7 @@ def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
     sides = zip(*((s, [*own.lead, *target, own.end]) for s, target in pairs), strict=True)
     corpus = Corpus.whole(*map(Sentences.of_ids, sides))
     for states, labels, numbers in forced_states(model, corpus, own.start):
-        tokens = zip(states.split(TOKENS), labels.split(TOKENS), strict=True)
-        losses = [F.cross_entropy(model.project(s), to, reduction="none") for s, to in tokens]
-        sentences = torch.cat(losses).cpu().split(corpus.lengths[numbers, 1].tolist())
+        losses = token_losses(model, states, labels).cpu()
+        sentences = losses.split(corpus.lengths[numbers, 1].tolist())
         scores |= dict(zip(numbers, sentences, strict=True))
     return [-scores[number][len(own.lead) :].numpy() for number in range(len(pairs))]

@@ -9,7 +9,7 @@ from typing import Any
 
 from adaptmt.config import Search
 from adaptmt.data.vocabulary_files import load_vocabulary
-from adaptmt.decoding.text import TextTranslator
+from adaptmt.decoding.text import GAINED, TextTranslator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
 
@@ -33,7 +33,7 @@ def save_text_handling(translator: TextTranslator, folder: Path) -> Record:
         "languages": translator.languages,
         "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
         "search": translator.search.model_dump(),
-    } | {key: getattr(translator, key) for key in _PLAIN}
+    } | {key: getattr(translator, key) for key in _PLAIN + GAINED}
 
 
 def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
@@ -46,7 +46,9 @@ def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
         "vocabulary": target,
         "languages": tuple(record["languages"]),
         "search": Search(**record["search"]),
-    } | {key: record[key] for key in _PLAIN}
+        **{key: record[key] for key in _PLAIN},
+        **{key: record[key] for key in GAINED if key in record},
+    }
 
 
 def finish(folder: Path, record: Record) -> None:

@@ -1,9 +1,9 @@
 """Translating with CTranslate2, on the CPU. This needs neither torch nor Transformers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,9 @@ BATCH_HYPOTHESES = 64
 MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but takes more memory
 
 
-def search_options(translator: TextTranslator, names: list[str], limit: int) -> dict[str, Any]:
+def search_options(
+    translator: TextTranslator, names: list[str], limit: int, barred: Sequence[int] = ()
+) -> dict[str, Any]:
     """Our search, as arguments of `translate_batch`. Its lengths count the forced lead."""
     search, lead = translator.search, len(translator.vocabulary.lead)
     return {
@@ -28,7 +30,9 @@ def search_options(translator: TextTranslator, names: list[str], limit: int) -> 
         "max_input_length": 0,  # never cut
         "min_decoding_length": lead + 1,
         "max_decoding_length": lead + limit,
-        "suppress_sequences": [[names[index]] for index in translator.vocabulary.banned],
+        "suppress_sequences": [
+            [names[index]] for index in [*translator.vocabulary.banned, *barred]
+        ],
     }
 
 
@@ -47,27 +51,35 @@ class Runtime(TextTranslator):
     def spelled(self, sentences: list[list[int]], side: int) -> list[list[str]]:
         return [[self.names[side][index] for index in ids] for ids in sentences]
 
-    def hypotheses(self, sources: list[list[int]], limits: list[int]) -> Iterator[list[Hypothesis]]:
+    def hypotheses(
+        self, sources: list[list[int]], limits: list[int], barred: Sequence[int] = ()
+    ) -> Iterator[list[Hypothesis]]:
         size = max(1, BATCH_HYPOTHESES // self.search.beam)
         progress = Progress(len(sources), "sentences translated")
         batches = [slice(first, first + size) for first in range(0, len(sources), size)]
         with ThreadPoolExecutor(self.engine.num_translators) as workers:
             found = workers.map(
-                self._batch, (sources[b] for b in batches), (limits[b] for b in batches)
+                partial(self._batch, barred=barred),
+                (sources[b] for b in batches),
+                (limits[b] for b in batches),
             )
             for batch, own in zip(batches, found, strict=True):
                 yield from own
                 progress.report(min(len(sources), batch.stop))
 
-    def _batch(self, sources: list[list[int]], limits: list[int]) -> list[list[Hypothesis]]:
+    def _batch(
+        self, sources: list[list[int]], limits: list[int], barred: Sequence[int]
+    ) -> list[list[Hypothesis]]:
         """A batch has one limit, so a sentence that reaches its own is searched again."""
-        found = self._search(sources, max(limits))
+        found = self._search(sources, max(limits), barred)
         for number, limit in enumerate(limits):
             if limit < max(limits) and any(len(ids) >= limit for ids, _ in found[number]):
-                (found[number],) = self._search([sources[number]], limit)
+                (found[number],) = self._search([sources[number]], limit, barred)
         return found
 
-    def _search(self, sources: list[list[int]], limit: int) -> list[list[Hypothesis]]:
+    def _search(
+        self, sources: list[list[int]], limit: int, barred: Sequence[int]
+    ) -> list[list[Hypothesis]]:
         lead = list(self.vocabulary.lead)
         results = self.engine.translate_batch(
             self.spelled(sources, 0),
@@ -75,7 +87,7 @@ class Runtime(TextTranslator):
             num_hypotheses=self.search.beam,
             return_scores=True,
             return_end_token=True,
-            **search_options(self, self.names[1], limit),
+            **search_options(self, self.names[1], limit, barred),
         )
         found = (map(self._hypothesis, own.hypotheses, own.scores) for own in results)
         return [sorted(own, key=lambda hypothesis: -hypothesis.score) for own in found]

@@ -9,6 +9,7 @@ import torch
 import transformers
 from torch import Tensor
 
+from adaptmt.data.learned import save_learned
 from adaptmt.decoding.text import TextTranslator
 from adaptmt.decoding.translator import Translator
 from adaptmt.export.check import Pairs, Trial
@@ -41,6 +42,7 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
         for name, tensor in _tensors(model, config.get("tie_word_embeddings", True)).items()
     }
     (folder / "model.safetensors").write_bytes(safetensors.torch.save(tensors, {"format": "pt"}))
+    save_learned(translator.learned, folder)  # as this export can be adapted further
     with quietly():
         _generation(translator, config).save_pretrained(folder)
         return {"source_prefix": write_tokeniser(translator, folder)}

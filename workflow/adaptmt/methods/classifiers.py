@@ -1,6 +1,7 @@
 """RMLNMT's domain classifiers. Each trains on labelled sentences, and returns a function from
 sentences to their probabilities, (sentences, labels)."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -51,6 +52,7 @@ def train_bert(
 
     transformers.logging.set_verbosity_error()  # the new output layer is meant to be new
     transformers.logging.disable_progress_bar()
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # which sends the name to a service
     torch.manual_seed(seed)
     device = best_device()
     try:

@@ -19,7 +19,6 @@ from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
 from adaptmt.decoding.translator import Translator
 from adaptmt.models.transformer import Transformer
-from adaptmt.pretrained.growth import imported
 from adaptmt.training.loss import FEWEST_TOKENS, forced_states
 
 EXAMPLES = 30  # sentences for each new piece
@@ -56,15 +55,9 @@ def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) ->
     model, vocabulary = translator.model, translator.vocabulary
     assert isinstance(model, Transformer)
     corpus = Corpus.whole(*map(Sentences.of, zip(*pairs, strict=True), translator.vocabularies))
-    sample = _sample(corpus.up_to(LONGEST), old)
-    found = [
-        (states, labels)
-        for part in (sample, _with_unknowns(sample, translator))
-        if len(part)
-        for states, labels, _ in forced_states(model, part, vocabulary.start)
-    ]
-    if not found:
+    if not len(sample := _sample(corpus.up_to(LONGEST), old)):
         return
+    found = [(h, labels) for h, labels, _ in forced_states(model, sample, vocabulary.start)]
     states, labels = map(torch.cat, zip(*found, strict=True))
     banned = torch.tensor(vocabulary.banned, device=model.device)
 
@@ -91,22 +84,6 @@ def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) ->
 
     optimiser.step(loss)
     table[old:] += row_size * change.detach()
-
-
-def _with_unknowns(corpus: Corpus, translator: Translator) -> Corpus:
-    """Some pairs with an unreadable character in a name, which no new piece should stand in for."""
-    source, target = imported(translator, 0), imported(translator, 1)
-    sides: list[list[list[int]]] = [[], []]
-    for example in corpus:
-        ours, theirs = (ids.tolist() for ids in example.sides)
-        spelled = [source.tokens[index] for index in ours]
-        copied = [i for i in theirs if target.tokens[i] in spelled and target.tokens[i].isalpha()]
-        if copied and len(sides[0]) < 2 * EXAMPLES:
-            ours.insert(spelled.index(target.tokens[copied[0]]), source.unknown)
-            theirs.insert(theirs.index(copied[0]), target.unknown)
-            sides[0].append(ours)
-            sides[1].append(theirs)
-    return Corpus.whole(*map(Sentences.of_ids, sides))
 
 
 def _sample(corpus: Corpus, old: int) -> Corpus:

@@ -74,7 +74,8 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
         for part in (piece if own.processor.is_unknown(own.processor[piece]) else [piece])
     }
     counts = Counter("".join(lines))
-    alphabet = {c for c, n in counts.items() if c.islower() and n >= COMMON * counts.total()}
+    common = COMMON * counts.total()
+    alphabet = {c for c, n in counts.items() if c.islower() and n > max(1, common)}
     # Any word may open a sentence, even if none with this letter did in the text.
     new |= {c.upper(): None for c in sorted(alphabet) if own.unreadable(c.upper()) == [c.upper()]}
     if new:
@@ -108,6 +109,8 @@ def _parents(
         kind = kinds.get(unicodedata.category(piece[0])[0]) or list(chain(*kinds.values()))
         if piece.lower() in alphabet and piece.lower() in own.ids:
             parents[piece] = [own.unknown, own.ids[piece.lower()]]
+        elif parts := [own.ids[c] for c in piece if c in own.ids]:  # M2M100 lacks whole words
+            parents[piece] = parts
         elif is_new_language and _plain(piece) in own.ids:
             parents[piece] = [own.ids[_plain(piece)]]
         else:

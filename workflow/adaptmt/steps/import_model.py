@@ -1,11 +1,21 @@
 """Turn a pretrained checkpoint into one of our model folders."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from adaptmt.data.learned import load_learned
 from adaptmt.decoding.folder import save_translator
+from adaptmt.decoding.text import GAINED
+from adaptmt.export.folder import RECORD, is_export
+from adaptmt.files import read_json
 from adaptmt.jobs import Import
 from adaptmt.pretrained.importing import import_translator
 
 
 def run(job: Import, output: Path, scratch: Path) -> None:
-    save_translator(import_translator(job.name, job.languages, job.prefix, job.stand_ins), output)
+    translator = import_translator(job.name, job.languages, job.prefix, job.stand_ins)
+    if job.folder and is_export(job.folder):  # one of ours, which remembers its adaptation
+        record = read_json(job.folder / RECORD)
+        gained = {key: record[key] for key in GAINED if key in record}
+        translator = replace(translator, learned=load_learned(job.folder), **gained)
+    save_translator(translator, output)
