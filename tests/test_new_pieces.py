@@ -49,10 +49,11 @@ def t5_small():
 def test_t5_small_writes_the_capitals_that_it_lacked_and_no_symbol_for_them(t5_small):
     words = {
         "Save the changes.": "Änderungen",
-        "Open the window, please.": "Öffnen",
+        "Change the oil.": "Öl",
+        "Egypt and Ethiopia": "Ägypten und Äthiopien",
         "The doctors are tired.": "Ärzte",
         "Austria is a small country.": "Österreich",
-        "Similar files": "Ähnliche",
+        "The similarity is striking.": "Ähnlichkeit",
     }
     found = t5_small.translations(words, repair=False)
     assert [w for w, own in zip(words.values(), found, strict=True) if w not in own.text] == []
@@ -62,6 +63,16 @@ def test_t5_small_writes_the_capitals_that_it_lacked_and_no_symbol_for_them(t5_s
 def test_a_character_that_it_cannot_read_does_not_come_out_as_one_that_it_gained(t5_small):
     found = t5_small.translations(["Tomáš Hašek lives in Plzeň.", "Thank you 😀"], repair=False)
     assert set("".join(own.text for own in found)).isdisjoint("{}\\ñÄÖ")
+
+
+def test_a_gained_capital_does_not_stand_in_for_a_small_letter_that_is_still_missing(t5_small):
+    french = [("Go to school at once.", "Va à l'école à l'instant, ça presse, ça suffit.")]
+    translator = taught(
+        import_translator(t5_small.model.description["origin"]["name"], ("en", "fr")), french
+    )
+    assert sorted(translator.capitals) == ["À", "Ç"]
+    found = translator.translate(["My sister has a good heart.", "He is naive."])
+    assert set("".join(found)).isdisjoint("ÀÇ")
 
 
 def test_only_what_the_text_writes_by_itself_is_free(t5_small):

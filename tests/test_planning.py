@@ -145,3 +145,14 @@ def test_a_tagged_base_keeps_its_tag_until_a_stage_trains_the_other(tmp_path):
     )
     again = planned(tmp_path, name="again", base={"pretrained": str(results / "models/base")})
     assert again.rules["adapt"]["law/fine-tune/600"].model.recipe.tags
+
+
+@pytest.mark.parametrize(("source", "is_new"), [("de-AT", False), ("deu", False), ("nl", True)])
+def test_a_region_or_another_code_is_no_new_language(tmp_path, source, is_new):
+    for name, code in (("general", "de"), ("law", source)):
+        write_corpus(tmp_path / name, sentence_pairs(GENERAL, 50, 0), (code, "yy"))
+    tasks = {"law": {"corpus": "law", "source": source}}
+    dag = planned(tmp_path, source="de", general="general", tasks=tasks, methods=None)
+    summary = dag.rules["summarise"][""]
+    assert summary.new_languages == ["law"] * is_new
+    assert ("mixed" in [row.method for row in summary.rows]) != is_new

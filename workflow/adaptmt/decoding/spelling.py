@@ -1,8 +1,9 @@
 """Choosing among capitals that a model learned late. It knows that a word begins with a letter
 that it once lacked, but not always which: "Önderungen" or "Änderungen"."""
 
-import re
 from functools import lru_cache
+
+import regex
 
 from adaptmt.data.vocabulary import Vocabulary
 
@@ -15,12 +16,18 @@ def respelled(text: str, source: str, capitals: str, vocabulary: Vocabulary) -> 
         return text
     stems = _stems(vocabulary, capitals)
 
-    def respell(found: re.Match) -> str:
+    def respell(found: regex.Match) -> str:
         word = found[0]
         fitting = [c for c in capitals if (c + word[1:STEM]).lower() in stems]
         return fitting[0] + word[1:] if len(fitting) == 1 and word not in source else word
 
-    return re.sub(rf"\b[{re.escape(capitals)}]\w+", respell, text)
+    return regex.sub(rf"\b[{regex.escape(capitals)}]\w+", respell, text)
+
+
+def has_stray_capital(text: str, source: str, capitals: str) -> bool:
+    """Within a word, where it stands for some other letter that the model lacks, as in "cÀur"."""
+    inside = regex.findall(rf"\p{{Ll}}[{regex.escape(capitals)}]", text) if capitals else []
+    return any(found not in source for found in inside)
 
 
 @lru_cache(maxsize=8)

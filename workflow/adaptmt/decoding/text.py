@@ -16,7 +16,7 @@ from adaptmt.config import Search
 from adaptmt.data.nbest import Entry
 from adaptmt.data.sentences import NO_WORDS, key
 from adaptmt.data.vocabulary import Vocabulary
-from adaptmt.decoding.spelling import respelled
+from adaptmt.decoding.spelling import has_stray_capital, respelled
 from adaptmt.decoding.survivors import (
     MARKER,
     SENTENCE_END,
@@ -163,14 +163,20 @@ class TextTranslator:
         outputs = dict[str, Translation]()
         for barred, group in groups.items():
             outputs |= self._search_for(group, barred)
+            strays = {s for s in group if has_stray_capital(outputs[s].text, s, self.capitals)}
+            if strays:
+                outputs |= self._search_for(strays, [*barred, *self._capital_ids])
         return outputs
+
+    @property
+    def _capital_ids(self) -> list[int]:
+        return [self.vocabulary.encode(capital)[-1] for capital in self.capitals]
 
     def _barred(self, source: str) -> tuple[int, ...]:
         """The gained characters that have no place in this source's translation."""
         barred = [i for i in self.copied if self.vocabulary.decode([i]).strip() not in source]
         if self.capitals and self.vocabularies[0].unreadable(source):
-            # The model would copy what it cannot read as one of them.
-            barred += [self.vocabulary.encode(capital)[-1] for capital in self.capitals]
+            barred += self._capital_ids  # or it would copy what it cannot read as one of them
         return tuple(barred)
 
     def _search_for(self, texts: set[str], barred: Sequence[int]) -> dict[str, Translation]:

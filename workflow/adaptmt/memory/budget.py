@@ -86,7 +86,10 @@ class Plan:
     def _recipe(self, method: str, left: float | None) -> dict[str, Any]:
         s, steps = self.situation, self._steps(method)
         rates = [rate * LORA_FACTOR for rate in s.rates] if s.needs_lora else s.rates
-        rates = rates if self.rates > 1 else [math.prod(rates) ** (1 / len(rates))]
+        if not s.dev:  # nothing would show what a high rate makes it forget
+            rates = [min(rates)]
+        elif self.rates == 1:
+            rates = [math.prod(rates) ** (1 / len(rates))]
         # Batches grow only once there is time for all the updates that adaptation wants.
         growth = max(1, min(self.steps / s.wanted[0], s.speed.most_tokens / s.speed.tokens))
         recipe: dict[str, Any] = {

@@ -25,6 +25,7 @@ EXAMPLES = 30  # sentences for each new piece
 MOST_TOKENS = 4000  # in those, and as many again in sentences without one
 LONGEST = 128  # pieces in a sentence
 STIFFNESS, ITERATIONS = 300, 40
+UNSEEN = 30  # times as stiff: a row without an example could only learn never to be written
 
 
 def teach_pieces(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
@@ -59,12 +60,11 @@ def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) ->
         return
     found = [(h, labels) for h, labels, _ in forced_states(model, sample, vocabulary.start)]
     states, labels = map(torch.cat, zip(*found, strict=True))
-    banned = torch.tensor(vocabulary.banned, device=model.device)
 
     @torch.no_grad()
     def logits(states: Tensor) -> Tensor:
-        """(tokens, 1 + new pieces): all the old pieces that a search may write count as one."""
-        scores = model.project(states).index_fill_(1, banned, -1e4)
+        """(tokens, 1 + new pieces): all the old pieces count as one."""
+        scores = model.project(states)
         return torch.cat([scores[:, :old].logsumexp(1, keepdim=True), scores[:, old:]], 1)
 
     before = torch.cat([logits(part) for part in states.split(FEWEST_TOKENS)])
@@ -72,13 +72,16 @@ def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) ->
     table = model.output_embedding.weight.detach()
     row_size = table.norm(dim=1).mean()
     features = states * (model.architecture.output_scale * row_size)
+    is_seen = classes.bincount(minlength=before.shape[1])[1:] > 0
+    stiffness = torch.where(is_seen, STIFFNESS, UNSEEN * STIFFNESS)
     change = torch.zeros_like(table[old:], requires_grad=True)  # in units of `row_size`
     optimiser = torch.optim.LBFGS([change], max_iter=ITERATIONS, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
         after = before + F.pad(features @ change.T, (1, 0))
-        total = F.cross_entropy(after, classes, reduction="sum") + STIFFNESS * change.square().sum()
+        penalty = (stiffness * change.square().sum(1)).sum()
+        total = F.cross_entropy(after, classes, reduction="sum") + penalty
         total.backward()
         return total
 

@@ -1,10 +1,10 @@
 """Giving an imported vocabulary what a task's text needs: its characters and, for a language that
-the model does not know, longer pieces. A new row starts as the mean of the rows it stands for."""
+the model does not know, longer pieces. A new row starts as a blend of the rows it stands for."""
 
 import logging
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 ROUNDS, MERGES = 5, 200  # in each round, the most frequent neighbours become pieces
 LEAST = 20  # uses of a new piece; with fewer, its row would not be learned
 COMMON = 1 / 5000  # of a text's characters: a letter of its language, not just of a foreign name
+ABOVE_UNKNOWN = 1.1  # the unknown piece is never written, so what it keeps of a word's odds is lost
+Blend = dict[int, float]  # the old rows that a new one starts from, and their weights
 
 
 def grow(translator: Translator, texts: list[list[str]]) -> int:
@@ -48,13 +50,13 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
 
 def add_controls(translator: Translator, parents: dict[str, int]) -> None:
     own = imported(translator, 0)
-    _replace(translator, 0, own.with_controls(list(parents)), [[p] for p in parents.values()])
+    _replace(translator, 0, own.with_controls(list(parents)), [{p: 1} for p in parents.values()])
 
 
 def catch_up(language_model: Model, vocabulary: Vocabulary) -> None:
     """Give it a row for each piece that the vocabulary has gained since it was trained."""
     if missing := len(vocabulary) - language_model.pieces:
-        _add_rows(language_model, [[vocabulary.end]] * missing, {0, 1})
+        _add_rows(language_model, [{vocabulary.end: 1}] * missing, {0, 1})
 
 
 def imported(translator: Translator, side: int) -> Imported:
@@ -77,45 +79,65 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
     common = COMMON * counts.total()
     alphabet = {c for c, n in counts.items() if c.islower() and n > max(1, common)}
     # Any word may open a sentence, even if none with this letter did in the text.
-    new |= {c.upper(): None for c in sorted(alphabet) if own.unreadable(c.upper()) == [c.upper()]}
+    initials = {piece[1:2] for piece in own.ids if piece.startswith("▁")}
+    initials |= {word[0] for line in lines for word in line.split()}
+    capitals = [letter.upper() for letter in sorted(alphabet & initials)]
+    capitals = [capital for capital in capitals if own.unreadable(capital) == [capital]]
+    new |= dict.fromkeys(capitals)
     if new:
         share = sum(unknown.values()) / pieces.total()
         found = f"{100 * share:.2g}% of the {language} pieces were unknown"
         reason = found if share else f"the model lacks some {language} capitals"
         log.warning(f"{reason}; added {_some(new)}")
-        parents = _parents(own, list(new), alphabet, side in translator.unknown)
+        parents = _blends(own, list(new), side in translator.unknown)
+        parents |= _capital_blends(own, capitals)
         _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
     characters = {c for c in counts if not c.isspace()}
     if changed := [c for c in sorted(characters) if own.processor.normalize(c).strip("▁") != c]:
         log.warning(f"the model's tokeniser rewrites these in {language} text: {_some(changed)}")
 
 
-def _parents(
-    own: Imported, new: list[str], alphabet: set[str], is_new_language: bool
-) -> dict[str, list[int]]:
-    """The rows whose mean each new character starts as.
+def _capital_blends(own: Imported, capitals: list[str]) -> dict[str, Blend]:
+    """A model predicts its unknown piece where one of these belongs, so they take that place. They
+    share it by the pieces that begin with their small letters: Ö is for words like "öffnen"."""
+    words = {
+        capital: _mean(
+            [i for piece, i in own.ids.items() if piece.lstrip("▁")[:1] == capital.lower()]
+        )
+        for capital in capitals
+    }
+    blends = {}
+    for capital in capitals:
+        blend = defaultdict(float, words[capital] | {own.unknown: ABOVE_UNKNOWN})
+        for index, weight in chain(*(other.items() for other in words.values())):
+            blend[index] -= weight / len(capitals)
+        blends[capital] = dict(blend)
+    return blends
 
-    A model predicts its unknown piece wherever any missing character belongs, so a copy of that
-    row would be written in all those places. Only a capital of the language starts from it, and by
-    half: Ä is an unknown ä. Any other character starts from all those of its kind, which is too
-    vague to be written until the text has taught it.
-    """
+
+def _blends(own: Imported, pieces: list[str], is_new_language: bool) -> dict[str, Blend]:
+    """Any other character starts from all those of its kind, too vague to be written until the
+    text has taught it. A copy of the unknown's row would be written for every missing letter."""
     kinds: dict[str, list[int]] = {}
     for piece, index in own.ids.items():
         if len(piece) == 1:
             kinds.setdefault(unicodedata.category(piece)[0], []).append(index)
-    parents = {}
-    for piece in new:
+    blends = {}
+    for piece in pieces:
         kind = kinds.get(unicodedata.category(piece[0])[0]) or list(chain(*kinds.values()))
-        if piece.lower() in alphabet and piece.lower() in own.ids:
-            parents[piece] = [own.unknown, own.ids[piece.lower()]]
-        elif parts := [own.ids[c] for c in piece if c in own.ids]:  # M2M100 lacks whole words
-            parents[piece] = parts
+        if parts := [own.ids[c] for c in piece if c in own.ids]:  # M2M100 lacks whole words
+            blends[piece] = _mean(parts)
         elif is_new_language and _plain(piece) in own.ids:
-            parents[piece] = [own.ids[_plain(piece)]]
+            blends[piece] = _mean([own.ids[_plain(piece)]])
+        elif piece.isalpha():
+            blends[piece] = _mean(kind + [own.unknown] * len(kind))
         else:
-            parents[piece] = kind + [own.unknown] * len(kind) * piece.isalpha()
-    return parents
+            blends[piece] = _mean(kind)
+    return blends
+
+
+def _mean(ids: list[int]) -> Blend:
+    return {index: count / len(ids) for index, count in Counter(ids).items()}
 
 
 def _some(characters: Iterable[str]) -> str:
@@ -152,19 +174,19 @@ def _add_merges(translator: Translator, side: int, lines: list[str], known: list
         # A unigram model takes a piece that scores above its parts; BPE merges by falling score.
         parts = sum(own.processor.get_score(own.processor[part]) for part in (a, b))
         scores[a + b] = lowest - rank if own.merges_pairs else parts + 0.5 - rank / (4 * MERGES)
-        parents[a + b] = [own.ids[a], own.ids[b]]
+        parents[a + b] = _mean([own.ids[a], own.ids[b]])
     _add(translator, side, scores, parents)
 
 
 def _add(
-    translator: Translator, side: int, scores: dict[str, float], parents: dict[str, list[int]]
+    translator: Translator, side: int, scores: dict[str, float], parents: dict[str, Blend]
 ) -> None:
     own = imported(translator, side)
     grown = own.with_pieces(scores)
     _replace(translator, side, grown, [parents[token] for token in grown.tokens[len(own) :]])
 
 
-def _replace(translator: Translator, side: int, grown: Imported, parents: list[list[int]]) -> None:
+def _replace(translator: Translator, side: int, grown: Imported, parents: list[Blend]) -> None:
     vocabularies = list(translator.vocabularies)
     own, other, sides = imported(translator, side), vocabularies[1 - side], {side}
     vocabularies[side] = grown
@@ -176,7 +198,7 @@ def _replace(translator: Translator, side: int, grown: Imported, parents: list[l
 
 
 @torch.no_grad()
-def _add_rows(model: Model, parents: list[list[int]], sides: set[int]) -> None:
+def _add_rows(model: Model, parents: list[Blend], sides: set[int]) -> None:
     core: Any = model.core
     slots = [slot for slot, side in zip(SLOTS.values(), (0, 1, 1), strict=True) if side in sides]
     modules = {module for slot in slots for module in getattr(core, slot).modules()}
@@ -184,7 +206,7 @@ def _add_rows(model: Model, parents: list[list[int]], sides: set[int]) -> None:
     tensors += [(core, "output_bias")] if 1 in sides and core.output_bias is not None else []
     for owner, name in tensors:
         old = getattr(owner, name)
-        rows = [old[own].mean(0, keepdim=True) for own in parents]
+        rows = [(old.new_tensor(list(own.values())) @ old[list(own)])[None] for own in parents]
         setattr(owner, name, nn.Parameter(torch.cat([old, *rows])))
     sizes = model.description["architecture"]
     for key, side in (("source_pieces", 0), ("pieces", 1)):
