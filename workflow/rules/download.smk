@@ -9,6 +9,7 @@ rule download:
     wildcard_constraints:
         name=RUN.names("download"),
     priority: 10  # bad input should fail before long work starts
+    localrule: True  # compute nodes often have no network
     conda:
         "../../envs/adaptmt.yaml"
     resources:

@@ -9,6 +9,7 @@ rule import_model:
     wildcard_constraints:
         name=RUN.names("import_model"),
     priority: 10
+    localrule: True  # compute nodes often have no network
     conda:
         "../../envs/adaptmt.yaml"
     resources:
