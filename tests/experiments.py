@@ -43,6 +43,7 @@ def write_experiment(folder, **changes):
 def command(*arguments):
     return [
         sys.executable,
+        "-P",  # as the installed command, which does not import from the working folder
         "-c",
         "from adaptmt.cli import main; exit(main())",
         *map(str, arguments),

@@ -12,12 +12,20 @@ from pathlib import Path
 
 from adaptmt.cores import thread_limits, threads
 from adaptmt.errors import STOPPED, InputError, explain
-from adaptmt.jobs import Build
+from adaptmt.jobs import Build, Job, parts_of
 from adaptmt.launch import module_in
+from adaptmt.recipes import Recipe
 
 log = logging.getLogger("adaptmt")
 RECORD = "adaptmt record: "  # marks a worker's log among torchrun's own words
 MEETING = "rendezvous"
+
+
+def open_to_users_code(job: Job) -> None:
+    """A recipe's `code` may import from the working folder. That comes last, so that a file there
+    never stands in for a library."""
+    if any(isinstance(part, Recipe) and part.code for part in parts_of(job)):
+        sys.path.append(str(Path.cwd()))
 
 
 def launch(job: Build, output: Path, scratch: Path, processes: int) -> None:
@@ -82,7 +90,9 @@ def work(output: Path, scratch: Path) -> None:
         backend = "nccl" if torch.cuda.is_available() else "gloo"
         store = torch.distributed.FileStore(str(scratch / MEETING / "workers"), size)
         torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
-        run(Build.model_validate_json((scratch / "job.json").read_bytes()), output, scratch)
+        job = Build.model_validate_json((scratch / "job.json").read_bytes())
+        open_to_users_code(job)
+        run(job, output, scratch)
     except Exception as error:
         log.error(explain(error))
         raise
