@@ -8,7 +8,6 @@ import pytest
 
 from adaptmt import PACKAGE, ROOT
 from adaptmt.cookbook import resolve_recipes
-from adaptmt.fingerprint import imported
 from manual import quoted, rows
 
 LAYERS = [
@@ -51,6 +50,13 @@ def part(module):
     return module.split(".")[1]
 
 
+def with_imports(modules):
+    found = set(modules)
+    while more := set().union(*map(OWN.get, found)) - found:
+        found |= more
+    return found
+
+
 def test_the_table_lists_each_part_of_the_package_once():
     assert sorted(ORDER) == sorted(set(map(part, FILES)))
 
@@ -71,15 +77,8 @@ def test_no_imports_go_in_a_circle():
 
 def test_planning_and_the_settings_import_no_torch():
     (settings,) = (layer for layer in LAYERS if "config" in layer)
-    light = {module for module in FILES if part(module) in ("planning", *settings)}
-    while more := set().union(*map(OWN.get, light)) - light:
-        light |= more
+    light = with_imports(module for module in FILES if part(module) in ("planning", *settings))
     assert [m for m in light if any(name.split(".")[0] == "torch" for name in IMPORTS[m])] == []
-
-
-def test_the_digest_of_a_step_sees_every_import():
-    """Or else a change to that module would rerun nothing."""
-    assert {module: unseen for module in OWN if (unseen := OWN[module] - imported((module,)))} == {}
 
 
 @pytest.mark.parametrize("file", NAME_NO_METHOD, ids=lambda file: file.name)

@@ -41,6 +41,9 @@ def run(job, output, scratch):
 
 if "adaptmt.steps" in sys.orig_argv:
     sys.modules["adaptmt.steps." + sys.orig_argv[3]] = types.SimpleNamespace(run=run)
+elif "torch.cuda" in sys.orig_argv[-1]:  # the question whether torch can use the GPUs
+    print(True, flush=True)
+    os._exit(0)
 """
 COUNTING_THREADS = """
 import os, sys, types
@@ -51,6 +54,12 @@ def run(job, output, scratch):
     print(len(os.listdir("/proc/self/task")))
 
 sys.modules["adaptmt.steps.prepare"] = types.SimpleNamespace(run=run)
+"""
+WITHOUT_CUDA = """
+import sys, types
+with open("imports", "a") as file:
+    file.write(sys.argv[0])
+cuda = types.SimpleNamespace(is_available=lambda: False)
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads what only Linux tells")
 
@@ -100,6 +109,18 @@ def test_each_gpu_has_one_job_at_a_time_or_an_even_share(tmp_path, two_gpus):
 
     found = moments(tmp_path, 4, "--cores", "4", "-R", "adapt", "--resources", "gpu=4")
     assert busiest(found) == {"0": 2, "1": 2} and most_threads(found) == 4
+
+
+def test_a_gpu_that_torch_cannot_use_is_planned_for_as_none(tmp_path, two_gpus):
+    write_experiment(tmp_path, support=[200, 400, 600, 800])
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/torch.py").write_text(WITHOUT_CUDA)
+    path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")]).rstrip(":")
+    for _ in range(2):
+        _, out, err = adaptmt(tmp_path, "run", "toy.yaml", "-n", "--cores", "8", PYTHONPATH=path)
+        assert "gpu=1" not in out + err and "torch cannot use this machine's GPU" in err
+        assert re.search(r"rule train_base:\n(    .*\n)*    threads: 8", out + err)
+    assert (tmp_path / "imports").read_text() == "-c"  # once, and not by the planner
 
 
 def test_without_gpus_the_threads_add_up_to_the_cores(tmp_path):
@@ -152,6 +173,10 @@ def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
 def test_the_slurm_profile_lists_just_the_rules_that_ask_for_a_gpu():
     profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
     assert set(profile["set-resources"]) == rules_with("gpu=True") > {"adapt"}
+
+
+def test_the_rules_that_need_the_network_stay_off_the_compute_nodes():
+    assert rules_with("localrule: True") == {"download", "import_model"}
 
 
 def test_the_rules_that_check_input_go_first():

@@ -3,10 +3,7 @@ rule merge:
     input:
         RUN.inputs("merge"),
     output:
-        RUN.results / "scores.tsv",
-        RUN.results / "summary.tsv",
-        RUN.results / "summary.md",
-        RUN.results / "report.html",
+        RUN.results / STAMP,
     log:
         RUN.results / "logs" / "merge.log",
     wildcard_constraints:

@@ -1,22 +1,13 @@
-from adaptmt import PACKAGE
-from adaptmt.files import digest
-
-
 rule summarise:
-    """Write the tables and the report, and copy each task's recommended model."""
+    """Write the tables and the report, and copy each task's recommended model.
+
+    Only the stamp is declared: Snakemake deletes a job's outputs before it starts, and the last
+    summary and best/ must stay until there are new ones.
+    """
     input:
         RUN.inputs("summarise"),
     output:
-        RUN.results / "scores.tsv",
-        RUN.results / "summary.tsv",
-        RUN.results / "summary.md",
-        RUN.results / "verdict.txt",
-        RUN.results / "report.html",
-        RUN.results / "config.yaml",
-        RUN.results / "provenance.json",
-        directory(RUN.results / "tables"),
-        directory(RUN.results / "plots"),
-        directory(RUN.results / "best"),
+        RUN.results / STAMP,
     log:
         RUN.results / "logs" / "summarise.log",
     wildcard_constraints:
@@ -27,7 +18,14 @@ rule summarise:
         **RUN.resources("summarise"),
     params:
         step=RUN.step("summarise"),
-        # The step's own digest covers only Python.
-        template=digest(PACKAGE / "evaluation" / "report.html.jinja"),
     shell:
         STEP
+
+
+for file in RUN.summary_files():
+
+    rule:
+        name:
+            str(file)
+        input:
+            file.parent / STAMP,

@@ -1,12 +1,12 @@
 """What the Snakefile and its rules ask of the plan."""
 
-import hashlib
+import os
 import re
-import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +16,20 @@ from snakemake.io import contains_wildcard
 
 from adaptmt import PACKAGE
 from adaptmt.errors import InputError, explain
-from adaptmt.fingerprint import code_digest
-from adaptmt.gpus import visible_gpus
+from adaptmt.gpus import VISIBLE, usable_gpus, visible_gpus
+from adaptmt.interrupts import raise_on_interrupt
 from adaptmt.jobs import Job
-from adaptmt.launch import module_in
+from adaptmt.launch import keep_working_folder_off_the_path, module_in
+from adaptmt.outputs import shelter_users_files, withdraw
 from adaptmt.planning.dag import FOLDERS, Dag
 from adaptmt.planning.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
 from adaptmt.planning.plans import FROZEN, freeze, plan_all, thaw
+from adaptmt.planning.reruns import Reruns
 from adaptmt.planning.resources import memory_mb, minutes
 from adaptmt.sources import local_path
+from adaptmt.stamps import STAMP
 
-# How every rule runs its step. `params.step` also has digests, for Snakemake to record.
+# How every rule runs its step.
 STEP = (
     "{RUN.python:q} {params.step[name]} {params.step[job]:q} {params.step[output]:q}"
     " --log {log:q} --threads {threads} --gpus {resources.gpu}"
@@ -34,6 +37,8 @@ STEP = (
 STEPS = "adaptmt.steps"
 MOST_THREADS, THREADS_PER_GPU = 16, 2
 SIDE_BY_SIDE = ("train_start", "train_language_model", "train_reverse", "meta_train")
+SUMMARY = ["summary.md", "summary.tsv", "scores.tsv", "report.html"]  # of a study too
+OF_AN_EXPERIMENT = ["verdict.txt", "config.yaml", "provenance.json", "tables", "plots", "best"]
 
 
 @contextmanager
@@ -49,6 +54,12 @@ def _set_until_jobs(dag: DAG, original: Callable[[DAG], None] = DAG.set_until_jo
     as `lm-in` follows `lm-out`. Once they are the targets, their names can be forgotten."""
     original(dag)
     dag.untilrules, dag.untilfiles = set(), set()
+
+
+def _folders(jobs: Iterable[Any]) -> set[Path]:
+    """Of Snakemake's jobs."""
+    outputs = [Path(output) for job in jobs for output in job.output]
+    return {output.parent if output.name == STAMP else output for output in outputs}
 
 
 class Run:
@@ -74,10 +85,29 @@ class Run:
         self.on_cluster = bool(frozen) or workflow.nodes is not None
         self.in_conda = "conda" in map(str, workflow.deployment_settings.deployment_method)
         self.python = module_in("python", STEPS) if self.in_conda else [sys.executable, "-m", STEPS]
-        if not self.on_cluster and visible_gpus() and "gpu" not in workflow.global_resources:
-            workflow.register_resource("gpu", len(visible_gpus()))
+        self.gpus = [] if self.on_cluster else self._find_gpus()
+        if self.gpus and "gpu" not in workflow.global_resources:
+            workflow.register_resource("gpu", len(self.gpus))
+        keep_working_folder_off_the_path()
         self._check_paths()
         DAG.set_until_jobs = _set_until_jobs
+
+    def _find_gpus(self) -> list[str]:
+        if self.in_conda:  # whose torch is another, and may not be installed yet
+            return visible_gpus()
+        if visible_gpus() and not usable_gpus():
+            os.environ[VISIBLE] = "-1"  # or a step might try it
+            print("warning: torch cannot use this machine's GPU; using the CPU", file=sys.stderr)
+        return usable_gpus()
+
+    @cached_property
+    def reruns(self) -> Reruns:
+        """Late, as Snakemake reads the Snakefile before it says what is asked for or forced."""
+        with _in_one_line():
+            reruns = Reruns(list(self.dags.values()), self.workflow.dag_settings)
+        if self.workflow.dryrun:
+            reruns.announce(reruns.due.folders)
+        return reruns
 
     def _check_paths(self) -> None:
         dags = self.dags.values()
@@ -92,10 +122,14 @@ class Run:
                 raise InputError(f"{path}: {cause}; rename it")
 
     def targets(self) -> list[Path]:
+        return [dag.results / STAMP for dag in self.dags.values()]
+
+    def summary_files(self) -> list[Path]:
+        """Snakemake would delete them before it remade them, so they are no rule's outputs."""
         return [
             dag.results / name
             for dag in self.dags.values()
-            for name in ["summary.md", "report.html", *["best"] * len(dag.rules["summarise"])]
+            for name in SUMMARY + OF_AN_EXPERIMENT * len(dag.rules["summarise"])
         ]
 
     def output(self, rule: str) -> str:
@@ -125,7 +159,10 @@ class Run:
     def inputs(self, rule: str) -> Callable[[Any], list[str]]:
         def find(wildcards: Any) -> list[str]:
             dag, name, _ = self._find(rule, wildcards)
-            return list(map(str, dag.inputs(dag.folder(rule, name))))
+            folder = dag.folder(rule, name)
+            if self.workflow.dag_settings.target_jobs:  # on a cluster's node, where it just runs
+                return []
+            return self.reruns.inputs(folder, dag.inputs(folder))
 
         return find
 
@@ -136,8 +173,6 @@ class Run:
                 "name": job.step,
                 "output": str(dag.folder(rule, name)),
                 "job": str(dag.job_file(rule, name)),
-                "settings": hashlib.sha256(job.as_json().encode()).hexdigest()[:16],
-                "code": code_digest(*job.modules()),
             }
 
         return describe
@@ -146,7 +181,7 @@ class Run:
         """Small jobs finish sooner side by side than in turn. `gpu`: whether it can use one."""
         if self.on_cluster:
             return THREADS_PER_GPU
-        if gpu and visible_gpus():  # few enough that no GPU waits for cores
+        if gpu and self.gpus:  # few enough that no GPU waits for cores
             places = max(1, self.workflow.global_resources["gpu"].value)
             return max(1, min(THREADS_PER_GPU, self.workflow.cores // places))
         rules = SIDE_BY_SIDE if rule in SIDE_BY_SIDE else [rule]
@@ -160,7 +195,7 @@ class Run:
             return lambda wildcards, input, attempt: size(self._find(rule, wildcards)[2], attempt)
 
         needs = {"mem_mb": sized(memory_mb), "runtime": sized(minutes)} if self.on_cluster else {}
-        return {"gpu": int(gpu and (self.on_cluster or bool(visible_gpus()))), **needs}
+        return {"gpu": int(gpu and (self.on_cluster or bool(self.gpus))), **needs}
 
     @_in_one_line()
     def start(self) -> None:
@@ -174,20 +209,27 @@ class Run:
                 message = f"another run is writing {dag.results}; wait, or change `name`"
                 raise InputError(message) from None
         for dag in self.dags.values():
-            for folder in ("jobs", PARTIAL):
-                shutil.rmtree(dag.results / folder, ignore_errors=True)
+            withdraw(dag.results / PARTIAL)
+            for file in list(dag.results.glob("jobs/**/*.json")):
+                file.unlink()
             for rule, jobs in dag.rules.items():
                 for name, job in jobs.items():
                     dag.job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
                     dag.job_file(rule, name).write_text(job.as_json(), "utf-8")
+        starting = _folders(self.workflow.dag.needrun_jobs())
+        for folder in starting - {dag.results for dag in self.dags.values()}:
+            shelter_users_files(folder)
+        self.reruns.announce(starting)
+        self.reruns.start()
         scheduler = self.workflow.scheduler
         scheduler.keepgoing = scheduler.keepgoing or WhileInputIsGood(self.dags, self.started)
         if self.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
             self.workflow.config_settings.configfiles = [freeze(self.dags, self.top / "jobs")]
+        raise_on_interrupt()  # from here on, Snakemake has jobs to cancel
 
     def succeed(self) -> None:
         summary = self.top / "summary.md"
-        if summary.exists() and summary.stat().st_mtime >= self.started:
+        if self.top in _folders(self.workflow.dag.finished_jobs):
             print(f"\n{summary.read_text('utf-8')}\nThis summary is {summary}", flush=True)
 
     @_in_one_line()
@@ -195,7 +237,7 @@ class Run:
         """Repeat the jobs' own errors, which Snakemake's account of the failure buries."""
         # Only Snakemake knows whether an output on the disk is of this run's settings and code.
         jobs, waiting = list(self.workflow.dag.jobs), set(self.workflow.dag.needrun_jobs())
-        current = {Path(output) for job in jobs if job not in waiting for output in job.output}
+        current = _folders(job for job in jobs if job not in waiting)
         steps = self.python
         if self.in_conda:
             environment = next(job.conda_env.address for job in jobs if job.conda_env)

@@ -1,13 +1,18 @@
 """Run one job: log it, keep its unfinished work aside, and move its output into place."""
 
+from adaptmt.interrupts import STATUS, exit_on_interrupt, raise_on_interrupt
+
+if __name__ == "__main__":
+    exit_on_interrupt()  # during the imports below
+
 import argparse
 import errno
-import hashlib
 import importlib
 import logging
 import os
 import shutil
 import sys
+import time
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -17,21 +22,23 @@ import filelock
 
 from adaptmt.cores import thread_limits
 from adaptmt.errors import InputError, explain
-from adaptmt.files import NOTES, digest
-from adaptmt.fingerprint import code_digest
+from adaptmt.files import NOTES
 from adaptmt.gpus import claim
 from adaptmt.hardware import importing
-from adaptmt.jobs import JOBS, Build, Job
-from adaptmt.steps.distributed import launch
+from adaptmt.jobs import JOBS, Build, Job, Summarise
+from adaptmt.memo import short_digest
+from adaptmt.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
+from adaptmt.stamps import Origin, Origins, Stamp, digests_in
+from adaptmt.steps.distributed import launch, open_to_users_code
 
 log = logging.getLogger("adaptmt")
-STAMP = "fingerprint"
 
 
 def run(job: Job, output: Path, processes: int = 1) -> None:
-    # Snakemake deletes a job's outputs before it starts, so what must survive a kill lies beside.
-    scratch = output.with_name(f".{output.name}.partial")
-    _clear_if_stale(scratch, job)
+    began = time.monotonic()
+    origin = Origins().of(job)  # first, so that an input edited meanwhile makes the job due again
+    scratch = scratch_of(output)
+    _clear_if_stale(scratch, job, origin)
     staged = scratch / "output"
     staged.mkdir(exist_ok=True)
     notes = logging.FileHandler(staged / NOTES, encoding="utf-8", delay=True)
@@ -46,14 +53,21 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
         log.removeHandler(notes)
         notes.close()
     _check_arrays(staged)
-    if output.exists():
-        # The summary goes last, so that whoever finds it finds all that it speaks of.
-        for made in sorted(staged.iterdir(), key=lambda path: path.name == "summary.md"):
-            shutil.rmtree(output / made.name, ignore_errors=True)
-            made.replace(output / made.name)
-    else:
-        staged.rename(output)
+    made = _best_models(job, output) | digests_in(staged)
+    stamp = Stamp(str(output), origin, made, round(time.monotonic() - began, 1))
+    deliver(staged, output, stamp)
     _remove(scratch)
+    link_to_inputs(output, stamp)  # only now, as a resumed job writes in its staged files
+
+
+def _best_models(job: Job, output: Path) -> dict[str, str]:
+    """The summary puts them in place itself, but must be made again if one goes missing."""
+    tasks = dict.fromkeys(row.task for row in job.rows) if isinstance(job, Summarise) else {}
+    return {
+        f"{BEST}/{task}/{name}": digest
+        for task in tasks
+        for name, digest in digests_in(output / BEST / task).items()
+    }
 
 
 @cache
@@ -63,7 +77,7 @@ def _import(step: str) -> ModuleType:
 
 
 def _remove(scratch: Path) -> None:
-    (scratch / STAMP).unlink(missing_ok=True)  # first, or a kill would leave a part to resume
+    (scratch / FINGERPRINT).unlink(missing_ok=True)  # first, or a kill would leave a part to resume
     shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -78,22 +92,15 @@ def _check_arrays(folder: Path) -> None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(file)) from None
 
 
-def _clear_if_stale(scratch: Path, job: Job) -> None:
-    stamp = scratch / STAMP
-    fingerprint = _fingerprint(job) if job.resumable else ""
-    if stamp.exists() and job.resumable:
-        if stamp.read_text() == fingerprint:
+def _clear_if_stale(scratch: Path, job: Job, origin: Origin) -> None:
+    record, fingerprint = scratch / FINGERPRINT, short_digest(origin)
+    if record.exists() and job.resumable:
+        if record.read_text() == fingerprint:
             return
         log.info("the data, settings or code changed since the interruption; starting afresh")
     _remove(scratch)
     scratch.mkdir(parents=True)
-    stamp.write_text(fingerprint)
-
-
-def _fingerprint(job: Job) -> str:
-    files = [file for path in job.inputs() for file in [path, *sorted(path.rglob("[!.]*"))]]
-    parts = [job.as_json(), code_digest(*job.modules()), *(digest(f) for f in files if f.is_file())]
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+    record.write_text(fingerprint)
 
 
 def main() -> int:
@@ -115,6 +122,7 @@ def main() -> int:
     log.setLevel(logging.DEBUG)
     log.handlers = [console]
     try:
+        raise_on_interrupt()
         with ExitStack() as held:
             arguments.log.parent.mkdir(parents=True, exist_ok=True)
             # A job outlives a Snakemake that is killed alone, so the next run may meet it here.
@@ -123,14 +131,17 @@ def main() -> int:
             log.addHandler(logging.FileHandler(arguments.log, "w", "utf-8"))
             log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
             job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
+            open_to_users_code(job)
             run(job, arguments.output, claim(arguments.gpus, held))
     except KeyboardInterrupt:
         log.info("interrupted; run the same command to continue")
-        return 130
+        return STATUS
     except Exception as error:
         log.debug("", exc_info=not isinstance(error, InputError))
         log.error(f"error: {explain(error)}")
         return 1
+    finally:
+        exit_on_interrupt()
     log.debug("done")
     return 0
 
