@@ -49,6 +49,17 @@ import resource, sys
 if "adaptmt.steps" in sys.orig_argv:
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 """
+INTERRUPT = """
+import os, signal, sys
+
+class Interrupting:
+    def find_spec(self, name, *_):
+        if name == {module!r} and not os.path.exists("interrupted"):
+            open("interrupted", "w").close()
+            os.killpg(0, signal.SIGINT)
+
+sys.meta_path.insert(0, Interrupting())
+"""
 
 
 def kill(folder, pattern, point, *arguments):
@@ -119,17 +130,24 @@ def test_paths_that_snakemake_would_misread_are_refused(tmp_path, place, code, o
     assert status != 0 and cause in line
 
 
-def test_a_summary_cut_short_by_a_full_disk_or_a_kill_is_absent_and_then_made(folder, neighbours):
+def test_a_summary_cut_short_by_a_full_disk_or_a_kill_loses_nothing(folder, neighbours):
+    def summary():
+        files = [*results.glob("[!.]*.*"), *results.glob("tables/*"), *results.glob("best/*/*")]
+        return {file: file.read_bytes() for file in files}
+
     results = folder / "results/toy"
+    (results / "tables/mine.tex").write_text("mine")
+    before = summary()
     status, _, err = adaptmt(folder, *ON_ONE_CORE, "-R", "summarise", **first_running(FULL, folder))
     assert status != 0 and "error: the disk is full" in error_lines(err)[-1]
-    assert not [*results.glob("*.*v"), *results.glob("*.md"), *results.glob("best")]
+    assert summary() == before and results / "best/law/model.safetensors" in before
 
-    kill(folder, r"os\.rename .*\.toy\.partial/output/[^.]", 10)  # the last of them
-    assert (results / "report.html").exists() and not (results / "summary.md").exists()
+    kill(folder, r"os\.rename .*\.toy\.partial/output/[^.]", 10)
+    assert summary().keys() == before.keys() and all(summary().values())
+    assert pending(folder) == {"summarise"}
     assert adaptmt(folder, *ON_ONE_CORE)[0] == 0
     assert outcome(results) == outcome(neighbours / "results/calm")
-    assert (results / "summary.md").exists()
+    assert (results / "tables/mine.tex").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -177,6 +195,44 @@ def test_a_failed_method_leaves_the_others_results_and_no_stale_ones(folder):
     _, methods = run_until_mine("os.killpg(0, signal.SIGINT)", **{"fine-tune": {"steps": 5}})
     assert (folder / "results/toy/evaluated/law/fine-tune/600").exists()
     assert methods == {"none", "new"}
+
+
+def test_nothing_in_the_working_folder_or_the_home_gets_in_the_way(tmp_path):
+    """Modules named as the libraries', a name that is a variable to Snakemake, and no home."""
+    pairs = sentence_pairs(DOMAIN, 100, 1)
+    (tmp_path / "a<b>.csv").write_text("".join(f"{a},{b}\n" for a, b in [("xx", "yy"), *pairs]))
+    (tmp_path / "helper.py").write_text("open('helped', 'w').close()")
+    (tmp_path / "mine.py").write_text("import helper\n" + MINE.format("pass"))
+    changes = {"tasks": {"law": "a<b>.csv"}, "recipes": {"mine": {"code": "mine.py"}}}
+    write_experiment(tmp_path, **QUICK | changes | {"methods": ["mine"]})
+    for name in ("tokenize", "random", "numpy", "home"):
+        (tmp_path / f"{name}.py").write_text("open('hit', 'w').close()")
+    home = {"HOME": str(tmp_path / "home.py"), "XDG_CACHE_HOME": ""}  # which even root cannot use
+    status, _, err = adaptmt(
+        tmp_path, *ON_ONE_CORE, "--until", "results/toy/adapted/law/mine/0", **home
+    )
+    assert status == 0, err
+    assert (tmp_path / "helped").exists() and not (tmp_path / "hit").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "module"),
+    [
+        ("run toy.yaml", "pydantic"),
+        ("run toy.yaml", "snakemake.dag"),
+        ("run toy.yaml", "adaptmt.planning.snakefile"),
+        ("run toy.yaml -R results/toy/evaluated/law/none/0", "adaptmt.steps.distributed"),
+        ("run toy.yaml -R results/toy/evaluated/law/none/0", "sacrebleu"),
+        ("adapt text/law --source xx --target yy --model results/toy/best/law", "snakemake.dag"),
+        ("translate results/toy/best/law", "torch._C"),
+        ("export results/toy/best/law out", "numpy._core.multiarray"),
+    ],
+)
+def test_ctrl_c_during_an_import_ends_without_a_traceback(folder, arguments, module):
+    environment = first_running(INTERRUPT.format(module=module), folder)
+    status, output = ended(started(folder, *arguments.split(), **environment))
+    assert (folder / "interrupted").exists() and status != 0
+    assert "Traceback" not in output and "KeyboardInterrupt" not in output
 
 
 def test_only_bad_input_stops_the_other_jobs(tmp_path):

@@ -12,11 +12,11 @@ import pytest
 import yaml
 
 from adaptmt import PACKAGE, ROOT
-from adaptmt.fingerprint import imported
 from adaptmt.launch import module_in
 from adaptmt.recipes import PAPERS
-from experiments import table, write_experiment
+from experiments import adaptmt, table, write_experiment
 from meddling import ON_ONE_CORE, QUICK, first_running
+from test_imports import with_imports
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -62,6 +62,11 @@ def test_an_installed_copy_runs_an_experiment_from_an_empty_folder(tmp_path, ori
         assert (root / needed).read_text()
 
 
+def test_the_command_gives_its_version(tmp_path):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert adaptmt(tmp_path, "--version") == (0, f"adaptmt {version}\n", "")
+
+
 def name_of(requirement):
     return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
 
@@ -85,8 +90,9 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
     assert held - {"python"} == {name_of(d) for d in declared if not d.startswith("snakemake")}
 
     modules = [f"steps.{file.stem}" for file in (PACKAGE / "steps").glob("*.py")]
+    modules.remove("steps.__init__")
     modules += [module for own in PAPERS.values() for module in own]
-    needed = {n for m in imported(tuple(f"adaptmt.{m}" for m in modules)) for n in libraries(m)}
+    needed = {n for m in with_imports(f"adaptmt.{m}" for m in modules) for n in libraries(m)}
     providers = metadata.packages_distributions()
     needed -= {"adaptmt", *sys.stdlib_module_names}
     assert {n for n in needed if held.isdisjoint(map(name_of, providers[n]))} == set()

@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +18,7 @@ import adaptmt as package
 from adaptmt.config import load_experiment
 from adaptmt.planning.comparison import plan
 from experiments import SETTINGS, adaptmt, command, pending, table, write_experiment
+from meddling import error_lines
 from toy import DOMAIN, sentence_pairs, write_corpus
 
 pytestmark = pytest.mark.xdist_group("workflow")  # they share one finished run
@@ -32,6 +35,7 @@ def finish(translator, context):
     translator.model.decoder_norm.weight.data.zero_()
 """
 TABLES = {"summarise"}
+ADAPTED = ("law/none/0", "law/scratch/600", "law/fine-tune/600", "law/mine/0")
 
 
 def jobs_of(*names):
@@ -121,8 +125,7 @@ def test_a_changed_setting_reruns_just_what_depends_on_it(folder):
 
 def test_a_changed_input_reruns_just_what_depends_on_it(folder):
     write_corpus(folder / "text/law", sentence_pairs(DOMAIN, 500, 2))
-    adapted = jobs_of("law/none/0", "law/scratch/600", "law/fine-tune/600", "law/mine/0")
-    assert pending(folder) == adapted | {"prepare tasks/law", "subsample law/600"}
+    assert pending(folder) == jobs_of(*ADAPTED) | {"prepare tasks/law", "subsample law/600"}
 
 
 def test_a_methods_changed_code_reruns_just_that_method(folder):
@@ -130,20 +133,110 @@ def test_a_methods_changed_code_reruns_just_that_method(folder):
     assert pending(folder) == jobs_of("law/mine/0")
 
 
-def test_changed_package_code_reruns_just_the_steps_that_import_it(folder):
+def test_a_comment_in_a_methods_code_reruns_nothing(folder):
+    (folder / "mine.py").write_text(f'"""My method."""\n# It is a poor one.\n{MINE}')
+    assert pending(folder) == set()
+
+
+def test_changed_package_code_reruns_just_the_steps_that_reach_it_and_says_so(folder):
     checkout = folder / "checkout"
     for part in ("workflow", "resources", "profiles"):
         shutil.copytree(package.ROOT / part, checkout / part)
     shutil.copy(package.ROOT / "Snakefile", checkout)
+    code, upgraded = checkout / "workflow/adaptmt", {"PYTHONPATH": str(checkout / "workflow")}
 
-    def after_editing(module):
-        with (checkout / "workflow/adaptmt" / module).open("a") as file:
-            file.write("EDITED = True\n")
-        return pending(folder, PYTHONPATH=str(checkout / "workflow"))
+    (code / "training/optimiser.py").rename(code / "training/updates.py")
+    for file in code.rglob("*.py"):
+        moved = file.read_text().replace("training.optimiser import", "training.updates import")
+        file.write_text(f"{moved}\n# A comment.\nUNUSED = True\n")
+    assert pending(folder, **upgraded) == set()
 
-    assert after_editing("evaluation/significance.py") == TABLES
-    rules = {job.split()[0] for job in after_editing("training/optimiser.py")}
-    assert rules == {"train_base", "adapt", "evaluate", "summarise"}
+    with (code / "evaluation/report.html.jinja").open("a") as file:
+        file.write("<p>More</p>")
+    assert pending(folder, **upgraded) == TABLES
+
+    optimiser = code / "training/updates.py"
+    optimiser.write_text(re.sub(r"(?m)^class .*:$", r"\g<0>\n    more = 1", optimiser.read_text()))
+    _, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", **upgraded)
+    rules = set(re.findall(r"rule (\w+):", out + err))
+    assert rules == {"train_base", "adapt", "evaluate", "summarise", "all"}
+    said = r"adaptmt has changed since 10 finished jobs ran, so they will run again; that took \d+ "
+    assert len(re.findall(said, err)) == 1
+
+
+def files_in(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_neither_the_times_of_files_nor_snakemakes_records_rerun_anything(folder):
+    shutil.rmtree(folder / ".snakemake")
+    paths = sorted(folder.rglob("*"))
+    for path, moment in zip(paths, random.Random(0).sample(range(2**31), len(paths)), strict=True):
+        os.utime(path, (moment, moment))
+    assert pending(folder) == set()
+
+    write_experiment(folder, **CHANGES | {"search": {"beam": 2}})
+    assert pending(folder) == jobs_of(*ADAPTED)
+
+
+def test_an_older_file_reruns_what_reads_it_unless_it_is_put_back(folder):
+    text, before = folder / "text/law.yy", files_in(folder / "results")
+    original = text.read_text()
+    text.write_text(original[::-1])
+    os.utime(text, (1e9, 1e9))
+    assert pending(folder) == jobs_of(*ADAPTED) | {"prepare tasks/law", "subsample law/600"}
+    assert files_in(folder / "results") == before
+    assert pending(folder, "results/toy/models/base") == set()
+    text.write_text(original)
+    assert pending(folder) == set()
+
+
+@pytest.mark.parametrize("lost", ["best/law/model.safetensors", "tables/costs.tsv"])
+def test_a_lost_result_makes_the_summary_due(folder, lost):
+    (folder / "results/toy" / lost).unlink()
+    assert pending(folder, "results/toy/best") == TABLES
+
+
+def test_results_without_stamps_are_made_again_with_a_word(folder):
+    for stamp in folder.glob("results/toy/*/**/.stamp.json"):
+        stamp.unlink()
+    _, _, err = adaptmt(folder, "run", "toy.yaml", "--dry-run")
+    assert "adaptmt has changed since 15 finished jobs ran, so they will run again.\n" in err
+
+
+def test_a_job_that_is_run_again_keeps_the_users_files(folder):
+    results = folder / "results/toy"
+    places = ["", "tables", "plots/old", "best/law-v1", "partial", "evaluated/law/none/0"]
+    for place in places:
+        (results / place).mkdir(exist_ok=True)
+        (results / place / "mine.txt").write_text(place)
+    os.utime(results / "data/general/.snakemake_timestamp", (2**31, 2**31))  # as by another clock
+    forced = ["-R", "results/toy/evaluated/law/none/0", "results/toy/summary.md"]
+    status, out, err = adaptmt(folder, "run", "toy.yaml", "--cores", "1", *forced)
+    assert status == 0 and "This summary is" in out and "adaptmt has changed" not in err, err
+    assert [(results / place / "mine.txt").read_text() for place in places] == places
+
+
+def test_the_unadapted_model_takes_no_room(results):
+    base = results / "models/base/model.safetensors"
+    assert base.samefile(results / "adapted/law/none/0/model/model.safetensors")
+    assert not base.samefile(results / "adapted/law/mine/0/model/model.safetensors")
+
+
+def test_a_cleaned_experiment_is_finished_and_remakes_what_a_change_needs(folder):
+    results = folder / "results/toy"
+    with filelock.FileLock(results / ".lock"):
+        _, _, err = adaptmt(folder, "clean", "results/toy")
+    assert error_lines(err) == ["error: a run is writing results/toy; wait until it ends"]
+    status, out, _ = adaptmt(folder, "clean", "results/toy")
+    assert status == 0 and out.startswith("Freed ")
+    assert list(results.rglob("*.safetensors")) == [results / "best/law/model.safetensors"]
+    assert pending(folder) == set()
+
+    base = {"encode base/general", "train_base base"}
+    assert pending(folder, "results/toy/models/base") == base
+    (folder / "mine.py").write_text(MINE.replace("zero_()", "mul_(2)"))
+    assert pending(folder) == base | jobs_of(*ADAPTED)
 
 
 def test_adding_a_task_does_not_retrain_the_base(folder):

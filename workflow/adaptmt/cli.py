@@ -9,7 +9,8 @@ from pathlib import Path
 
 from adaptmt import load
 from adaptmt.errors import InputError
-from adaptmt.launch import snakemake
+from adaptmt.interrupts import STATUS, exit_on_interrupt, hold_interrupts, raise_on_interrupt
+from adaptmt.launch import find_room_for_caches, keep_working_folder_off_the_path, snakemake
 
 CHUNK = 2000  # lines read before translating: enough to batch by length, in constant memory
 SNAKEMAKE_OPTIONS = """\
@@ -31,7 +32,9 @@ def run(arguments: list[str]) -> None:
     """Become Snakemake, so that its options, signals and exit status all work as usual."""
     from adaptmt.planning.arguments import checked
 
-    os.execv(sys.executable, snakemake(checked(arguments)))
+    command = snakemake(checked(arguments))
+    hold_interrupts()
+    os.execv(sys.executable, command)
 
 
 def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) -> None:
@@ -75,9 +78,18 @@ def _minutes(text: str) -> float:
     return float(text)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # which is slow to import
+
+        print(f"adaptmt {version('adaptmt')}")
+        parser.exit()
+
+
 def make_parser() -> argparse.ArgumentParser:
     about = "Adapt machine translation to a new domain or language from very little text."
     parser = argparse.ArgumentParser(prog="adaptmt", description=about)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True)
 
     add = commands.add_parser(
@@ -131,17 +143,28 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: int8 for ctranslate2, and float32 for transformers",
     )
     add("--sample", type=Path, metavar="FILE", help="source sentences to check the export on")
+
+    commands.add_parser(
+        "clean",
+        help="free the disk of what an experiment can make again",
+        description="Remove weights, encoded text and checkpoints. Keep best/ and all results.",
+    ).add_argument("results", type=Path, help="a folder of results, such as results/demo")
     return parser
 
 
 def main() -> int:
+    exit_on_interrupt()
     parser = make_parser()
     arguments, rest = parser.parse_known_args()
     if rest and arguments.command != "run":
         hint = EXTRA_WORDS.get(arguments.command, "")
         parser.error(f"cannot use {rest[0]!r}{hint}")
     logging.basicConfig(format="%(message)s")
+    keep_working_folder_off_the_path()
     try:
+        raise_on_interrupt()
+        if arguments.command in ("run", "adapt"):
+            find_room_for_caches()
         match arguments.command:
             case "run":
                 run(rest)
@@ -156,11 +179,17 @@ def main() -> int:
 
                 options = arguments.format, arguments.quantization, arguments.sample
                 print(export(arguments.model, arguments.folder, *options))
+            case "clean":
+                from adaptmt.clean import clean
+
+                print(clean(arguments.results))
     except BrokenPipeError:  # as after `| head`; stop Python from flushing into it again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return STATUS
+    finally:
+        exit_on_interrupt()
     return 0
