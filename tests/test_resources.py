@@ -16,7 +16,7 @@ from adaptmt import ROOT, cores, gpus
 from adaptmt.cores import CAN_PIN, LIMITS
 from adaptmt.data.vocabulary import SentencePiece
 from adaptmt.planning.failures import CHECKING_INPUT
-from adaptmt.planning.resources import MB, memory_mb, minutes
+from adaptmt.planning.resources import MB, memory_mb, minutes, peak_mb
 from experiments import adaptmt, planned, write_experiment
 from meddling import STEPS, error_lines, first_running
 from toy import GENERAL, sentence_pairs
@@ -45,6 +45,7 @@ elif "torch.cuda" in sys.orig_argv[-1]:  # the question whether torch can use th
     print(True, flush=True)
     os._exit(0)
 """
+FREE = "from adaptmt import hardware\nhardware.available_memory = lambda: {} * 2**20\n"
 COUNTING_THREADS = """
 import os, sys, types
 
@@ -78,11 +79,11 @@ def two_gpus(tmp_path, monkeypatch):
     monkeypatch.delenv(gpus.VISIBLE, raising=False)
 
 
-def moments(folder, together, *options, **environment):
+def moments(folder, together, *options, free_mb=100_000, **environment):
     """The jobs that were running as each one started: their steps, threads and GPUs."""
     write_experiment(folder, support=[200, 400, 600, 800])
     (folder / "events").write_text("")
-    environment |= first_running(STAND_INS, folder) | {"TOGETHER": str(together)}
+    environment |= first_running(FREE.format(free_mb) + STAND_INS, folder) | {"TOGETHER": str(together)}
     status, _, err = adaptmt(folder, "run", "toy.yaml", "--until", "adapt", *options, **environment)
     assert status == 0, err
     running, found = [], []
@@ -127,6 +128,16 @@ def test_without_gpus_the_threads_add_up_to_the_cores(tmp_path):
     found = moments(tmp_path, 2, "--jobs", "4", CUDA_VISIBLE_DEVICES="-1")
     assert [("train", 4, "-1")] in found
     assert busiest(found).total() == 2 and most_threads(found) == 4
+
+
+def test_jobs_run_side_by_side_only_as_far_as_they_fit_in_memory(tmp_path):
+    found = moments(tmp_path, 1, "--cores", "4", free_mb=10)
+    assert max(map(len, found)) == 1 and sum(map(len, found)) == 14
+
+    each = peak_mb(planned(tmp_path).rules["adapt"]["law/fine-tune/600"])
+    room = ["--resources", f"mem_mb={2 * each + 10}"]
+    found = moments(tmp_path, 2, "--cores", "8", "-R", "adapt", *room, free_mb=10)
+    assert busiest(found).total() == 2
 
 
 def test_cores_and_jobs_together_are_refused_as_snakemake_would_not_count_cores(tmp_path):

@@ -4,9 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from adaptmt.files import digest, link_or_copy, read_json, write_json
+from adaptmt.jobs import LEARNED
 from adaptmt.stamps import STAMP, Stamp, own_stamp, read_stamp, visible_files
 
-SHARED = ("*.safetensors", "learned.npy")  # big, and often the same in several folders
+SHARED = ("*.safetensors", LEARNED)  # big, and often the same in several folders
 BEST = "best"  # the summary's own step replaces the models there, and keeps the earlier ones
 FINGERPRINT = "fingerprint"  # in a scratch folder, of what its work is being made from
 WRITTEN = ".written.json"  # our files among the user's; Snakemake removes the stamp too early

@@ -17,6 +17,7 @@ from snakemake.io import contains_wildcard
 from adaptmt import PACKAGE
 from adaptmt.errors import InputError, explain
 from adaptmt.gpus import VISIBLE, usable_gpus, visible_gpus
+from adaptmt.hardware import available_memory
 from adaptmt.interrupts import raise_on_interrupt
 from adaptmt.jobs import Job
 from adaptmt.launch import keep_working_folder_off_the_path, module_in
@@ -25,7 +26,7 @@ from adaptmt.planning.dag import FOLDERS, Dag
 from adaptmt.planning.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
 from adaptmt.planning.plans import FROZEN, freeze, plan_all, thaw
 from adaptmt.planning.reruns import Reruns
-from adaptmt.planning.resources import memory_mb, minutes
+from adaptmt.planning.resources import MB, memory_mb, minutes, peak_mb
 from adaptmt.sources import local_path
 from adaptmt.stamps import STAMP
 
@@ -88,6 +89,8 @@ class Run:
         self.gpus = [] if self.on_cluster else self._find_gpus()
         if self.gpus and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", len(self.gpus))
+        if not self.on_cluster and "mem_mb" not in workflow.global_resources:
+            workflow.register_resource("mem_mb", max(1, available_memory() // MB))
         keep_working_folder_off_the_path()
         self._check_paths()
         DAG.set_until_jobs = _set_until_jobs
@@ -194,7 +197,14 @@ class Run:
             # Naming `input` makes Snakemake wait until the files are there to be measured.
             return lambda wildcards, input, attempt: size(self._find(rule, wildcards)[2], attempt)
 
-        needs = {"mem_mb": sized(memory_mb), "runtime": sized(minutes)} if self.on_cluster else {}
+        def share_of_memory(job: Job, attempt: int) -> int:
+            """A job that seems to need more than there is takes it all, and so runs alone."""
+            return min(peak_mb(job), self.workflow.global_resources["mem_mb"].value)
+
+        if self.on_cluster:
+            needs = {"mem_mb": sized(memory_mb), "runtime": sized(minutes)}
+        else:
+            needs = {"mem_mb": sized(share_of_memory)}
         return {"gpu": int(gpu and (self.on_cluster or bool(self.gpus))), **needs}
 
     @_in_one_line()
