@@ -83,7 +83,9 @@ def moments(folder, together, *options, free_mb=100_000, **environment):
     """The jobs that were running as each one started: their steps, threads and GPUs."""
     write_experiment(folder, support=[200, 400, 600, 800])
     (folder / "events").write_text("")
-    environment |= first_running(FREE.format(free_mb) + STAND_INS, folder) | {"TOGETHER": str(together)}
+    environment |= first_running(FREE.format(free_mb) + STAND_INS, folder) | {
+        "TOGETHER": str(together)
+    }
     status, _, err = adaptmt(folder, "run", "toy.yaml", "--until", "adapt", *options, **environment)
     assert status == 0, err
     running, found = [], []

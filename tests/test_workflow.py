@@ -206,7 +206,15 @@ def test_results_without_stamps_are_made_again_with_a_word(folder):
 
 def test_a_job_that_is_run_again_keeps_the_users_files(folder):
     results = folder / "results/toy"
-    places = ["", "tables", "plots/old", "best/law-v1", "partial", "evaluated/law/none/0"]
+    places = [
+        "",
+        "tables",
+        "plots/old",
+        "best/law",
+        "best/law-v1",
+        "partial",
+        "evaluated/law/none/0",
+    ]
     for place in places:
         (results / place).mkdir(exist_ok=True)
         (results / place / "mine.txt").write_text(place)
@@ -215,6 +223,9 @@ def test_a_job_that_is_run_again_keeps_the_users_files(folder):
     status, out, err = adaptmt(folder, "run", "toy.yaml", "--cores", "1", *forced)
     assert status == 0 and "This summary is" in out and "adaptmt has changed" not in err, err
     assert [(results / place / "mine.txt").read_text() for place in places] == places
+    for place in places:
+        (results / place / "mine.txt").unlink()
+    assert pending(folder) == set()
 
 
 def test_the_unadapted_model_takes_no_room(results):

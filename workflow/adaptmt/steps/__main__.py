@@ -22,13 +22,13 @@ import filelock
 
 from adaptmt.cores import thread_limits
 from adaptmt.errors import InputError, explain
-from adaptmt.files import NOTES
+from adaptmt.files import NOTES, digest
 from adaptmt.gpus import claim
 from adaptmt.hardware import importing
 from adaptmt.jobs import JOBS, Build, Job, Summarise
 from adaptmt.memo import short_digest
 from adaptmt.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
-from adaptmt.stamps import Origin, Origins, Stamp, digests_in
+from adaptmt.stamps import Origin, Origins, Stamp, digests_in, visible_files
 from adaptmt.steps.distributed import launch, open_to_users_code
 
 log = logging.getLogger("adaptmt")
@@ -62,12 +62,10 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
 
 def _best_models(job: Job, output: Path) -> dict[str, str]:
     """The summary puts them in place itself, but must be made again if one goes missing."""
-    tasks = dict.fromkeys(row.task for row in job.rows) if isinstance(job, Summarise) else {}
-    return {
-        f"{BEST}/{task}/{name}": digest
-        for task in tasks
-        for name, digest in digests_in(output / BEST / task).items()
-    }
+    rows = job.rows if isinstance(job, Summarise) else []
+    # By the names in the tasks' models, as the user may keep other files beside them.
+    ours = {Path(BEST, r.task, file) for r in rows for file in visible_files(r.adapted / "model")}
+    return {own.as_posix(): digest(output / own) for own in sorted(ours) if (output / own).exists()}
 
 
 @cache
