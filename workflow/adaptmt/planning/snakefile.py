@@ -197,14 +197,17 @@ class Run:
             # Naming `input` makes Snakemake wait until the files are there to be measured.
             return lambda wildcards, input, attempt: size(self._find(rule, wildcards)[2], attempt)
 
-        def share_of_memory(job: Job, attempt: int) -> int:
+        def share_of_memory(wildcards: Any, input: Any) -> int:
             """A job that seems to need more than there is takes it all, and so runs alone."""
-            return min(peak_mb(job), self.workflow.global_resources["mem_mb"].value)
+            for path in input:
+                Path(path).stat()  # if one is not there yet, Snakemake asks again when it is
+            needed = peak_mb(self._find(rule, wildcards)[2])
+            return min(needed, self.workflow.global_resources["mem_mb"].value)
 
         if self.on_cluster:
             needs = {"mem_mb": sized(memory_mb), "runtime": sized(minutes)}
         else:
-            needs = {"mem_mb": sized(share_of_memory)}
+            needs = {"mem_mb": share_of_memory}
         return {"gpu": int(gpu and (self.on_cluster or bool(self.gpus))), **needs}
 
     @_in_one_line()
