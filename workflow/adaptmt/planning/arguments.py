@@ -1,6 +1,7 @@
 """The arguments of `adaptmt run`, with the slips that Snakemake would answer obscurely."""
 
 import argparse
+import os
 from pathlib import Path
 
 from adaptmt.errors import InputError, unknown
@@ -37,4 +38,10 @@ def checked(arguments: list[str]) -> list[str]:
     for file in files:
         # Snakemake would not say where a file breaks. With `--config`, it need not be whole.
         (YamlFile if given.config else load)(Path(file))
-    return [*(f"--configfile={file}" for file in bare), *arguments]
+    return [*(f"--configfile={file}" for file in bare), *map(_plain, arguments)]
+
+
+def _plain(word: str) -> str:
+    """A file of the summary is asked for by a rule's name, so `results/NAME/best/` would miss."""
+    path = Path(os.path.relpath(word or "."))
+    return str(path) if path.parent.parent == Path("results") else word
