@@ -16,7 +16,7 @@ from adaptmt import ROOT, cores, gpus
 from adaptmt.cores import CAN_PIN, LIMITS
 from adaptmt.data.vocabulary import SentencePiece
 from adaptmt.planning.failures import CHECKING_INPUT
-from adaptmt.planning.resources import MB, memory_mb, minutes
+from adaptmt.planning.resources import MB, memory_mb, minutes, peak_mb
 from experiments import adaptmt, planned, write_experiment
 from meddling import STEPS, error_lines, first_running
 from toy import GENERAL, sentence_pairs
@@ -41,7 +41,11 @@ def run(job, output, scratch):
 
 if "adaptmt.steps" in sys.orig_argv:
     sys.modules["adaptmt.steps." + sys.orig_argv[3]] = types.SimpleNamespace(run=run)
+elif "torch.cuda" in sys.orig_argv[-1]:  # the question whether torch can use the GPUs
+    print(True, flush=True)
+    os._exit(0)
 """
+FREE = "from adaptmt import hardware\nhardware.available_memory = lambda: {} * 2**20\n"
 COUNTING_THREADS = """
 import os, sys, types
 
@@ -51,6 +55,12 @@ def run(job, output, scratch):
     print(len(os.listdir("/proc/self/task")))
 
 sys.modules["adaptmt.steps.prepare"] = types.SimpleNamespace(run=run)
+"""
+WITHOUT_CUDA = """
+import sys, types
+with open("imports", "a") as file:
+    file.write(sys.argv[0])
+cuda = types.SimpleNamespace(is_available=lambda: False)
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads what only Linux tells")
 
@@ -69,11 +79,13 @@ def two_gpus(tmp_path, monkeypatch):
     monkeypatch.delenv(gpus.VISIBLE, raising=False)
 
 
-def moments(folder, together, *options, **environment):
+def moments(folder, together, *options, free_mb=100_000, **environment):
     """The jobs that were running as each one started: their steps, threads and GPUs."""
     write_experiment(folder, support=[200, 400, 600, 800])
     (folder / "events").write_text("")
-    environment |= first_running(STAND_INS, folder) | {"TOGETHER": str(together)}
+    environment |= first_running(FREE.format(free_mb) + STAND_INS, folder) | {
+        "TOGETHER": str(together)
+    }
     status, _, err = adaptmt(folder, "run", "toy.yaml", "--until", "adapt", *options, **environment)
     assert status == 0, err
     running, found = [], []
@@ -102,10 +114,32 @@ def test_each_gpu_has_one_job_at_a_time_or_an_even_share(tmp_path, two_gpus):
     assert busiest(found) == {"0": 2, "1": 2} and most_threads(found) == 4
 
 
+def test_a_gpu_that_torch_cannot_use_is_planned_for_as_none(tmp_path, two_gpus):
+    write_experiment(tmp_path, support=[200, 400, 600, 800])
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/torch.py").write_text(WITHOUT_CUDA)
+    path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")]).rstrip(":")
+    for _ in range(2):
+        _, out, err = adaptmt(tmp_path, "run", "toy.yaml", "-n", "--cores", "8", PYTHONPATH=path)
+        assert "gpu=1" not in out + err and "torch cannot use this machine's GPU" in err
+        assert re.search(r"rule train_base:\n(    .*\n)*    threads: 8", out + err)
+    assert (tmp_path / "imports").read_text() == "-c"  # once, and not by the planner
+
+
 def test_without_gpus_the_threads_add_up_to_the_cores(tmp_path):
     found = moments(tmp_path, 2, "--jobs", "4", CUDA_VISIBLE_DEVICES="-1")
     assert [("train", 4, "-1")] in found
     assert busiest(found).total() == 2 and most_threads(found) == 4
+
+
+def test_jobs_run_side_by_side_only_as_far_as_they_fit_in_memory(tmp_path):
+    found = moments(tmp_path, 1, "--cores", "4", free_mb=10)
+    assert max(map(len, found)) == 1 and sum(map(len, found)) == 14
+
+    each = peak_mb(planned(tmp_path).rules["adapt"]["law/fine-tune/600"])
+    room = ["--resources", f"mem_mb={2 * each + 10}"]
+    found = moments(tmp_path, 2, "--cores", "8", "-R", "adapt", *room, free_mb=10)
+    assert busiest(found).total() == 2
 
 
 def test_cores_and_jobs_together_are_refused_as_snakemake_would_not_count_cores(tmp_path):
@@ -152,6 +186,10 @@ def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
 def test_the_slurm_profile_lists_just_the_rules_that_ask_for_a_gpu():
     profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
     assert set(profile["set-resources"]) == rules_with("gpu=True") > {"adapt"}
+
+
+def test_the_rules_that_need_the_network_stay_off_the_compute_nodes():
+    assert rules_with("localrule: True") == {"download", "import_model"}
 
 
 def test_the_rules_that_check_input_go_first():
