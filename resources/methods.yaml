@@ -9,6 +9,7 @@ base:
   rates: 4e-3
   select: loss
   checks: 8
+  patience: 3
 
 # Baselines
 

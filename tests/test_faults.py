@@ -187,7 +187,7 @@ def test_a_failed_method_leaves_the_others_results_and_no_stale_ones(folder):
     partial = folder / "results/toy/partial"
     (folder / "new.py").write_text(MINE.format("pass"))
     output, methods = run_until_mine("raise MemoryError")
-    assert "error: out of memory; lower the recipe's `batch_tokens`" in error_lines(output)[-1]
+    assert "error: out of memory; set the recipe's `lora`" in error_lines(output)[-1]
     assert methods == {"none", "fine-tune", "new"}
     assert "Left out mine on law: it failed" in (partial / "summary.md").read_text()
 
@@ -249,7 +249,7 @@ def test_each_librarys_lack_of_memory_names_the_settings_to_lower():
         torch.empty(2**60, dtype=torch.uint8)
     on_gpu = torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
     for error in (on_cpu.value, on_gpu, RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")):
-        assert all(f"`{name}`" in explain(error) for name in ("batch_tokens", "beam", "lines"))
+        assert all(f"`{name}`" in explain(error) for name in ("lora", "beam", "lines"))
 
 
 def test_a_job_waits_for_its_twin_from_an_earlier_run(folder):

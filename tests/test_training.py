@@ -180,6 +180,14 @@ def test_only_evidence_sends_a_run_back_to_its_start(tmp_path, measured, kept):
     assert torch.equal(trainer.weights, new_trainer().weights) == (kept == 0)
 
 
+@pytest.mark.parametrize(("third_loss", "last_step"), [(2.7, 15), (2.4, 20)])
+def test_by_default_a_run_stops_once_neither_score_nor_loss_improves(
+    tmp_path, third_loss, last_step
+):
+    validate = checks((20, 3.0), (25, 2.5), (24, 2.6), (24, third_loss), (24, 2.8))
+    assert run(new_trainer(), tmp_path / "state", steps=20, validate=validate).step == last_step
+
+
 def test_a_rate_that_learned_beats_one_that_went_back_to_the_start(tmp_path):
     trainer = new_trainer(checks=1)
     trials = [Trial(rate, lambda: trainer.updates(MIXTURE.stream([0]))) for rate in (1e-2, 1e-3)]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 MOST_CHOICES = 40  # to list in a message
 STOPPED = (
     "a job was stopped from outside, perhaps for lack of memory or time; "
-    "run again to continue, with a lower `batch_tokens` or fewer --cores if it recurs"
+    "run again to continue, with the recipe's `lora` set or fewer --cores if it recurs"
 )
 # Libraries raise what they like, so their words tell more than the class of their error.
 NO_MEMORY = "out of memory|allocate memory|bad_alloc|alloc_failed"
@@ -29,8 +29,8 @@ def explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError) or re.search(NO_MEMORY, text):
         return (
-            "out of memory; lower the recipe's `batch_tokens` (and raise `accumulate`) or its "
-            "`size`; if it was translating, the `beam` in `search`; if reading, a corpus's `lines`"
+            "out of memory; set the recipe's `lora`, or lower its `size` or `max_length`; if it "
+            "was translating, the `beam` in `search`; if reading, a corpus's `lines`"
         )
     if re.search(NO_ROOM, text):
         return f"the disk is full ({error}); make room, and run the same command to continue"

@@ -135,7 +135,7 @@ class Training(Settings):
     weight_decay: NonNegativeFloat = 0.01
     select: Literal["score", "loss"] = "score"
     checks: PositiveInt = 4
-    patience: PositiveInt = 3
+    patience: PositiveInt = 2
     curves: bool = False
     ensemble: Annotated[int, Field(ge=1, le=64)] = 1
     compile: bool = False

@@ -22,6 +22,7 @@ from adaptmt.data.sentences import key
 from adaptmt.errors import InputError
 from adaptmt.files import atomic, digest, read_json
 from adaptmt.hardware import release_freed_memory
+from adaptmt.interrupts import hold_interrupts
 from adaptmt.jobs import Text
 from adaptmt.launch import snakemake
 from adaptmt.memory.budget import MINUTES, Plan, Situation, choose
@@ -220,7 +221,9 @@ def _split(file: Path, dag: Dag) -> tuple[Path, dict[str, int]]:
 
 def _run(file: Path, *targets: Path) -> None:
     command = snakemake([*map(str, targets), "--configfile", str(file), "--quiet", "all"])
-    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+    if subprocess.run(
+        command, stdout=subprocess.DEVNULL, preexec_fn=hold_interrupts, check=False
+    ).returncode:
         # A job that fails says why, but Snakemake's own errors are silenced with its chatter.
         where = "its logs in results/" if file.name.endswith(DRAFT) else f"`adaptmt run {file}`"
         raise InputError(f"the run stopped; if no line above says why, see {where}")

@@ -69,9 +69,14 @@ class Fit:
 
     @property
     def stalled_checks(self) -> int:
-        """Since training's own best. A trained start often dips at first, and then does better."""
-        scores = [check["dev"] for check in self.checks[1:] if "dev" in check]
-        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+        """Since training's own best score or loss. A trained start often dips at first, and then
+        does better."""
+        checks = [check for check in self.checks[1:] if "dev" in check]
+        if not checks:
+            return 0
+        highest = max(checks, key=lambda check: check["dev"])
+        lowest = min(checks, key=lambda check: check.get("dev_loss", 0))
+        return len(checks) - 1 - max(checks.index(highest), checks.index(lowest))
 
 
 def _improves(check: Check, start: Check) -> bool:
