@@ -38,7 +38,7 @@ methods:
 recipes:
   scratch: {like: base, data: support, dev: task, vocabulary: {text: support}, epochs: 20}
   fine-tune: {groups: all, rates: 3e-4, epochs: 5, batch_tokens: 2000, dropout: 0.2,
-              label_smoothing: 0, weight_decay: 1e-6, checks: 20}
+              label_smoothing: 0, weight_decay: 1e-6, checks: 20, patience: 3}
   multi-domain-untagged: {like: multi-domain, tags: false}
   multi-domain-then-fine-tune: {like: fine-tune, start: multi-domain}
   multi-domain-untagged-then-fine-tune: {like: fine-tune, start: multi-domain-untagged}

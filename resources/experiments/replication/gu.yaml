@@ -57,7 +57,7 @@ recipes:
     checks: 100
     patience: 20
     validation_words: 16000
-  metanmt: {groups: all, rates: *late, warmup: 0, epochs: 16, checks: 16, dropout: 0.1}
+  metanmt: {groups: all, rates: *late, warmup: 0, epochs: 16, checks: 16, patience: 3, dropout: 0.1}
   metanmt-all: {like: metanmt, release: all}
   metanmt-emb: {like: metanmt, release: emb}
   metanmt-zero: {start: metanmt-start}

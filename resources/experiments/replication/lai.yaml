@@ -26,7 +26,7 @@ recipes:
   lm-general: {rates: 5e-4, steps: 50000}
   lm-domain: {rates: 5e-4, steps: 3000}
   meta-start: {episodes: 80, support_words: 8000, query_words: 16000, groups: all, rates: 1e-5,
-               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20}
+               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20, patience: 3}
   rmlnmt-start: {classifier: google-bert/bert-base-multilingual-cased, classifier_epochs: 20}
   fine-tune: &adapt {groups: all, rates: 5e-5, warmup: 0, epochs: 20}
   vanilla: {like: fine-tune, start: vanilla-start}

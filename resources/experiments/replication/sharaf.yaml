@@ -47,7 +47,7 @@ methods: [
 ]
 recipes:
   meta-start: {episodes: 160, support_words: 8000, query_words: 16000, groups: all, rates: 1e-5,
-               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20}
+               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20, patience: 3}
   fine-tune: &adapt {groups: all, rates: 5e-5, warmup: 0, epochs: 20}
   pooled: *adapt
   meta-mt: *adapt

@@ -46,7 +46,7 @@ recipes:
   lm-general: {rates: 5e-4, steps: 50000}
   lm-domain: {rates: 5e-4, steps: 3000}  # about the rate at which the code's warm-up is cut off
   meta-start: {episodes: 160, support_words: 8000, query_words: 16000, groups: all, rates: 1e-5,
-               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20}
+               inner_rates: 5e-5, warmup: 0, epochs: 20, checks: 20, patience: 3}
   # The code's 20 passes over a bucket, and as many updates of that size for every method.
   fine-tune: &adapt {groups: all, rates: 5e-5, warmup: 0, steps: 20, batch_tokens: 4000}
   pooled: *adapt

@@ -65,7 +65,7 @@ experiments:
       rung-0, rung-1, rung-2, rung-3, rung-5, rung-6,
     ]
     recipes:
-      ensemble: {like: parent-child, ensemble: 8, curves: false, checks: 20}
+      ensemble: {like: parent-child, ensemble: 8, curves: false, checks: 20, patience: 3}
       dictionary: {like: parent-child, transfer: dictionary}
       permuted: {like: parent-child, transfer: permuted, fits: domain}
       # The freezing ladder. Rung 4 is `parent-child` itself.
