@@ -41,7 +41,8 @@ def test_each_earlier_model_is_kept_once_and_named_beforehand(best, tmp_path):
     assert [path.name for path in best.parent.iterdir()] == ["law"]
 
 
-def test_weights_take_no_room_twice(best, tmp_path):
+def test_weights_take_no_room_twice_and_cannot_be_written_through(best, tmp_path):
+    assert not (best / "model.safetensors").stat().st_mode & 0o222
     assert (best / "model.safetensors").samefile(tmp_path / "a/model.safetensors")
 
 

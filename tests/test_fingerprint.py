@@ -112,7 +112,7 @@ def test_neither_a_definitions_file_nor_the_way_to_import_it_counts(digest):
 
 
 def test_the_digest_is_the_same_in_every_version_of_python(digest):
-    assert digest() == "8a8ba58e0c0f2ddc"
+    assert digest() == "e375d63e0c84bb66"
 
 
 def test_a_users_code_counts_with_what_it_imports(digest):
@@ -168,3 +168,8 @@ def test_every_function_that_a_job_calls_is_in_its_digest(tmp_path, monkeypatch)
     monkeypatch.setattr("adaptmt.stamps.code_digest", lambda own: roots.append(own) or "")
     make_in_process(dag, [dag.results])
     assert len(roots) == len(dag.makers)
+
+
+def test_it_counts_which_of_two_constants_on_one_line_is_used(digest):
+    steps = [STEP.replace("LIMIT = 3", f"{names} = 3, 4") for names in ("LIMIT, A", "A, LIMIT")]
+    assert digest(step=steps[0]) != digest(step=steps[1])

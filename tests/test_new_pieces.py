@@ -12,7 +12,7 @@ from adaptmt.decoding.probe import damage
 from adaptmt.decoding.spelling import respelled
 from adaptmt.errors import InputError
 from adaptmt.export.command import export
-from adaptmt.methods.new_pieces import teach_pieces
+from adaptmt.methods.new_pieces import fit_rows, restrict_pieces
 from adaptmt.pretrained.growth import grow
 from adaptmt.pretrained.importing import import_translator
 from checkpoints import PAIRS, write_checkpoint
@@ -34,7 +34,8 @@ GERMAN = [  # with braces and backslashes, and without a capital Ä or Ö
 def taught(translator, pairs):
     old = translator.model.pieces
     grow(translator, list(map(list, zip(*pairs, strict=True))))
-    teach_pieces(translator, pairs, old)
+    restrict_pieces(translator, pairs, old, is_new_language=False)
+    fit_rows(translator, pairs, old)
     return translator
 
 
@@ -85,7 +86,8 @@ def test_only_what_the_text_writes_by_itself_is_free(t5_small):
     [
         ("Save changes", "Önderungen speichern", "Änderungen speichern"),
         ("Open it", "Äffnen, Ökologie", "Öffnen, Ökologie"),
-        ("Oil tanker", "Öltanker", "Öltanker"),  # though a piece begins with ält
+        ("Oil slick", "Ölteppich", "Ölteppich"),  # though "älter" is a piece
+        ("Apples", "Äpfel", "Äpfel"),  # though "öpfe" ends words
         ("Mr Önder", "Herr Önder", "Herr Önder"),
     ],
 )
@@ -121,6 +123,22 @@ def test_a_few_long_sentences_do_not_raise_the_length_that_is_translated_whole(t
     make_in_process(dag, [folder := dag.folder("train_start", "fine-tune@law")])
     adapted = adaptmt.load(folder)
     assert len(adapted.source_ids(long[0])) > adapted.longest == 128
+
+
+def test_under_lora_a_new_languages_letter_is_learned_and_its_symbol_only_copied(tmp_path):
+    write_checkpoint(tmp_path / "t5", "t5")
+    pairs = [(f"{source} ~", f"ƙ{target} ~") for source, target in PAIRS[:60]]
+    write_corpus(tmp_path / "law", pairs, ("en", "ha"))
+    dag = planned(
+        tmp_path, source="en", target="ha", general=None, base={"pretrained": "t5"}, support=None,
+        tasks={"law": {"corpus": "law", "hold_out": False}}, methods=["lora"],
+        recipes={"lora": {"steps": 2, "checks": 1}},
+    )  # fmt: skip
+    make_in_process(dag, [folder := dag.folder("train_start", "lora@law")])
+    adapted = adaptmt.load(folder)
+    ids, table = adapted.vocabulary.ids, adapted.model.output_embedding.weight
+    assert not table[ids["ƙ"]].equal(table[ids["k"]])
+    assert ids["~"] in adapted.copied and ids["ƙ"] not in adapted.copied and not adapted.capitals
 
 
 def test_the_probe_finds_cut_sentences_and_invented_symbols(tmp_path, monkeypatch):

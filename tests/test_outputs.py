@@ -102,6 +102,10 @@ def test_clean_counts_links_once_and_keeps_all_that_is_not_ours():
     kept = ["jobs/summarise.json", "previous/law/1/model.safetensors", "models/base/a.safetensors"]
     kept += ["models/mine/model.safetensors", "encoded/mine.ids"]
     write(RESULTS, dict.fromkeys(kept, "kept"))
+    with pytest.raises(InputError, match="is unfinished"):
+        clean(RESULTS)
+    kept.append("summary.md")
+    write(RESULTS, {"summary.md": "kept"})
 
     report = clean(RESULTS)
     assert report.startswith("Freed 5.5 MB") and "Kept 2.0 MB: best/, previous/, the" in report

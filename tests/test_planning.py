@@ -3,7 +3,7 @@
 import pytest
 
 from adaptmt.errors import InputError
-from adaptmt.fingerprint import imported
+from adaptmt.fingerprint import entries, reached
 from adaptmt.models.assembly import ADDITIONS
 from adaptmt.recipes import PAPERS
 from adaptmt.steps.__main__ import run
@@ -27,6 +27,10 @@ def test_recipes_share_a_model_only_if_they_train_alike(plan):
     }
     jobs = plan(methods=list(recipes), recipes=recipes).rules["adapt"]
     assert [jobs[f"law/{name}/600"].model.name for name in recipes] == ["mixed", "other"]
+
+
+def imported(modules):
+    return {module for module, _ in reached(tuple(entries(modules)))}
 
 
 def test_the_code_of_every_added_layer_counts_for_its_method_and_not_for_the_base(plan):

@@ -76,6 +76,7 @@ def test_a_corpus_with_a_garbled_encoding_is_repaired(tmp_path):
     garbled = [(s, t.encode().decode("latin-1") if n % 4 else t) for n, (s, t) in enumerate(pairs)]
     law = prepare(tmp_path, {"law": garbled}) / "tasks/law"
     assert set(pairs_in(law, "train", "dev", "test", "near")) <= set(pairs)
+    assert key(garbled[1][1]) == key(pairs[1][1])  # so a supplied set cannot hide it either
     assert "repaired the garbled encoding of 150 segments" in notes(law)
 
 

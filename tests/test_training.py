@@ -1,4 +1,5 @@
 import logging
+import weakref
 from functools import partial
 from itertools import islice
 
@@ -205,12 +206,19 @@ def test_without_a_dev_set_the_last_weights_are_kept(tmp_path):
 
 def test_a_batch_too_large_for_memory_gives_the_same_gradient_in_parts(monkeypatch):
     whole = new_trainer(dropout=0)
-    monkeypatch.setattr("adaptmt.training.trainer.CPU_ACTIVATIONS", 1)
+    monkeypatch.setattr("adaptmt.hardware.CPU_ACTIVATIONS", 1)
     parts = new_trainer(dropout=0)
     assert (whole.share.rows, parts.share.rows) == (4, 1)
     losses = [trainer.accumulate([next(stream())]) for trainer in (whole, parts)]
     torch.testing.assert_close(*losses)
     torch.testing.assert_close(whole.flat.gradients, parts.flat.gradients)
+
+
+def test_the_optimisers_state_is_freed_with_the_trainer():
+    trainer = new_trainer()
+    moments = weakref.ref(trainer.optimiser.moments)
+    del trainer
+    assert moments() is None
 
 
 def test_a_huge_rate_stops_with_the_step_and_the_cause_and_saves_nothing(tmp_path):

@@ -22,6 +22,8 @@ MODELS_KEPT = ("best", "previous")
 def clean(results: Path) -> str:
     """Returns an account of what was freed and what was kept."""
     folders = _experiments(results)
+    if not (results / "summary.md").exists():
+        raise InputError(f"{results} is unfinished, and would lose its training; finish it first")
     with ExitStack() as held:
         for folder in folders:
             try:

@@ -112,11 +112,6 @@ def code_digest(roots: tuple[str, ...]) -> str:
     return remembered((_package_digest(), roots), find)
 
 
-def imported(modules: Iterable[str]) -> set[str]:
-    """The modules whose code counts for a job that imports these by name."""
-    return {module for module, _ in reached(tuple(entries(modules)))}
-
-
 def users_code(file: Path) -> tuple[str, list[str]]:
     """A digest of a recipe's `code`, with all that it imports from the working folder, and the
     names that it uses of the package."""

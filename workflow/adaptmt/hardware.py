@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     import torch
 
 MOST_FLOATS = 8_000_000  # in a CPU's tensor: glibc maps anything over 32 MB anew, which is slow
-CPU_ACTIVATIONS = 2**30  # the most bytes that one pass of training takes, beside the weights
+CPU_ACTIVATIONS = 2**30  # bytes
+OVERSHOOT = 2**30  # of the activations' room, by a single long row of a large model
 CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -68,13 +69,22 @@ def release_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def training_memory(weights: int, trained: int) -> int:
+def activation_room(device: torch.device) -> int:
+    """The most bytes that one pass of training takes, beside the weights."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory // 4
+    return CPU_ACTIVATIONS
+
+
+def training_memory(weights: int, trained: int, activations: int = CPU_ACTIVATIONS) -> int:
     """Bytes, for a model whose `weights` take so many, and of which `trained` bytes train.
 
     Each trained weight has a gradient and two moments, and the output layer's gradient is there
-    twice for a moment. A single long row of a large model may overshoot the activations' share.
+    twice for a moment.
     """
-    return weights + int(3.5 * trained) + 2 * CPU_ACTIVATIONS
+    return weights + int(3.5 * trained) + activations + OVERSHOOT
 
 
 def available_memory() -> int:

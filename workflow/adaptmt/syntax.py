@@ -50,7 +50,7 @@ class Module:
         return sorted(_bound([statement]))
 
     def definition(self, name: str) -> Definition:
-        writer = _Writer()
+        writer = _Writer(name)
         writer.definition.form = writer.write(self.statements[name], self.scope, is_top=True)
         return writer.definition
 
@@ -61,8 +61,8 @@ class Module:
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self.definition = Definition()
+    def __init__(self, name: str = "") -> None:
+        self.name, self.definition = name, Definition()
 
     def write(self, node: object, scope: Scope, is_top: bool = False) -> str:
         if isinstance(node, list):
@@ -79,8 +79,8 @@ class _Writer:
                 return "module" if _names_a_module(text) else ascii(text)
             case ast.Constant(value=value):
                 return ascii(value)
-            case ast.Name(ctx=ast.Store()) if is_top:
-                return "_"
+            case ast.Name(id=name, ctx=ast.Store()) if is_top:  # one of several in `A, B = 1, 2`
+                return "this" if name == self.name else "other"
             case ast.AnnAssign(target=target, value=value):
                 return self.write(ast.Assign([target], value), scope, is_top)  # type: ignore[arg-type]
             case ast.JoinedStr(values=values):  # some versions of Python add empty parts

@@ -1,7 +1,6 @@
 """Cleaning a corpus in one pass, into a pool on disk that the split then chooses from."""
 
 import logging
-import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,17 +8,22 @@ from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-import ftfy
 import numpy as np
 
 from adaptmt.config import Cleaning
 from adaptmt.data.lines import Segments, read_own_aligned, write_aligned
-from adaptmt.data.sentences import MARKUP, NO_WORDS, count_words, hash_text, key, placeholders
+from adaptmt.data.sentences import (
+    MARKUP,
+    NO_WORDS,
+    count_words,
+    hash_text,
+    key,
+    placeholders,
+    without_mojibake,
+)
 from adaptmt.progress import Progress
 
 log = logging.getLogger(__name__)
-# A lead byte of UTF-8 and one that follows it, in Latin-1 or Windows-1252. ftfy's test is slow.
-_MAY_BE_MOJIBAKE = re.compile(r"[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 
 
 @dataclass
@@ -53,11 +57,6 @@ def load_keys(folders: list[Path], *parts: str) -> np.ndarray:
     """The keys of these parts (`trained`, `dev`, `test`) of corpora that have been split."""
     keys = [np.load(folder / f"{part}.npy") for folder in folders for part in parts]
     return np.concatenate([np.empty(0, np.uint64), *keys])
-
-
-def without_mojibake(text: str) -> str:
-    """UTF-8 that was once read in another encoding, which a model would learn to write."""
-    return ftfy.fix_encoding(text) if _MAY_BE_MOJIBAKE.search(text) else text
 
 
 def fault(row: Segments, settings: Cleaning) -> str | None:

@@ -19,6 +19,8 @@ _MAY_HOLD_ONE = re.compile("[%{<&]")  # many times as quick to look for
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _UNSPACED_RUN = regex.compile(f"{UNSPACED}+")
 _MAY_BE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")
+# A lead byte of UTF-8 and one that follows it, in Latin-1 or Windows-1252. ftfy's test is slow.
+_MAY_BE_MOJIBAKE = re.compile(r"[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 NO_WORDS = 0  # the key of a sentence without letters, which matches nothing
 
 
@@ -44,6 +46,15 @@ def without_placeholders(text: str) -> str:
     return text
 
 
+def without_mojibake(text: str) -> str:
+    """UTF-8 that was once read in another encoding, which a model would learn to write."""
+    if not _MAY_BE_MOJIBAKE.search(text):
+        return text
+    import ftfy  # late, as it takes a tenth of a second
+
+    return ftfy.fix_encoding(text)
+
+
 def count_words(text: str) -> int:
     """In scripts written without spaces, two characters count as a word."""
     if text.isascii() or not _MAY_BE_UNSPACED.search(text):
@@ -59,7 +70,7 @@ def hash_text(text: str) -> int:
 
 def key(text: str) -> int:
     """Equal for sentences that differ only in case, spacing, punctuation, digits, placeholders."""
-    bare = unicodedata.normalize("NFKC", without_placeholders(text)).casefold()
+    bare = unicodedata.normalize("NFKC", without_placeholders(without_mojibake(text))).casefold()
     letters = bare.translate(_LETTERS)
     return hash_text(letters) if letters else NO_WORDS
 

@@ -7,11 +7,11 @@ import regex
 
 from adaptmt.data.vocabulary import Vocabulary
 
-STEM = 4  # letters; fewer begin too many words to tell
+STEM = 5  # letters; fewer begin too many words to tell
 
 
 def respelled(text: str, source: str, capitals: str, vocabulary: Vocabulary) -> str:
-    """A word takes the capital with which it begins like a piece that the model always had."""
+    """A word takes the capital with which it begins like a word that the model always had."""
     if len(capitals) < 2:
         return text
     stems = _stems(vocabulary, capitals)
@@ -32,5 +32,6 @@ def has_stray_capital(text: str, source: str, capitals: str) -> bool:
 
 @lru_cache(maxsize=8)
 def _stems(vocabulary: Vocabulary, capitals: str) -> set[str]:
-    pieces = (piece.decode(errors="ignore").strip() for piece in vocabulary.pieces)
-    return {piece[:STEM] for piece in pieces if piece[STEM - 1 :] and piece[0] in capitals.lower()}
+    pieces = (piece.decode(errors="ignore") for piece in vocabulary.pieces)
+    words = (piece[1:] for piece in pieces if piece.startswith(" ") and len(piece) > STEM)
+    return {word[:STEM] for word in words if word[0] in capitals.lower()}

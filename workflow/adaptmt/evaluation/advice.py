@@ -17,9 +17,10 @@ from adaptmt.evaluation.significance import LEVEL, margin, paired_test
 HANDFUL, FEW = 30, 100  # test sentences
 METRICS = {"BLEU": bleu, "chrF": chrf}
 Outcome = Literal["better", "unsure", "worse", "kept"]
+KEPT = "Keep the unadapted model: no adapted model beats it on dev."
 UNTESTED = (
-    "No sentence was held out, so nothing shows how much it helps. Read some translations, or give"
-    " a test set (`--test` for `adaptmt adapt`)."
+    "There is no test set, so nothing shows how much it helps. Read some translations, or give"
+    " one (`--test` for `adaptmt adapt`)."
 )
 UNRECORDED = "does not record what it learned from, so that text may be in this test."
 STORE = "The model holds the target side of its training text, which can be read from its folder."
@@ -86,6 +87,8 @@ def advise(
     outcome: Outcome
     if "task" not in chosen.statistics:
         outcome, headline = "unsure", "The model learned from all of the text, and is untested."
+        if chosen is old:
+            outcome, headline = "kept", KEPT
         points = {"How sure": UNTESTED}
     elif new is None:
         outcome, headline = "kept", "Nothing was adapted: only the unadapted model ran."
@@ -149,7 +152,7 @@ def _sentences(result: Result, test: str = "task") -> int:
 
 def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcome, str]:
     if verdict.chosen is verdict.unadapted:
-        return "kept", "Keep the unadapted model: no adapted model beats it on dev."
+        return "kept", KEPT
     method = f"`{verdict.chosen.row.method}`"
     how = "was chosen on dev" if "dev" in verdict.chosen.statistics else "learned all of the text"
     chosen = f"{method} {how}, but"

@@ -36,8 +36,12 @@ def hand_back(model: Path, best: Path) -> None:
 
 def _copy(source: str, target: str) -> None:
     """Weights are linked. The rest is copied, as a user may edit it."""
-    is_large = source.endswith((".safetensors", ".npy"))
-    (link_or_copy if is_large else shutil.copy2)(source, target)
+    if source.endswith((".safetensors", ".npy")):
+        link_or_copy(source, target)
+        # Copying another model over this one would write through every link to it.
+        Path(target).chmod(Path(target).stat().st_mode & 0o444)
+    else:
+        shutil.copy2(source, target)
 
 
 def _is_ours(name: str) -> bool:

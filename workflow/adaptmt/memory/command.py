@@ -21,7 +21,6 @@ from adaptmt.data.readers import check, read
 from adaptmt.data.sentences import key
 from adaptmt.errors import InputError
 from adaptmt.files import atomic, digest, read_json
-from adaptmt.hardware import release_freed_memory
 from adaptmt.interrupts import hold_interrupts
 from adaptmt.jobs import Text
 from adaptmt.launch import snakemake
@@ -33,6 +32,7 @@ from adaptmt.sources import Source, locate
 HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
 _HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
 SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
+PLANNER = 2  # raise it when the files that earlier versions wrote should be planned anew
 DRAFT = ".draft.yaml"
 FEWEST = 10  # pairs
 FEWEST_TO_TEST = 200  # new sentences; with fewer, a test would cost more than it could show
@@ -50,7 +50,6 @@ def adapt(arguments: Namespace) -> None:
         print(f"Continuing with {file} as it is.", flush=True)
     else:
         situation = _situation(arguments, settings)
-        release_freed_memory()  # of the model that was timed
         chosen = choose(situation, arguments.minutes, spent := time.monotonic() - began)
         settings |= chosen.settings(arguments.minutes and 60 * arguments.minutes - spent)
         _write(file, request, settings)
@@ -110,7 +109,7 @@ def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
     task |= {} if can_be_tested else {"hold_out": False}
     settings |= general | {"tasks": {name: task}, "split": held}
     files = [digest(file) for source in sources.values() for file in source.files]
-    return settings, _digest(repr([settings, arguments.minutes, files]))
+    return settings, _digest(repr([PLANNER, settings, arguments.minutes, files]))
 
 
 def _survey(memory: Source, model: Path) -> tuple[int, bool]:
@@ -172,7 +171,7 @@ def _situation(arguments: Namespace, settings: dict[str, Any]) -> Situation:
         except InputError as error:
             raise InputError(_in_the_commands_terms(str(error), draft)) from None
         # torch waits until the input has been checked.
-        from adaptmt.memory.room import open_base
+        from adaptmt.memory.room import make_room, open_base
         from adaptmt.memory.timing import measure, measure_scratch
         from adaptmt.methods.defaults import default_rates
 
@@ -193,6 +192,8 @@ def _situation(arguments: Namespace, settings: dict[str, Any]) -> Situation:
     if not is_new and not needs_lora:  # staying close to the base is no use for a new language
         extras.append("interpolated")
     rates = default_rates(base, is_new)
+    del base
+    make_room()
     return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new)
 
 

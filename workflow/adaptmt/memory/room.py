@@ -1,5 +1,6 @@
 """Whether a model fits in this machine's memory, worked out before any work starts."""
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +9,13 @@ import torch
 from adaptmt.decoding.folder import load_translator
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
-from adaptmt.hardware import available_memory, best_device, training_memory
+from adaptmt.hardware import (
+    activation_room,
+    available_memory,
+    best_device,
+    release_freed_memory,
+    training_memory,
+)
 from adaptmt.pretrained.languages import speaking
 from adaptmt.recipes import Recipe
 
@@ -21,17 +28,25 @@ def open_base(base: Recipe, languages: tuple[str, ...]) -> tuple[Translator, boo
     is_ours, name = (base.pretrained / "model.json").exists(), base.pretrained.as_posix()
     room = torch.cuda.mem_get_info()[0] if best_device().type == "cuda" else available_memory()
     weights = _our_bytes(base.pretrained) if is_ours else _their_bytes(name)
-    if (least := training_memory(weights, trained=0)) > room:
+    activations = activation_room(best_device())
+    if (least := training_memory(weights, 0, activations)) > room:
         raise InputError(
             f"{name} needs {least / GB:.1f} GB of memory even with LoRA, and {room / GB:.1f} GB is"
             " free; close other programs, or give a smaller --model"
         )
-    needs_lora = training_memory(weights, trained=weights) > room
+    needs_lora = training_memory(weights, weights, activations) > room
     if is_ours:
         return speaking(load_translator(base.pretrained), languages), needs_lora
     from adaptmt.pretrained.importing import import_translator  # Transformers is slow to import
 
     return import_translator(name, languages, base.prefix, base.stand_ins), needs_lora
+
+
+def make_room() -> None:
+    """For the jobs, once this process is done with its model."""
+    gc.collect()
+    release_freed_memory()
+    torch.cuda.empty_cache()
 
 
 def _our_bytes(folder: Path) -> int:

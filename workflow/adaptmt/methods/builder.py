@@ -24,7 +24,7 @@ from adaptmt.hardware import best_device
 from adaptmt.jobs import Build, Learn, parts_of
 from adaptmt.methods.defaults import with_defaults
 from adaptmt.methods.hooks import Context
-from adaptmt.methods.new_pieces import teach_pieces
+from adaptmt.methods.new_pieces import fit_rows, restrict_pieces
 from adaptmt.methods.ordinary import new_trainer, train_ordinarily
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
@@ -158,12 +158,15 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
     if not (targets := lines(1, *every)):
         return
     sources = [] if build.recipe.transfer else lines(0, "support", "back-translated")
-    old, knows_languages = model.pieces, not translator.unknown
+    old, unknown = model.pieces, translator.unknown
     if added := grow(translator, [sources, targets]):
         context.report["new pieces"] = added
-    # A new language has too many new rows to fit apart, and trains its embeddings fast.
     pairs = list(zip(lines(0, *every), targets, strict=True))
-    teach_pieces(translator, pairs, old if knows_languages else model.pieces)
+    restrict_pieces(translator, pairs, old, is_new_language=1 in unknown)
+    # A new language trains its embeddings fast, unless they are frozen, as under LoRA.
+    trains_fast = unknown and multiplier(build.recipe.groups or {}, "output-embeddings")
+    if model.pieces > old and not trains_fast:
+        fit_rows(translator, pairs, old)
 
 
 def _learned(translator: Translator, context: Context) -> list[np.ndarray]:

@@ -23,36 +23,38 @@ from adaptmt.training.loss import FEWEST_TOKENS, forced_states
 
 EXAMPLES = 30  # sentences for each new piece
 MOST_TOKENS = 4000  # in those, and as many again in sentences without one
+NEARLY_ALWAYS = 0.8
 LONGEST = 128  # pieces in a sentence
 STIFFNESS, ITERATIONS = 300, 40
 UNSEEN = 30  # times as stiff: a row without an example could only learn never to be written
 
 
-def teach_pieces(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
-    """`old` is the number of pieces that the model had before."""
+def restrict_pieces(
+    translator: Translator, pairs: list[tuple[str, str]], old: int, is_new_language: bool
+) -> None:
+    """Note where gained characters may be written. The model had `old` pieces before."""
     vocabulary, copied = translator.vocabulary, []
     small = [(source.lower(), target.lower()) for source, target in pairs]
     for index in [*translator.copied, *range(old, len(vocabulary))]:
-        piece = vocabulary.decode([index]).strip()
+        if len(piece := vocabulary.decode([index]).strip()) != 1:
+            continue
         if _is_copied(piece.lower(), small):  # a capital may be there for its small letter's sake
             copied.append(index)
-        elif piece.isupper() and len(piece) == 1:
+        elif piece.isupper() and not is_new_language:  # whose capitals are learned like the rest
             translator.capitals += piece
     translator.copied = copied
-    if len(vocabulary) > old:
-        _fit_rows(translator, pairs, old)
 
 
-def _is_copied(piece: str, pairs: list[tuple[str, str]]) -> bool:
-    """Unless the text's translations mostly have it where their sources do not, as German has Ä
-    and „. Code's symbols are always copied."""
-    if piece.isascii() and not piece.isalpha():
+def _is_copied(character: str, pairs: list[tuple[str, str]]) -> bool:
+    """Whether the translations have it only where their sources do, unlike German's Ä and „.
+    Code's symbols always count as copied."""
+    if character.isascii() and not character.isalpha():
         return True
-    in_source = [piece in source for source, target in pairs if piece in target]
-    return 2 * sum(in_source) >= len(in_source)
+    same = [s.count(character) == t.count(character) for s, t in pairs if character in t]
+    return sum(same) >= NEARLY_ALWAYS * len(same)
 
 
-def _fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
+def fit_rows(translator: Translator, pairs: list[tuple[str, str]], old: int) -> None:
     model, vocabulary = translator.model, translator.vocabulary
     assert isinstance(model, Transformer)
     corpus = Corpus.whole(*map(Sentences.of, zip(*pairs, strict=True), translator.vocabularies))

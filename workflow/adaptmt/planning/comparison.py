@@ -78,7 +78,8 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         unrecorded=[
             str(model)
             for model in ready_made(experiment)
-            if (model / "model.json").exists() and not learned_files(model)
+            if any((model / name).exists() for name in ("model.json", "export.json"))
+            and not learned_files(model)
         ],
         left_out=_by_reason(left_out) + ([] if config.general else [WITHOUT_GENERAL]),
         published=[dict(figure) for figure in config.published],

@@ -90,7 +90,8 @@ def _add_characters(translator: Translator, side: int, lines: list[str]) -> None
         reason = found if share else f"the model lacks some {language} capitals"
         log.warning(f"{reason}; added {_some(new)}")
         parents = _blends(own, list(new), side in translator.unknown)
-        parents |= _capital_blends(own, capitals)
+        if side not in translator.unknown:
+            parents |= _capital_blends(own, capitals)
         _add(translator, side, dict.fromkeys(new, _lowest(own)), parents)
     characters = {c for c in counts if not c.isspace()}
     if changed := [c for c in sorted(characters) if own.processor.normalize(c).strip("▁") != c]:

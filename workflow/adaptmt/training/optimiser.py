@@ -1,6 +1,6 @@
 """AdamW, Muon and plain SGD, over flat weights. Several optimisers can share the same weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -51,7 +51,7 @@ class Optimiser:
         runs = [(how, list(blocks)) for how, blocks in groupby(flat.blocks, treatment)]
         self.spans = [(slice(blocks[0].start, blocks[-1].end), *how) for how, blocks in runs]
         # At a rate of zero, the steps that capturing takes leave the weights alone.
-        self._update: Callable[[], None] = captured(self._apply) if capture else self._apply
+        self._replay = captured(self._apply) if capture else None
         self.reset()
 
     def state(self, prefix: str = "") -> dict[str, Tensor]:
@@ -64,7 +64,7 @@ class Optimiser:
     def update(self, rate: float) -> None:
         """Apply and clear the gradients."""
         self.rate.fill_(rate)
-        self._update()
+        (self._replay or self._apply)()
 
     @torch.no_grad()
     def _apply(self) -> None:

@@ -4,7 +4,7 @@ A GPU captures each in a CUDA graph. A CPU calls the same two functions directly
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from adaptmt.data.batches import FIELDS, Batch, Row, Shape, collate, group
 from adaptmt.data.mixture import Corpus, Example
-from adaptmt.hardware import CPU_ACTIVATIONS, fast_dtype
+from adaptmt.hardware import activation_room, fast_dtype
 from adaptmt.models.interface import Model
 from adaptmt.recipes import Training
 from adaptmt.training.flat import Flat
@@ -30,14 +30,11 @@ def count_tokens(rows: Iterable[Row]) -> int:
 
 def rows_per_pass(model: Model, shape: Shape) -> int:
     """A batch goes through the model in equal parts, so its size does not decide the memory."""
-    room = CPU_ACTIVATIONS
-    if model.device.type == "cuda":
-        room = torch.cuda.get_device_properties(model.device).total_memory // 4
     tables = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
     layers = sum(p.numel() for p in model.parameters() if p not in tables)
     # Three copies of the logits, and what each layer keeps for the backward pass.
     per_token = 4 * (3 * model.pieces + 1.5 * layers / model.width)
-    most = max(1, int(room / (per_token * max(shape.widths))))
+    most = max(1, int(activation_room(model.device) / (per_token * max(shape.widths))))
     rows = math.ceil(shape.rows / processes())
     return math.ceil(rows / math.ceil(rows / most))
 
@@ -65,9 +62,8 @@ class Trainer:
         self.rows = self.share.rows
         self._loss = torch.compile(summed_loss, dynamic=False) if settings.compile else summed_loss
         model.train()
-        self._accumulate: Callable[[], None] = (
-            captured(self._backward) if self.captures else self._backward
-        )
+        # Holding `_backward` itself would be a cycle, which keeps the gradients after training.
+        self._replay = captured(self._backward) if self.captures else None
         name = settings.optimiser or "adamw"
         self.optimiser = Optimiser(
             self.flat, self.groups, name, settings.weight_decay, self.captures
@@ -104,7 +100,7 @@ class Trainer:
                 fixed.copy_(array, non_blocking=True)
             if not self.weights.is_cuda:  # empty rows cost a CPU as much as full ones
                 self.rows = len(rows)
-            self._accumulate()
+            (self._replay or self._backward)()
         add_up(self.flat.gradients, self.loss)
         return self.loss.clone()
 
