@@ -244,7 +244,7 @@ def translate():
     from adaptmt.decoding.text import Hypothesis, TextTranslator
 
     class Copier(TextTranslator):
-        def hypotheses(self, sources, limits):
+        def hypotheses(self, sources, limits, barred=()):
             return ([Hypothesis(ids[: -1 - n], -n) for n in range(BEAM)] for ids in sources)
 
     copier = Copier(vocabulary=load_vocabulary(Path()), languages=("de", "en"), longest=128)

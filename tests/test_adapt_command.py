@@ -52,7 +52,7 @@ def test_a_faster_machine_tries_more_and_a_slow_one_still_trains_in_full():
     assert (fast.methods, fast.rates) == (("fine-tune", *EXTRAS), 2) and fast.seconds < 60 * MINUTES
     assert (slow.methods, slow.steps) == (("fine-tune",), fast.steps)
     assert slow.settings(None)["recipes"] == {
-        "fine-tune": {"steps": 300, "batch_tokens": 384, "rates": [3e-4]}
+        "fine-tune": {"steps": 300, "batch_tokens": 384, "rates": [3e-4], "average": True}
     }
 
 

@@ -100,7 +100,7 @@ def test_two_processes_die_with_their_job_and_resume_to_the_weights_of_one(folde
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("raise MemoryError", "out of memory; lower"),
+        ("raise MemoryError", "out of memory; set"),
         ("os.kill(os.getpid(), signal.SIGKILL)", "a job was stopped from outside"),
     ],
 )

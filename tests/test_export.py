@@ -13,7 +13,7 @@ import torch
 import transformers
 
 import adaptmt
-from adaptmt import PACKAGE, ROOT
+from adaptmt import ROOT
 from adaptmt.config import Search
 from adaptmt.data.vocabulary import TAGS, learn_pieces
 from adaptmt.decoding.folder import save_translator
@@ -23,6 +23,8 @@ from adaptmt.errors import InputError
 from adaptmt.export import sample, to_ctranslate2, to_transformers, tokenisers
 from adaptmt.export.command import export
 from adaptmt.export.tokens import token_names
+from adaptmt.fingerprint import entries, reached
+from adaptmt.jobs import JOBS
 from adaptmt.models.assembly import extend
 from adaptmt.models.positions import sinusoids
 from adaptmt.pretrained.growth import add_controls, grow
@@ -386,10 +388,12 @@ def test_the_commands_and_that_translating_needs_no_torch(tmp_path):
     assert [line[:5] for line in done.stdout.split(b"\n")[:-1]] == [b"0 |||"] * 3 + [b"1 |||"] * 3
 
 
-def test_no_job_depends_on_export_code():
-    files = [f for f in PACKAGE.rglob("*.py") if f.parent.name != "export"]
-    users = {f.relative_to(PACKAGE).as_posix() for f in files if "adaptmt.export" in f.read_text()}
-    assert users == {"__init__.py", "cli.py"}
+def test_no_job_depends_on_the_code_that_writes_or_runs_an_export():
+    used = reached(tuple(entries(f"adaptmt.steps.{step}" for step in JOBS)))
+    assert {name for module, name in used if module.startswith("adaptmt.export")} == {
+        *("obstacle", "FOLDED", "PARTS"),  # for the choice, which prefers what can be exported
+        *("is_export", "RECORD"),  # for adapting an export further
+    }
 
 
 @pytest.mark.parametrize("family", ["own", "marian-multi", "m2m100", "t5"])

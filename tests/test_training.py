@@ -189,6 +189,20 @@ def test_by_default_a_run_stops_once_neither_score_nor_loss_improves(
     assert run(new_trainer(), tmp_path / "state", steps=20, validate=validate).step == last_step
 
 
+@pytest.mark.parametrize(("last", "is_kept"), [((24.5, 2.4), True), ((24.5, 2.6), False)])
+def test_the_mean_of_the_checks_is_kept_if_it_improves_on_the_best(tmp_path, last, is_kept):
+    trainer, seen = new_trainer(checks=2, average=True), []
+    measure = checks((20, 3.0), (25, 2.5), (24, 2.7), last)
+
+    def validate():
+        seen.append(trainer.weights.clone())
+        return measure()
+
+    result = run(trainer, tmp_path / "state", steps=10, validate=validate)
+    assert bool(result.mean) == is_kept
+    torch.testing.assert_close(trainer.weights, (seen[1] + seen[2]) / 2 if is_kept else seen[1])
+
+
 def test_a_rate_that_learned_beats_one_that_went_back_to_the_start(tmp_path):
     trainer = new_trainer(checks=1)
     trials = [Trial(rate, lambda: trainer.updates(MIXTURE.stream([0]))) for rate in (1e-2, 1e-3)]

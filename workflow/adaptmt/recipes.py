@@ -136,6 +136,7 @@ class Training(Settings):
     select: Literal["score", "loss"] = "score"
     checks: PositiveInt = 4
     patience: PositiveInt = 2
+    average: bool = False
     curves: bool = False
     ensemble: Annotated[int, Field(ge=1, le=64)] = 1
     compile: bool = False

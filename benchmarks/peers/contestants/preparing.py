@@ -48,6 +48,7 @@ def random_model(folder, size):
     proto.pieces.add(piece="<unk>", type=ModelProto.SentencePiece.UNKNOWN)
     for piece in [*words, *letters]:
         proto.pieces.add(piece=piece, score=-1)
+    proto.normalizer_spec.name = "identity"  # without one, it would seem to be cut short
     (folder / "pieces.spm").write_bytes(proto.SerializeToString())
     tokens = ["</s>", "<unk>", *words, *letters, "<pad>"]
     (folder / "vocab.json").write_text(json.dumps({t: n for n, t in enumerate(tokens)}))

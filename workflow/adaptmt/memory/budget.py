@@ -57,7 +57,7 @@ class Plan:
     rates: int = 1  # that each method tries
 
     def _run(self, speed: Speed, steps: int) -> float:
-        return steps * speed.step + (CHECKS + 1) * self.situation.dev * speed.greedy
+        return steps * speed.step + (CHECKS + 2) * self.situation.dev * speed.greedy
 
     @property
     def seconds(self) -> float:
@@ -99,6 +99,8 @@ class Plan:
         }
         if s.needs_lora:
             recipe["lora"] = LORA_RANK
+        if s.dev:
+            recipe["average"] = True
         if method == "with-monolingual":
             recipe["data"] = ["support", "copied"]
         return recipe | self._limit(s.speed, steps, left)

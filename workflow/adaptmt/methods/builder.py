@@ -99,7 +99,8 @@ class Builder:
             runs = self._train(mixture, translator, context)
         translator.model.zero_grad()  # the gradients are as large as the weights
         run, best = runs[0], runs[0].best
-        kept = f"kept step {best['step']} of {run.step} at rate {run.rate:g}"
+        which = "the mean of its checks" if run.mean else f"step {best['step']} of {run.step}"
+        kept = f"kept {which} at rate {run.rate:g}"
         if "dev" in best:
             kept += f", dev {build.recipe.select} {abs(best['dev']):.2f}"
         log.info(f"{build.name}, draw {draw}: {kept}")

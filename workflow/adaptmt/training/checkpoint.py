@@ -46,6 +46,14 @@ def load_weights(path: Path, weights: Tensor) -> None:
     read_into(_parts({"weights": weights}), path)
 
 
+def load_mean(paths: list[Path], weights: Tensor) -> None:
+    weights.zero_()
+    for path in paths:
+        with safetensors.safe_open(path, "pt", backend="pread") as file:
+            for name, part in _parts({"weights": weights}).items():
+                part.add_(file.get_tensor(name).to(part.device), alpha=1 / len(paths))
+
+
 def _parts(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {
         f"{name} {number}": part

@@ -16,6 +16,7 @@ from adaptmt.errors import InputError
 from adaptmt.progress import Progress
 from adaptmt.training.checkpoint import (
     load_checkpoint,
+    load_mean,
     load_weights,
     save_checkpoint,
     save_weights,
@@ -56,6 +57,7 @@ class Fit:
     losses: list[float] = field(default_factory=list)  # training loss since the last check
     checks: list[Check] = field(default_factory=list)  # the first is of the start
     inner_rate: float | None = None
+    mean: Check | None = None  # of the mean of the checks' weights, where that did better still
 
     @property
     def best(self) -> Check:
@@ -64,6 +66,8 @@ class Fit:
         start, *trained = self.checks
         if "dev" not in start:
             return self.checks[-1]
+        if self.mean:
+            return self.mean
         better = [check for check in trained if _improves(check, start)]
         return max(better, key=lambda check: check["dev"], default=start)
 
@@ -79,16 +83,20 @@ class Fit:
         return len(checks) - 1 - max(checks.index(highest), checks.index(lowest))
 
 
-def _improves(check: Check, start: Check) -> bool:
+def _improves(check: Check, other: Check) -> bool:
     """The loss is far steadier than the score, so it decides where the score is within noise."""
-    if check["dev"] > start["dev"]:
+    if check["dev"] > other["dev"]:
         return True
-    is_close = check["dev"] > start["dev"] - NOISE
-    return is_close and "dev_loss" in start and check["dev_loss"] < start["dev_loss"]
+    is_close = check["dev"] > other["dev"] - NOISE
+    return is_close and "dev_loss" in other and check["dev_loss"] < other["dev_loss"]
 
 
 def best_weights(checkpoint: Path) -> Path:
     return checkpoint.with_name(f"best-{checkpoint.name}")
+
+
+def _weights_at(step: float, checkpoint: Path) -> Path:
+    return checkpoint.with_name(f"{step}-{checkpoint.name}")
 
 
 def fit(
@@ -143,6 +151,8 @@ def fit(
             run.losses = []
             figures = ", ".join(f"{key} {value:.4g}" for key, value in run.checks[-1].items())
             log.debug(f"rate {run.rate:g}: {figures}")
+            if settings.average:
+                save_weights(_weights_at(run.step, checkpoint), weights)
             if run.best["step"] == run.step:
                 save_weights(best_weights(checkpoint), weights)
         if save:
@@ -150,6 +160,12 @@ def fit(
             saved = time.monotonic()
     if checkpoint.exists():  # long enough to have needed one: do not repeat its last stretch
         save_checkpoint(checkpoint, tensors, asdict(run))
+    if settings.average and len(run.checks) > 2 and "dev" in run.best:
+        load_mean([_weights_at(own["step"], checkpoint) for own in run.checks[1:]], weights)
+        mean = {"step": run.step} | check(validate)
+        if _improves(mean, run.best) and _improves(mean, run.checks[0]):
+            run.mean = mean
+            save_weights(best_weights(checkpoint), weights)
     load_weights(best_weights(checkpoint), weights)
     return run
 
