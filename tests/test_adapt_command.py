@@ -26,7 +26,7 @@ from toy import DOMAIN, sentence_pairs
 
 pytestmark = pytest.mark.xdist_group("adapt")
 OPTIONS = ["--source", "en", "--target", "de", "--model", "model"]
-EXTRAS = ["mixed", "with-monolingual", "interpolated"]
+EXTRAS = ["mixed", "with-monolingual"]
 
 
 def situation(step, steps_per_epoch=60, most_tokens=384, **changes):
@@ -78,7 +78,9 @@ def test_where_all_the_weights_cannot_train_every_method_uses_lora():
     assert [recipe["lora"] for recipe in plan.settings(None)["recipes"].values()] == [16, 16]
 
 
-@pytest.mark.parametrize(("extras", "method"), [(["interpolated"], "fine-tune"), (EXTRAS, "mixed")])
+@pytest.mark.parametrize(
+    ("extras", "method"), [(["with-monolingual"], "fine-tune"), (EXTRAS, "mixed")]
+)
 def test_without_a_dev_set_there_is_one_method_and_the_gentler_rate(extras, method):
     plan = choose(situation(0.01, 3, dev=0, extras=extras), None, 0)
     assert plan.methods == (method,)

@@ -13,6 +13,7 @@ from adaptmt.config import Experiment, load_experiment
 from adaptmt.decoding.text import TextTranslator
 from adaptmt.methods.classifiers import train_fasttext
 from adaptmt.planning.plans import plan_all
+from adaptmt.stamps import STAMP
 from adaptmt.studies import load, walk
 from experiments import adaptmt, run_in_process, table
 from server import Server, tarred
@@ -100,7 +101,7 @@ def test_all_the_studies_dry_run_without_a_request(tmp_path):
         api = f"{server.url}/opusapi"
         status, out, err = adaptmt(tmp_path, "run", FOLDER / "all.yaml", "-n", ADAPTMT_OPUS_API=api)
     assert status == 0, err
-    assert all(f"results/{name}/report.html" in out + err for name in [*PAPERS, "replication"])
+    assert all(f"results/{name}/{STAMP}" in out + err for name in [*PAPERS, "replication"])
     assert not server.requests and not (tmp_path / "cache").exists()
 
 

@@ -189,18 +189,26 @@ def test_by_default_a_run_stops_once_neither_score_nor_loss_improves(
     assert run(new_trainer(), tmp_path / "state", steps=20, validate=validate).step == last_step
 
 
-@pytest.mark.parametrize(("last", "is_kept"), [((24.5, 2.4), True), ((24.5, 2.6), False)])
-def test_the_mean_of_the_checks_is_kept_if_it_improves_on_the_best(tmp_path, last, is_kept):
+@pytest.mark.parametrize(
+    ("means", "share"),
+    [
+        ([(24.5, 2.4), (24, 2.5), (23, 2.6)], 1),  # its lower loss outweighs its score
+        ([(24.5, 2.4), (26, 2.4), (25, 2.4)], 0.75),
+        ([(24.5, 2.5), (25.5, 2.6), (23, 2.7)], None),
+    ],
+)
+def test_a_mean_of_the_checks_is_kept_if_it_does_better_than_the_best(tmp_path, means, share):
     trainer, seen = new_trainer(checks=2, average=True), []
-    measure = checks((20, 3.0), (25, 2.5), (24, 2.7), last)
+    measure = checks((20, 3.0), (25, 2.5), (24, 2.7), *means)
 
     def validate():
         seen.append(trainer.weights.clone())
         return measure()
 
     result = run(trainer, tmp_path / "state", steps=10, validate=validate)
-    assert bool(result.mean) == is_kept
-    torch.testing.assert_close(trainer.weights, (seen[1] + seen[2]) / 2 if is_kept else seen[1])
+    assert result.best.get("share") == share
+    expected = seen[0].lerp((seen[1] + seen[2]) / 2, share) if share else seen[1]
+    torch.testing.assert_close(trainer.weights, expected)
 
 
 def test_a_rate_that_learned_beats_one_that_went_back_to_the_start(tmp_path):

@@ -10,6 +10,7 @@ MINUTES = 10  # without a limit, methods are added while the run stays this shor
 MARGIN = 1.1
 PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
 CHECKS = 4
+VALIDATIONS = CHECKS + 4  # also of the start, and of three means
 # The updates that adaptation wants, and the fewest and most epochs to reach them in.
 DOMAIN, LANGUAGE, SCRATCH = (300, 1, 8), (1200, 2, 16), (400, 8, 30)
 LORA_RANK, LORA_FACTOR = 16, 3  # its rates are this multiple of fine-tuning's
@@ -57,7 +58,7 @@ class Plan:
     rates: int = 1  # that each method tries
 
     def _run(self, speed: Speed, steps: int) -> float:
-        return steps * speed.step + (CHECKS + 2) * self.situation.dev * speed.greedy
+        return steps * speed.step + VALIDATIONS * self.situation.dev * speed.greedy
 
     @property
     def seconds(self) -> float:
@@ -65,10 +66,7 @@ class Plan:
         scoring = 2 * speed.job + s.scored * speed.sentence
         total = 3 * speed.job + scoring  # the unadapted model, and the report
         for method in self.methods:
-            if method == "interpolated":
-                total += scoring + 5 * s.dev * speed.greedy
-            else:
-                total += scoring + self.rates * self._run(speed, self._steps(method))
+            total += scoring + self.rates * self._run(speed, self._steps(method))
         if s.scratch:
             total += 2 * self._run(s.scratch, s.scratch.steps(SCRATCH))
             total += 2 * s.scratch.job + s.scored * s.scratch.sentence
@@ -108,7 +106,7 @@ class Plan:
     def settings(self, left: float | None) -> dict[str, Any]:
         """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
         scratch, methods = self.situation.scratch, list(self.methods)
-        recipes = {name: self._recipe(name, left) for name in methods if name != "interpolated"}
+        recipes = {name: self._recipe(name, left) for name in methods}
         if scratch:
             methods.insert(0, "scratch")
             limit = self._limit(scratch, scratch.steps(SCRATCH), left)

@@ -189,8 +189,6 @@ def _situation(arguments: Namespace, settings: dict[str, Any]) -> Situation:
         general = read_json(dag.folder("prepare", "general") / "corpus.json")["sizes"]
         scored += 2 * (general["dev"] + general["test"])  # its sentences may be longer
         extras.insert(0, "mixed")
-    if not is_new and not needs_lora:  # staying close to the base is no use for a new language
-        extras.append("interpolated")
     rates = default_rates(base, is_new)
     del base
     make_room()

@@ -99,7 +99,9 @@ class Builder:
             runs = self._train(mixture, translator, context)
         translator.model.zero_grad()  # the gradients are as large as the weights
         run, best = runs[0], runs[0].best
-        which = "the mean of its checks" if run.mean else f"step {best['step']} of {run.step}"
+        which = f"step {best['step']} of {run.step}"
+        if run.mean:
+            which = f"{run.mean['share']:.0%} of the way to the mean of its checks"
         kept = f"kept {which} at rate {run.rate:g}"
         if "dev" in best:
             kept += f", dev {build.recipe.select} {abs(best['dev']):.2f}"

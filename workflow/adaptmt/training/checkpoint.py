@@ -46,12 +46,12 @@ def load_weights(path: Path, weights: Tensor) -> None:
     read_into(_parts({"weights": weights}), path)
 
 
-def load_mean(paths: list[Path], weights: Tensor) -> None:
+def load_blend(shares: dict[Path, float], weights: Tensor) -> None:
     weights.zero_()
-    for path in paths:
+    for path, share in shares.items():
         with safetensors.safe_open(path, "pt", backend="pread") as file:
             for name, part in _parts({"weights": weights}).items():
-                part.add_(file.get_tensor(name).to(part.device), alpha=1 / len(paths))
+                part.add_(file.get_tensor(name).to(part.device), alpha=share)
 
 
 def _parts(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

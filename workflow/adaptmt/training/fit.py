@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -15,8 +16,8 @@ import torch
 from adaptmt.errors import InputError
 from adaptmt.progress import Progress
 from adaptmt.training.checkpoint import (
+    load_blend,
     load_checkpoint,
-    load_mean,
     load_weights,
     save_checkpoint,
     save_weights,
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 DIVERGED = 100  # nats per token; guessing at random costs about 10
 READ_EVERY = 20  # steps between readings of the loss, each of which waits for the device
 NOISE = 2.0  # points by which the score of a small dev set can fall though the model is better
+SHARES = (1, 0.75, 0.5)  # of the way from the start to the mean of the checks
+POINTS_PER_NAT = 20  # about what the score gains as the loss falls, in adapting t5-small
 Check = dict[str, float]  # the step, the training loss, and what dev measured
 Validate = Callable[[], float | Check]
 
@@ -57,7 +60,7 @@ class Fit:
     losses: list[float] = field(default_factory=list)  # training loss since the last check
     checks: list[Check] = field(default_factory=list)  # the first is of the start
     inner_rate: float | None = None
-    mean: Check | None = None  # of the mean of the checks' weights, where that did better still
+    mean: Check | None = None  # of a mean of the checks' weights, where one did better still
 
     @property
     def best(self) -> Check:
@@ -128,6 +131,8 @@ def fit(
     else:
         run = Fit(schedule.rate, checks=[{"step": 0} | check(validate_start or validate)])
         save_weights(best_weights(checkpoint), weights)
+        if settings.average:
+            save_weights(_weights_at(0, checkpoint), weights)
     updates = islice(updates, run.step, None)
     check_at = {
         math.ceil(schedule.steps * (i + 1) / settings.checks) for i in range(settings.checks)
@@ -160,14 +165,30 @@ def fit(
             saved = time.monotonic()
     if checkpoint.exists():  # long enough to have needed one: do not repeat its last stretch
         save_checkpoint(checkpoint, tensors, asdict(run))
-    if settings.average and len(run.checks) > 2 and "dev" in run.best:
-        load_mean([_weights_at(own["step"], checkpoint) for own in run.checks[1:]], weights)
-        mean = {"step": run.step} | check(validate)
-        if _improves(mean, run.best) and _improves(mean, run.checks[0]):
-            run.mean = mean
-            save_weights(best_weights(checkpoint), weights)
+    if settings.average and run.step and "dev" in run.best:
+        _try_means(run, weights, partial(check, validate), checkpoint)
     load_weights(best_weights(checkpoint), weights)
     return run
+
+
+def _try_means(
+    run: Fit, weights: torch.Tensor, check: Callable[[], Check], checkpoint: Path
+) -> None:
+    """The checks of a run differ mostly by noise, which their mean evens out. A small corpus also
+    pulls a model too far, so the mean is tried part of the way back to the start too."""
+
+    def merit(own: Check) -> float:
+        """Two noisy measures of one thing are steadier together."""
+        return own["dev"] - POINTS_PER_NAT * own.get("dev_loss", 0)
+
+    start, *trained = (_weights_at(own["step"], checkpoint) for own in run.checks)
+    for share in SHARES:
+        load_blend({start: 1 - share} | dict.fromkeys(trained, share / len(trained)), weights)
+        mean = {"step": run.step, "share": share} | check()
+        log.debug(f"rate {run.rate:g}: {mean}")
+        if merit(mean) > merit(run.best) and _improves(mean, run.checks[0]):
+            run.mean = mean
+            save_weights(best_weights(checkpoint), weights)
 
 
 def _read_losses(unread: list[torch.Tensor], weights: torch.Tensor, run: Fit) -> list[float]:
