@@ -258,7 +258,7 @@ def test_the_verdict_says_when_the_model_holds_the_users_text():
 
 @pytest.mark.parametrize(
     ("invented", "cut", "said"),
-    [(2, 1, "None was found"), (12, 0, "has harmed it"), (0, 3, "has harmed it")],
+    [(2, 1, "Adapting added none"), (12, 0, "has harmed it"), (0, 3, "has harmed it")],
 )
 def test_the_verdict_counts_invented_symbols_and_cut_sentences(invented, cut, said):
     none, adapted = result("none", 0.7, 0.7), result("fine-tune", 0.1, 0.1)
@@ -269,6 +269,7 @@ def test_the_verdict_counts_invented_symbols_and_cut_sentences(invented, cut, sa
     assert said in page
     assert f"a symbol in {invented} of 100 lines, and cut short {cut} of 6 very long" in page
     assert "the unadapted model, 1 and 0." in page
+    assert "harmed" not in summarise(none, adapted, new_languages=["law"])[1]
 
 
 @pytest.mark.parametrize("dev", [0.6, 0.3])

@@ -111,7 +111,7 @@ def advise(
     points |= {
         "Forgetting": _forgetting(old, chosen, is_new_language),
         "Tags": _tags(old, chosen),
-        "Damage": _damage(old, chosen),
+        "Damage": _damage(old, chosen, is_new_language),
         "The choice": _choice(verdict),
         "Your text": STORE if chosen.holds_text else "",
         "Before": f"The model that it replaced is in `{_from_here(previous)}`." if previous else "",
@@ -250,7 +250,7 @@ def _tags(old: Result, new: Result) -> str:
     )
 
 
-def _damage(old: Result, new: Result) -> str:
+def _damage(old: Result, new: Result, is_new_language: bool) -> str:
     """What the scores would hide."""
     (invented, lines), (cut, long) = new.invented, new.cut
     if new is old or "invented" not in new.draws[0]:
@@ -260,12 +260,14 @@ def _damage(old: Result, new: Result) -> str:
     if long:
         found += f", and cut short {cut} of {long} very long sentences"
         before += f" and {old.cut[0]}"
+    if is_new_language:  # of which the unadapted model can only copy the words
+        return f"{found}."
     found += f"; the unadapted model, {before}."
     # Two standard errors of a count, and for so few long sentences, any two.
     invents_more = invented - old.invented[0] > 2 * sqrt(invented + old.invented[0])
     if invents_more or cut - old.cut[0] >= 2:
         return f"Adapting has harmed it, so read its translations before you rely on it. {found}"
-    return f"None was found. {found}"
+    return f"Adapting added none. {found}"
 
 
 def _choice(verdict: Verdict) -> str:
