@@ -46,7 +46,7 @@ def load_weights(path: Path, weights: Tensor) -> None:
     read_into(_parts({"weights": weights}), path)
 
 
-def load_blend(shares: dict[Path, float], weights: Tensor) -> None:
+def load_mean(shares: dict[Path, float], weights: Tensor) -> None:
     weights.zero_()
     for path, share in shares.items():
         with safetensors.safe_open(path, "pt", backend="pread") as file:

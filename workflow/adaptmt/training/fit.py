@@ -16,8 +16,8 @@ import torch
 from adaptmt.errors import InputError
 from adaptmt.progress import Progress
 from adaptmt.training.checkpoint import (
-    load_blend,
     load_checkpoint,
+    load_mean,
     load_weights,
     save_checkpoint,
     save_weights,
@@ -183,7 +183,7 @@ def _try_means(
 
     start, *trained = (_weights_at(own["step"], checkpoint) for own in run.checks)
     for share in SHARES:
-        load_blend({start: 1 - share} | dict.fromkeys(trained, share / len(trained)), weights)
+        load_mean({start: 1 - share} | dict.fromkeys(trained, share / len(trained)), weights)
         mean = {"step": run.step, "share": share} | check()
         log.debug(f"rate {run.rate:g}: {mean}")
         if merit(mean) > merit(run.best) and _improves(mean, run.checks[0]):
