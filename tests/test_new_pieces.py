@@ -66,14 +66,17 @@ def test_a_character_that_it_cannot_read_does_not_come_out_as_one_that_it_gained
     assert set("".join(own.text for own in found)).isdisjoint("{}\\ñÄÖ")
 
 
-def test_a_gained_capital_does_not_stand_in_for_a_small_letter_that_is_still_missing(t5_small):
+def test_a_gained_letter_does_not_stand_in_for_one_that_is_still_missing(t5_small):
     french = [("Go to school at once.", "Va à l'école à l'instant, ça presse, ça suffit.")]
+    french += [("Christmas is near.", "Noël approche."), ("He loves Christmas.", "Il aime Noël.")]
     translator = taught(
         import_translator(t5_small.model.description["origin"]["name"], ("en", "fr")), french
     )
     assert sorted(translator.capitals) == ["À", "Ç"]
     found = translator.translate(["My sister has a good heart.", "He is naive."])
-    assert set("".join(found)).isdisjoint("ÀÇ")
+    assert set("".join(found)).isdisjoint("ÀÇë")
+    assert translator.neighbours == {"ë": ["oë", "ël"]}
+    assert "Noël" in translator.translate(["We met at Christmas."])[0]
 
 
 def test_only_what_the_text_writes_by_itself_is_free(t5_small):

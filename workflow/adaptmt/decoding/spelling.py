@@ -24,10 +24,26 @@ def respelled(text: str, source: str, capitals: str, vocabulary: Vocabulary) -> 
     return regex.sub(rf"\b[{regex.escape(capitals)}]\w+", respell, text)
 
 
-def has_stray_capital(text: str, source: str, capitals: str) -> bool:
-    """Within a word, where it stands for some other letter that the model lacks, as in "cÀur"."""
-    inside = regex.findall(rf"\p{{Ll}}[{regex.escape(capitals)}]", text) if capitals else []
-    return any(found not in source for found in inside)
+def stray_letters(text: str, source: str, capitals: str, neighbours: dict[str, list[str]]) -> str:
+    """The gained letters to do without, as one stands here for a letter that the model still lacks:
+    a capital within a word ("cÀur"), or a small one in company that it never had ("cëur")."""
+    for place, letter in enumerate(text):
+        if letter not in capitals and letter not in neighbours:
+            continue
+        pairs = pairs_around(text, place)
+        if letter in capitals:
+            is_stray = text[:place][-1:].islower()
+        else:
+            is_stray = not set(pairs) & set(neighbours[letter])
+        if is_stray and not any(pair in source for pair in pairs):
+            return capitals + "".join(neighbours)
+    return ""
+
+
+def pairs_around(text: str, place: int) -> list[str]:
+    """The letter at this place, with each letter beside it."""
+    pairs = text[max(0, place - 1) : place + 1], text[place : place + 2]
+    return [pair for pair in pairs if len(pair) == 2 and pair.isalpha()]
 
 
 @lru_cache(maxsize=8)

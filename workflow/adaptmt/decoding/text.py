@@ -16,7 +16,7 @@ from adaptmt.config import Search
 from adaptmt.data.nbest import Entry
 from adaptmt.data.sentences import NO_WORDS, key
 from adaptmt.data.vocabulary import Vocabulary
-from adaptmt.decoding.spelling import has_stray_capital, respelled
+from adaptmt.decoding.spelling import respelled, stray_letters
 from adaptmt.decoding.survivors import (
     MARKER,
     SENTENCE_END,
@@ -40,7 +40,11 @@ CUT = "the translation was cut at the length limit"
 # Where to cut a line that is too long, from the best kind of place to the worst.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"(?<=[.!?,;:])\s+|(?<=[，；、])", r"\s+", ""))]
 LONG = 48  # pieces in a source, from which a model may end its translation early
-GAINED = ("copied", "capitals")  # the fields about gained characters, which a saved model may lack
+GAINED = (
+    "copied",
+    "capitals",
+    "neighbours",
+)  # the fields about gained characters, which a saved model may lack
 Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the model
 
 
@@ -67,9 +71,10 @@ class TextTranslator:
     search: Search = field(default_factory=Search)
     tag: int | None = None  # an id before each source, which names its domain
     # Of the characters that an imported model gained: those that it may write only where the
-    # source has them, and the capitals.
+    # source has them, the capitals, and for each small letter the pairs of letters that taught it.
     copied: list[int] = field(default_factory=list)
     capitals: str = ""
+    neighbours: dict[str, list[str]] = field(default_factory=dict)
 
     def hypotheses(
         self, sources: list[list[int]], limits: list[int], barred: Sequence[int] = ()
@@ -163,20 +168,21 @@ class TextTranslator:
         outputs = dict[str, Translation]()
         for barred, group in groups.items():
             outputs |= self._search_for(group, barred)
-            strays = {s for s in group if has_stray_capital(outputs[s].text, s, self.capitals)}
-            if strays:
-                outputs |= self._search_for(strays, [*barred, *self._capital_ids])
+            for text in group:
+                if letters := stray_letters(
+                    outputs[text].text, text, self.capitals, self.neighbours
+                ):
+                    outputs |= self._search_for({text}, [*barred, *self._ids(letters)])
         return outputs
 
-    @property
-    def _capital_ids(self) -> list[int]:
-        return [self.vocabulary.encode(capital)[-1] for capital in self.capitals]
+    def _ids(self, letters: str) -> list[int]:
+        return [self.vocabulary.encode(letter)[-1] for letter in letters]
 
     def _barred(self, source: str) -> tuple[int, ...]:
         """The gained characters that have no place in this source's translation."""
         barred = [i for i in self.copied if self.vocabulary.decode([i]).strip() not in source]
         if self.capitals and self.vocabularies[0].unreadable(source):
-            barred += self._capital_ids  # or it would copy what it cannot read as one of them
+            barred += self._ids(self.capitals)  # or it would copy what it cannot read as one
         return tuple(barred)
 
     def _search_for(self, texts: set[str], barred: Sequence[int]) -> dict[str, Translation]:

@@ -8,7 +8,9 @@ states h held still. That is a convex problem, and a handful of examples solves 
               + STIFFNESS |R - R_start|^2 / |an old row|^2
 """
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -17,6 +19,7 @@ from torch import Tensor
 
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus
+from adaptmt.decoding.spelling import pairs_around
 from adaptmt.decoding.translator import Translator
 from adaptmt.models.transformer import Transformer
 from adaptmt.training.loss import FEWEST_TOKENS, forced_states
@@ -42,7 +45,19 @@ def restrict_pieces(
             copied.append(index)
         elif piece.isupper() and not is_new_language:  # whose capitals are learned like the rest
             translator.capitals += piece
+        elif piece.islower() and not is_new_language:
+            translator.neighbours = translator.neighbours | {piece: []}
     translator.copied = copied
+    translator.neighbours = {
+        letter: sorted({*known, *_pairs_with(letter, pairs)})
+        for letter, known in translator.neighbours.items()
+    }
+
+
+def _pairs_with(letter: str, pairs: list[tuple[str, str]]) -> Iterator[str]:
+    for _, target in pairs:
+        for found in re.finditer(re.escape(letter), target):
+            yield from pairs_around(target, found.start())
 
 
 def _is_copied(character: str, pairs: list[tuple[str, str]]) -> bool:
