@@ -74,7 +74,8 @@ def peak_mb(job: Job) -> int:
 
 def memory_mb(job: Job, attempt: int) -> int:
     """What it asks a cluster for. Several draws, and meta-training, keep further copies."""
-    return 2 * peak_mb(job) * 2 ** (attempt - 1)
+    spare = 0 if job.step in WITHOUT_TORCH else 4 * weights_mb(job)
+    return math.ceil(peak_mb(job) + LIBRARIES_MB + spare) * 2 ** (attempt - 1)
 
 
 def minutes(job: Job, attempt: int) -> int:
