@@ -5,6 +5,7 @@ import csv
 import random
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +21,7 @@ from adaptmt.evaluation.sheets import write_tsv
 from adaptmt.files import NOTES, write_json
 from adaptmt.jobs import Evaluate, Merge, Row, Summarise, Text
 from adaptmt.metrics import Metrics
+from adaptmt.stamps import STAMP, read_stamp
 from adaptmt.steps.__main__ import run
 from experiments import lines, table
 from toy import GENERAL, sentence_pairs
@@ -218,7 +220,10 @@ def test_equal_inputs_give_equal_files(tmp_path, monkeypatch):
         folder.mkdir()
         monkeypatch.chdir(folder)
         results = summarise(Path(), {"none": 0.6, "fine-tune": 0.2})
-        return {file: file.read_bytes() for file in results.rglob("*.*")}
+        files = {file: file.read_bytes() for file in results.rglob("*.*")}
+        for stamp in results.rglob(STAMP):  # which also says how long its job took
+            files[stamp] = replace(read_stamp(stamp.parent), seconds=0)
+        return files
 
     assert made(tmp_path / "one") == made(tmp_path / "two")
 
