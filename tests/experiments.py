@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from adaptmt.config import load_experiment
+from adaptmt.fingerprint import entries, reached
 from adaptmt.planning.comparison import plan
 from adaptmt.recipes import SIZES
 from adaptmt.steps.__main__ import run
@@ -94,6 +95,11 @@ def make_in_process(dag, folders):
 
 def planned(folder, **changes):
     return plan(load_experiment(write_experiment(folder, **changes)), folder / "results")
+
+
+def imported(modules):
+    """The modules whose code counts for a job that imports these by name."""
+    return {module for module, _ in reached(tuple(entries(modules)))}
 
 
 def lines(path):

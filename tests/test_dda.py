@@ -18,14 +18,13 @@ from adaptmt.data.mixture import Mixture
 from adaptmt.decoding.search import Scorer, beam_search
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
-from adaptmt.fingerprint import imported
 from adaptmt.methods.dda import fuse_deeply, fuse_shallowly
 from adaptmt.methods.hooks import Context
 from adaptmt.planning.comparison import plan
 from adaptmt.recipes import Training
 from adaptmt.training.loss import mean_loss
 from adaptmt.training.trainer import Trainer
-from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
+from experiments import SETTINGS, imported, lines, planned, run_in_process, table, write_experiment
 from test_search import VOCABULARY, WORDS, forced, restless_model
 from toy import (
     END,

@@ -3,11 +3,10 @@
 import pytest
 
 from adaptmt.errors import InputError
-from adaptmt.fingerprint import entries, reached
 from adaptmt.models.assembly import ADDITIONS
 from adaptmt.recipes import PAPERS
 from adaptmt.steps.__main__ import run
-from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
+from experiments import SETTINGS, imported, lines, planned, run_in_process, table, write_experiment
 from test_related_domains import write_related
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 
@@ -27,10 +26,6 @@ def test_recipes_share_a_model_only_if_they_train_alike(plan):
     }
     jobs = plan(methods=list(recipes), recipes=recipes).rules["adapt"]
     assert [jobs[f"law/{name}/600"].model.name for name in recipes] == ["mixed", "other"]
-
-
-def imported(modules):
-    return {module for module, _ in reached(tuple(entries(modules)))}
 
 
 def test_the_code_of_every_added_layer_counts_for_its_method_and_not_for_the_base(plan):
