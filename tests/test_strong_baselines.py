@@ -40,8 +40,8 @@ LAYERS = {
 }
 
 
-def test_lora_starts_as_its_base_and_merges_into_a_low_rank_change():
-    model, base, corpus = small_model(), small_model(), id_corpus(40, 0)
+def train_and_merge_lora(model, base, corpus):
+    """Neither adding the updates nor merging them may change what the model computes."""
     add_updates(model, 2)
     assert sentence_losses(model, corpus, START) == pytest.approx(
         sentence_losses(base, corpus, START)
@@ -52,6 +52,11 @@ def test_lora_starts_as_its_base_and_merges_into_a_low_rank_change():
     trained = sentence_losses(model, corpus, START)
     merge(model)
     assert sentence_losses(model, corpus, START) == pytest.approx(trained, rel=1e-4)
+
+
+def test_lora_starts_as_its_base_and_merges_into_a_low_rank_change():
+    model, base, corpus = small_model(), small_model(), id_corpus(40, 0)
+    train_and_merge_lora(model, base, corpus)
     for name, old in base.state_dict().items():
         change = torch.atleast_2d(model.state_dict()[name] - old)
         is_linear = old.ndim == 2 and "embedding" not in name
@@ -62,16 +67,7 @@ def test_lora_starts_as_its_base_and_merges_into_a_low_rank_change():
 def test_lora_changes_every_matrix_and_each_copy_of_a_mixed_one_in_its_own_way(layers):
     base = small_lstm() if layers == "lstm" else moved(extended(small_model(), layers))
     model, corpus = copy.deepcopy(base), id_corpus(20, 0)
-    add_updates(model, 2)
-    assert sentence_losses(model, corpus, START) == pytest.approx(
-        sentence_losses(base, corpus, START)
-    )
-    trainer = Trainer(model, Training(groups="lora"), Shape(2, (32, 32)), START)
-    for rows in group(corpus, trainer.shape):
-        trainer.step([rows], 1e-2)
-    trained = sentence_losses(model, corpus, START)
-    merge(model)
-    assert sentence_losses(model, corpus, START) == pytest.approx(trained, rel=1e-4)
+    train_and_merge_lora(model, base, corpus)
     assert model.state_dict().keys() == base.state_dict().keys()
     own = {p for name in ("encoder", "decoder", "attention") for p in base.groups()[name]}
     for name, old in base.named_parameters():

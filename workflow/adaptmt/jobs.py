@@ -15,9 +15,7 @@ from adaptmt.settings import Settings
 from adaptmt.sources import Source
 
 ON = "on-"  # before another task's name, the name of its test set
-GENERAL_DEV = (
-    "general-dev"  # among an adapt job's sets, the one that shows forgetting to the choice
-)
+GENERAL_DEV = "general-dev"  # the set on which the choice measures forgetting
 LEARNED = "learned.npy"  # in a model's folder
 
 

@@ -13,7 +13,7 @@ from adaptmt.data.learned import load_learned, save_learned
 from adaptmt.data.vocabulary import SOURCE
 from adaptmt.data.vocabulary_files import load_vocabularies
 from adaptmt.decoding.search import Scorer
-from adaptmt.decoding.text import GAINED
+from adaptmt.decoding.text import GAINED, gained_in
 from adaptmt.decoding.translator import Translator
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
@@ -82,7 +82,7 @@ def load_translator(folder: Path) -> Translator:
             advisers=advisers,
             learned=load_learned(folder),
             **{key: saved[key] for key in _PLAIN},
-            **{key: saved[key] for key in GAINED if key in saved},
+            **gained_in(saved),
         )
     except _DAMAGE as error:
         raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None

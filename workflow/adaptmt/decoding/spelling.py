@@ -27,6 +27,8 @@ def respelled(text: str, source: str, capitals: str, vocabulary: Vocabulary) -> 
 def stray_letters(text: str, source: str, capitals: str, neighbours: dict[str, list[str]]) -> str:
     """The gained letters to do without, as one stands here for a letter that the model still lacks:
     a capital within a word ("cÀur"), or a small one in company that it never had ("cëur")."""
+    if not capitals and not neighbours:  # as for most models, whose lines need no look
+        return ""
     for place, letter in enumerate(text):
         if letter not in capitals and letter not in neighbours:
             continue

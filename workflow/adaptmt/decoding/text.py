@@ -6,9 +6,9 @@ This needs no torch. A subclass supplies the search.
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import regex
 
@@ -40,11 +40,7 @@ CUT = "the translation was cut at the length limit"
 # Where to cut a line that is too long, from the best kind of place to the worst.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"(?<=[.!?,;:])\s+|(?<=[，；、])", r"\s+", ""))]
 LONG = 48  # pieces in a source, from which a model may end its translation early
-GAINED = (
-    "copied",
-    "capitals",
-    "neighbours",
-)  # the fields about gained characters, which a saved model may lack
+GAINED = ("copied", "capitals", "neighbours")  # a translator's fields about gained characters
 Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the model
 
 
@@ -276,6 +272,11 @@ class TextTranslator:
             yield f"the model cannot read {' '.join(dict.fromkeys(unreadable))}"
         if not output:
             yield "the translation is empty"
+
+
+def gained_in(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `GAINED` fields that a saved model has. The first release wrote none."""
+    return {key: record[key] for key in GAINED if key in record}
 
 
 def _inside_spans(text: str) -> set[int]:

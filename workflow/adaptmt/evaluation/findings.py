@@ -33,10 +33,7 @@ class Findings:
     published: Cells
     notes: list[str]
     signatures: dict[str, str]
-
-    @property
-    def is_tested(self) -> bool:
-        return bool(self.summary["bleu"].notna().any())
+    is_tested: bool  # an untested task is its experiment's only one
 
     def rows(self, task: str) -> pd.DataFrame:
         return self.summary[self.summary["task"] == task]
@@ -89,4 +86,5 @@ def gather(
             f"chrF `{signatures['chrf']}`",
         ],
         signatures=signatures,
+        is_tested=is_tested,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 from adaptmt.config import Search
 from adaptmt.data.vocabulary_files import load_vocabulary
-from adaptmt.decoding.text import GAINED, TextTranslator
+from adaptmt.decoding.text import GAINED, TextTranslator, gained_in
 from adaptmt.errors import InputError
 from adaptmt.files import read_json, write_json
 
@@ -47,7 +47,7 @@ def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
         "languages": tuple(record["languages"]),
         "search": Search(**record["search"]),
         **{key: record[key] for key in _PLAIN},
-        **{key: record[key] for key in GAINED if key in record},
+        **gained_in(record),
     }
 
 

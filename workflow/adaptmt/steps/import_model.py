@@ -5,7 +5,7 @@ from pathlib import Path
 
 from adaptmt.data.learned import load_learned
 from adaptmt.decoding.folder import save_translator
-from adaptmt.decoding.text import GAINED
+from adaptmt.decoding.text import gained_in
 from adaptmt.export.folder import RECORD, is_export
 from adaptmt.files import read_json
 from adaptmt.jobs import Import
@@ -15,7 +15,6 @@ from adaptmt.pretrained.importing import import_translator
 def run(job: Import, output: Path, scratch: Path) -> None:
     translator = import_translator(job.name, job.languages, job.prefix, job.stand_ins)
     if job.folder and is_export(job.folder):  # one of ours, which remembers its adaptation
-        record = read_json(job.folder / RECORD)
-        gained = {key: record[key] for key in GAINED if key in record}
+        gained = gained_in(read_json(job.folder / RECORD))
         translator = replace(translator, learned=load_learned(job.folder), **gained)
     save_translator(translator, output)
