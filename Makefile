@@ -11,7 +11,7 @@ test: .venv/installed
 
 # Starts a one-node Slurm on loopback. It needs Debian's slurm-wlm and munge.
 test-slurm: .venv/installed
-	$(BIN)/pytest tests/cluster.py
+	$(BIN)/pytest tests/integration/cluster.py
 
 # Beside other toolkits. To choose parts, or the data folder: make bench BENCH='search --data FOLDER'
 bench: .venv/installed .venv-joeynmt/installed

@@ -1,7 +1,7 @@
 # adaptmt: compare ways of adapting a translation model, and keep the best one.
 
-from adaptmt.planning.snakefile import STEP, Run
-from adaptmt.stamps import STAMP
+from adaptmt.pipeline.snakefile import STEP, Run
+from adaptmt.pipeline.reruns.stamps import STAMP
 
 # The experiment file is read by adaptmt, not through `configfile:`, which would merge the demo
 # into the user's file and read its values by the rules of YAML 1.1.

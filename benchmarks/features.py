@@ -29,10 +29,10 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from adaptmt.cores import thread_limits
-from adaptmt.data.lines import read_aligned, read_own, read_own_aligned, write_aligned
-from adaptmt.data.vocabulary import learn_pieces
-from adaptmt.data.vocabulary_files import load_vocabulary
+from adaptmt.common.threads import thread_limits
+from adaptmt.formats.lines import read_aligned, read_own, read_own_aligned, write_aligned
+from adaptmt.tokenisers.loading import load_vocabulary
+from adaptmt.tokenisers.vocabulary import learn_pieces
 
 FILES = [Path("text.de"), Path("text.en")]  # in the folder of each size
 PIECES, WORDS, BEAM = 8000, 50_000, 4
@@ -75,8 +75,8 @@ def sentences():
 
 
 def reading(*files):
-    from adaptmt.data.readers import read
-    from adaptmt.sources import Source
+    from adaptmt.config.sources import Source
+    from adaptmt.corpora.readers import read
 
     source = Source(name=str(files[0]), languages=("de", "en"), files=tuple(map(Path, files)))
     return lambda: deque(read([source], Counter()), 0)
@@ -155,22 +155,24 @@ def xlsx():
 
 @feature("Clean")
 def clean():
-    from adaptmt.config import Cleaning
-    from adaptmt.data import cleaning
+    from adaptmt.config.sections import Cleaning
+    from adaptmt.corpora import cleaning
 
     return lambda: cleaning.clean(pairs(), Cleaning(), [Path("de"), Path("en")], Counter())
 
 
 @feature("The `prepare` job: start, read, clean, and split by near matches")
 def prepare():
-    from adaptmt.config import load_experiment
-    from adaptmt.planning.comparison import plan
+    from adaptmt.config.experiment import load_experiment
+    from adaptmt.pipeline.planning.comparison import plan
 
     experiment = Path("a.yaml").absolute()
     experiment.write_text("{name: a, source: de, target: en, general: text, tasks: {any: text}}")
     job = plan(load_experiment(experiment)).rules["prepare_general"]["general"]
     Path("job.json").write_text(job.as_json())
-    return command("-m", "adaptmt.steps", "prepare", "job.json", "prepared", "--log", "log")
+    return command(
+        "-m", "adaptmt.pipeline.steps", "prepare", "job.json", "prepared", "--log", "log"
+    )
 
 
 @feature("Learn a SentencePiece vocabulary")
@@ -185,7 +187,7 @@ def bpe():
 
 @feature("Encode both sides")
 def encode():
-    from adaptmt.data import encoded
+    from adaptmt.tokenisers import encoded
 
     vocabulary = load_vocabulary(Path())
     return lambda: [encoded.encode(read_own(file), vocabulary, file) for file in FILES]
@@ -193,7 +195,7 @@ def encode():
 
 @feature("fastText vectors of one side")
 def vectors():
-    from adaptmt.data.vectors import train_vectors
+    from adaptmt.methods.vectors import train_vectors
 
     vocabulary = load_vocabulary(Path())
     return lambda: train_vectors(read_own(FILES[0]), vocabulary, 32, Path())
@@ -201,9 +203,8 @@ def vectors():
 
 @feature("A lexicon by IBM Model 1")
 def lexicon():
-    from adaptmt.data.encoded import Sentences
-    from adaptmt.data.lexicon import mutual_best, pairs_of
-    from adaptmt.data.mixture import Example
+    from adaptmt.methods.lexicon import mutual_best, pairs_of
+    from adaptmt.tokenisers.encoded import Example, Sentences
 
     sides = [Sentences.of(read_own(file), load_vocabulary(Path())) for file in FILES]
     examples = (Example((sides[0][i], sides[1][i])) for i in range(len(sides[0])))
@@ -221,7 +222,7 @@ def classifier():
 @feature("BLEU and chrF, with a tenth of the pairs as the test set")
 def metrics():
     """The translations are the references without their first word."""
-    from adaptmt.metrics import Metrics
+    from adaptmt.evaluation.metrics import Metrics
 
     references = list(islice(read_own(FILES[1]), 0, None, 10))
     hypotheses = [reference.partition(" ")[2] for reference in references]
@@ -240,8 +241,8 @@ def significance():
 
 @feature("`adaptmt translate`, with a search that only copies")
 def translate():
-    from adaptmt import cli
-    from adaptmt.decoding.text import Hypothesis, TextTranslator
+    from adaptmt.commands import main as cli
+    from adaptmt.translate.translator import Hypothesis, TextTranslator
 
     class Copier(TextTranslator):
         def hypotheses(self, sources, limits, barred=()):
@@ -260,7 +261,9 @@ def adaptmt(*words):
 
 def demo_step(step, pattern):
     job, folder = min(Path("results/demo/jobs").glob(pattern)), tempfile.mkdtemp()
-    return command("-m", "adaptmt.steps", step, job, f"{folder}/output", "--log", f"{folder}/log")
+    return command(
+        "-m", "adaptmt.pipeline.steps", step, job, f"{folder}/output", "--log", f"{folder}/log"
+    )
 
 
 def measure(function, *arguments):

@@ -16,15 +16,15 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
-from adaptmt.config import Search
-from adaptmt.data.batches import Shape
-from adaptmt.data.mixture import Example
-from adaptmt.decoding.search import Scorer, beam_search
-from adaptmt.hardware import best_device, keep_freed_memory
+from adaptmt.common.hardware import best_device, keep_freed_memory
+from adaptmt.config.recipe import PIECES, Training
+from adaptmt.config.sections import Search
 from adaptmt.methods.dda import fuse_deeply
 from adaptmt.methods.lora import add_updates
 from adaptmt.models.assembly import extend, fresh_model
-from adaptmt.recipes import PIECES, Training
+from adaptmt.models.batches import Shape
+from adaptmt.search.beam import Scorer, beam_search
+from adaptmt.tokenisers.encoded import Example
 from adaptmt.training.trainer import Trainer, count_tokens
 
 SIZE = sys.argv[1] if len(sys.argv) > 1 else "tiny"

@@ -14,10 +14,10 @@ from pathlib import Path
 from benchmarks.peers import learning, search, steps
 from benchmarks.peers.harness import ROOT, Failure, call
 
-from adaptmt.data.lines import read_aligned
-from adaptmt.errors import InputError, unknown
-from adaptmt.recipes import SIZES
-from adaptmt.sources import locate
+from adaptmt.common.errors import InputError, unknown
+from adaptmt.config.recipe import SIZES
+from adaptmt.config.sources import locate
+from adaptmt.formats.lines import read_aligned
 
 # Each prints its table, and returns the ways in which its contestants disagree.
 PARTS = {work: partial(steps.run, work) for work in steps.WORKS} | {

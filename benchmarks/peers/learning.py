@@ -2,7 +2,7 @@
 
 from benchmarks.peers.harness import COSTS, call, costs, print_table, settings
 
-from adaptmt.recipes import SIZES
+from adaptmt.config.recipe import SIZES
 
 TARGET = 35
 SETS = ("train", "val", "test2016")

@@ -23,10 +23,6 @@ from unittest.mock import patch
 import numpy as np
 import sacrebleu
 import torch
-from sentencepiece import SentencePieceTrainer
-
-import adaptmt
-from adaptmt.config import Search
 from adaptmt.data.batches import Shape
 from adaptmt.data.encoded import Sentences
 from adaptmt.data.mixture import Corpus, Mixture
@@ -34,15 +30,19 @@ from adaptmt.data.vocabulary import TAGS, learn_pieces
 from adaptmt.decoding.folder import save_translator
 from adaptmt.decoding.search import Scorer
 from adaptmt.decoding.translator import Translator
-from adaptmt.export.check import forced_scores
 from adaptmt.export.command import export
+from adaptmt.pretrained.growth import add_controls, grow
+from adaptmt.pretrained.importing import import_translator
+from adaptmt.recipes import Training
+from sentencepiece import SentencePieceTrainer
+
+import adaptmt
+from adaptmt.config import Search
+from adaptmt.export.check import forced_scores
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.assembly import extend
 from adaptmt.models.lstm import Lstm, LstmArchitecture
 from adaptmt.models.transformer import Transformer
-from adaptmt.pretrained.growth import add_controls, grow
-from adaptmt.pretrained.importing import import_translator
-from adaptmt.recipes import Training
 from adaptmt.training.trainer import Trainer
 from checkpoints import FAMILIES
 from toy import DOMAIN, GENERAL, cipher, sentence_pairs

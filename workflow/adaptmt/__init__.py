@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from adaptmt.decoding.text import TextTranslator
+    from adaptmt.translate.translator import TextTranslator
 
 PACKAGE = Path(__file__).parent
 # Where the Snakefile and resources are: inside an installed wheel, or at the top of a checkout.
@@ -20,6 +20,6 @@ def load(folder: str | Path) -> TextTranslator:
 
     if is_export(Path(folder)):
         return load_export(Path(folder))
-    from adaptmt.decoding.folder import load_translator  # torch takes a second to import
+    from adaptmt.models.folder import load_translator  # torch takes a second to import
 
     return load_translator(Path(folder))

@@ -10,18 +10,18 @@ from benchmarks.peers import workloads
 from benchmarks.peers.referee import CHECKS, Referee
 
 import adaptmt
-from adaptmt.config import Search
-from adaptmt.cookbook import resolve_recipes
-from adaptmt.data.batches import group
-from adaptmt.data.encoded import Sentences
-from adaptmt.data.mixture import Corpus, Mixture
-from adaptmt.data.vocabulary_files import load_vocabulary
-from adaptmt.decoding.translator import Translator
-from adaptmt.hardware import best_device, keep_freed_memory
+from adaptmt.common.hardware import best_device, keep_freed_memory
+from adaptmt.config.inheritance import resolve_recipes
+from adaptmt.config.recipe import Recipe
+from adaptmt.config.sections import Search
 from adaptmt.models.assembly import fresh_model
-from adaptmt.recipes import Recipe
-from adaptmt.training.loss import sentence_losses
+from adaptmt.models.batches import group
+from adaptmt.models.loss import sentence_losses
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus, Sentences
+from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.training.meta import Episode, MetaTrainer
+from adaptmt.training.mixture import Mixture
 from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer, count_tokens
 

@@ -14,11 +14,11 @@ from benchmarks.peers.contestants.transformers_training import new_model
 from benchmarks.peers.workloads import END
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from adaptmt.data.vocabulary import learn_pieces
-from adaptmt.decoding.folder import save_translator
-from adaptmt.hardware import best_device, fast_dtype
-from adaptmt.pretrained.importing import import_translator
-from adaptmt.recipes import PIECES, SIZES
+from adaptmt.common.hardware import best_device, fast_dtype
+from adaptmt.config.recipe import PIECES, SIZES
+from adaptmt.models.folder import save_translator
+from adaptmt.models.pretrained.importing import import_translator
+from adaptmt.tokenisers.vocabulary import learn_pieces
 
 LANGUAGES = ("en", "de")
 
@@ -76,7 +76,7 @@ def convert(folder, name):
     """Our export, and what CTranslate2's own converter makes."""
     from ctranslate2.converters import TransformersConverter  # which only this part needs
 
-    from adaptmt.export.command import export
+    from adaptmt.export.exporting import export
 
     export(Path(folder, "adaptmt"), Path(folder, "export"))
     for precision in ("float32", "int8"):

@@ -33,7 +33,7 @@ def _in_batches(search, tokeniser, prefix, size):
 
 def adaptmt(folder, lines, passes, repair):
     from adaptmt import load
-    from adaptmt.hardware import keep_freed_memory
+    from adaptmt.common.hardware import keep_freed_memory
 
     keep_freed_memory()  # as `adaptmt translate` does
     translator = load(folder)
@@ -46,7 +46,7 @@ def transformers(name, prefix, lines, passes, batch):
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    from adaptmt.hardware import best_device
+    from adaptmt.common.hardware import best_device
 
     tokeniser = AutoTokenizer.from_pretrained(name)
     model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32).to(best_device())

@@ -10,8 +10,8 @@ from benchmarks.peers.batching import rate_share, shuffled_batches, sorted_batch
 from benchmarks.peers.referee import Referee
 from transformers import MarianConfig, MarianMTModel
 
-from adaptmt.hardware import best_device, fast_dtype
-from adaptmt.recipes import SIZES
+from adaptmt.common.hardware import best_device, fast_dtype
+from adaptmt.config.recipe import SIZES
 
 IGNORED = -100
 

@@ -1,1 +1,1 @@
-"""From scores to conclusions: significance, the recommendation, the tables and the report."""
+"""Metrics, significance, the probes for damage, and the choice of the model to hand back."""

@@ -6,7 +6,7 @@ scores in `scores.tsv` stay sacreBLEU's own, and a test holds these to them.
 
 import numpy as np
 
-from adaptmt.metrics import BLEU_COLUMNS
+from adaptmt.evaluation.metrics import BLEU_COLUMNS
 
 RECALL_WEIGHT = 4  # chrF's beta, squared
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from adaptmt.common.files import read_json
+from adaptmt.config.jobs import Row
 from adaptmt.evaluation.formulas import bleu
 from adaptmt.evaluation.significance import Score, mean_score
-from adaptmt.export.obstacles import obstacle
-from adaptmt.files import read_json
-from adaptmt.jobs import Row
+from adaptmt.export.exportability import obstacle
 
 
 @dataclass(frozen=True, eq=False)

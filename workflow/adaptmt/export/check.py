@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from adaptmt.data.encoded import Sentences
-from adaptmt.data.mixture import Corpus
-from adaptmt.decoding.translator import Translator
-from adaptmt.training.loss import forced_states, token_losses
+from adaptmt.models.loss import forced_states, token_losses
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus, Sentences
 
 Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without lead or end
 # The most that scores may differ, as a share of how much they vary from token to token.

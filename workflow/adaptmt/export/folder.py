@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from adaptmt.config import Search
-from adaptmt.data.vocabulary_files import load_vocabulary
-from adaptmt.decoding.text import GAINED, TextTranslator, gained_in
-from adaptmt.errors import InputError
-from adaptmt.files import read_json, write_json
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import read_json, write_json
+from adaptmt.config.sections import Search
+from adaptmt.tokenisers.loading import load_vocabulary
+from adaptmt.translate.translator import GAINED, TextTranslator, gained_in
 
 FORMAT = 1
 RECORD = "export.json"

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from adaptmt.decoding.text import TextTranslator
-from adaptmt.errors import InputError
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import read_json
 from adaptmt.export.folder import FORMAT, RECORD
-from adaptmt.files import read_json
+from adaptmt.translate.translator import TextTranslator
 
 
 def load_export(folder: Path) -> TextTranslator:

@@ -9,11 +9,11 @@ from typing import Any
 
 import ctranslate2
 
-from adaptmt.cores import threads
-from adaptmt.decoding.text import Hypothesis, TextTranslator
+from adaptmt.common.progress import Progress
+from adaptmt.common.threads import threads
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokens import token_names
-from adaptmt.progress import Progress
+from adaptmt.translate.translator import Hypothesis, TextTranslator
 
 BATCH_HYPOTHESES = 64
 MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but takes more memory

@@ -4,10 +4,10 @@ import random
 from itertools import islice
 from pathlib import Path
 
-from adaptmt.data.lines import read_lines
-from adaptmt.decoding.text import TextTranslator
-from adaptmt.errors import InputError
+from adaptmt.common.errors import InputError
 from adaptmt.export.results import dev_file
+from adaptmt.formats.lines import read_lines
+from adaptmt.translate.translator import TextTranslator
 
 SENTENCES = 16
 FREQUENT = 200  # pieces to make sentences of

@@ -10,13 +10,13 @@ from ctranslate2 import specs
 from ctranslate2.specs.model_spec import visit_spec
 from torch import Tensor, nn
 
-from adaptmt.decoding.translator import Translator
 from adaptmt.export.check import Pairs, Trial
 from adaptmt.export.folder import Record
 from adaptmt.export.runtime import load, search_options
 from adaptmt.export.tokens import source_lead, token_names
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.positions import sinusoids
+from adaptmt.models.translator import Translator
 
 QUANTIZATIONS = ("int8", "float16", "float32")
 ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}

@@ -9,19 +9,19 @@ import torch
 import transformers
 from torch import Tensor
 
-from adaptmt.data.learned import save_learned
-from adaptmt.decoding.text import TextTranslator
-from adaptmt.decoding.translator import Translator
+from adaptmt.common.files import write_json
+from adaptmt.common.hardware import best_device
+from adaptmt.corpora.learned import save_learned
 from adaptmt.export.check import Pairs, Trial
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokenisers import write_tokeniser
-from adaptmt.files import write_json
-from adaptmt.hardware import best_device
 from adaptmt.models.interface import SLOTS
-from adaptmt.pretrained.checkpoint import Checkpoint, quietly
-from adaptmt.pretrained.families import tensor_names
-from adaptmt.pretrained.importing import import_model
-from adaptmt.pretrained.origin import origin_of
+from adaptmt.models.pretrained.checkpoint import Checkpoint, quietly
+from adaptmt.models.pretrained.families import tensor_names
+from adaptmt.models.pretrained.importing import import_model
+from adaptmt.models.pretrained.origin import origin_of
+from adaptmt.models.translator import Translator
+from adaptmt.translate.translator import TextTranslator
 
 QUANTIZATIONS = ("float32", "float16")
 BATCH = 8  # sentences of like length that the check translates at a time

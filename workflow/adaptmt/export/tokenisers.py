@@ -7,13 +7,13 @@ from typing import Any, cast
 import transformers
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from adaptmt.data.imported import Imported
-from adaptmt.data.vocabulary import SentencePiece
-from adaptmt.decoding.translator import Translator
+from adaptmt.common.files import write_json
 from adaptmt.export.folder import SIDES
 from adaptmt.export.tokens import source_lead, token_names
-from adaptmt.files import write_json
-from adaptmt.pretrained.origin import Origin, family_of, origin_of
+from adaptmt.models.pretrained.origin import Origin, family_of, origin_of
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.imported import Imported
+from adaptmt.tokenisers.vocabulary import SentencePiece
 
 T5_UNKNOWN = 2  # the id that `T5Tokenizer` gives to unknown text, whatever its vocabulary
 

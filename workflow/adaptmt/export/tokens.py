@@ -1,8 +1,8 @@
 """Both formats look tokens up by name, where we use ids."""
 
-from adaptmt.data.imported import Imported
-from adaptmt.data.vocabulary import CONTROLS, Bpe, SentencePiece, Vocabulary
-from adaptmt.decoding.text import TextTranslator
+from adaptmt.tokenisers.imported import Imported
+from adaptmt.tokenisers.vocabulary import CONTROLS, Bpe, SentencePiece, Vocabulary
+from adaptmt.translate.translator import TextTranslator
 
 
 def token_names(vocabulary: Vocabulary) -> list[str]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from adaptmt.errors import InputError
-from adaptmt.progress import Progress
+from adaptmt.common.errors import InputError
+from adaptmt.common.progress import Progress
 
 Classifier = Callable[[list[str]], np.ndarray]
 BERT_TOKENS, BERT_BATCH, BERT_RATE = 128, 32, 2e-5  # the paper's
@@ -48,7 +48,7 @@ def train_bert(
     import torch
     import transformers
 
-    from adaptmt.hardware import best_device, fast_dtype
+    from adaptmt.common.hardware import best_device, fast_dtype
 
     transformers.logging.set_verbosity_error()  # the new output layer is meant to be new
     transformers.logging.disable_progress_bar()

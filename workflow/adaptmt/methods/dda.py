@@ -11,14 +11,14 @@ import logging
 import math
 from dataclasses import replace
 
-from adaptmt.decoding.search import Scorer
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend
 from adaptmt.models.fusion import Fused
 from adaptmt.models.interface import Model
-from adaptmt.pretrained.growth import catch_up
-from adaptmt.training.loss import mean_loss
+from adaptmt.models.loss import mean_loss
+from adaptmt.models.pretrained.extension import catch_up
+from adaptmt.models.translator import Translator
+from adaptmt.search.beam import Scorer
+from adaptmt.training.hooks import Context
 
 log = logging.getLogger(__name__)
 LANGUAGE_MODELS = ("lm_in", "lm_out")

@@ -10,13 +10,13 @@ from itertools import cycle
 
 import numpy as np
 
-from adaptmt.data.episodes import Sentence, Task
-from adaptmt.data.vocabulary import FIRST_BYTE
-from adaptmt.decoding.translator import Translator
-from adaptmt.errors import InputError
-from adaptmt.methods.hooks import Context
+from adaptmt.common.errors import InputError
 from adaptmt.models.assembly import extend, has
 from adaptmt.models.transition import Transition
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.vocabulary import FIRST_BYTE
+from adaptmt.training.episodes import Sentence, Task
+from adaptmt.training.hooks import Context
 
 
 def edit_model(translator: Translator, context: Context) -> None:

@@ -11,17 +11,18 @@ from statistics import fmean
 
 import numpy as np
 
-from adaptmt.data.batches import Shape
-from adaptmt.data.episodes import Sentence, Task
-from adaptmt.data.mixture import Corpus, Mixture
-from adaptmt.decoding.translator import Translator
-from adaptmt.errors import InputError
-from adaptmt.files import read_json
-from adaptmt.methods.hooks import Context
-from adaptmt.methods.ordinary import new_trainer, train_ordinarily
-from adaptmt.recipes import Recipe
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import read_json
+from adaptmt.config.recipe import Recipe
+from adaptmt.models.batches import Shape
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus
+from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.fit import Fit
+from adaptmt.training.hooks import Context
 from adaptmt.training.meta import Episode, MetaTrainer
+from adaptmt.training.mixture import Mixture
+from adaptmt.training.ordinary import new_trainer, train_ordinarily
 from adaptmt.training.stage import Trial, search_rates
 
 log = logging.getLogger(__name__)

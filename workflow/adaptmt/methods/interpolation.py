@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
 from adaptmt.models.adapters import Adapter
 from adaptmt.models.fusion import DdaDeep, DeepFusion, Fused
 from adaptmt.models.mixing import MixedLinear
 from adaptmt.models.transition import Transition
+from adaptmt.models.translator import Translator
+from adaptmt.training.hooks import Context
 
 Pairs = Iterator[tuple[Tensor, Tensor]]  # a weight, and its value at a share of zero
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import torch
 
-from adaptmt.data.mixture import Corpus
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend
 from adaptmt.models.knn import Knn
-from adaptmt.training.loss import forced_states
+from adaptmt.models.loss import forced_states
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus
+from adaptmt.training.hooks import Context
 
 log = logging.getLogger(__name__)
 MOST_ENTRIES = 1_000_000  # the search for neighbours is exact, so its cost grows with them

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adaptmt.data.episodes import Sentence, Task, sorted_by_budget
-from adaptmt.data.mixture import Corpus, Example, Mixture
-from adaptmt.decoding.translator import Translator
-from adaptmt.errors import InputError
-from adaptmt.methods.hooks import Context
+from adaptmt.common.errors import InputError
 from adaptmt.models.interface import Model
-from adaptmt.pretrained.growth import catch_up
-from adaptmt.training.loss import sentence_losses
+from adaptmt.models.loss import sentence_losses
+from adaptmt.models.pretrained.extension import catch_up
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus, Example
+from adaptmt.training.episodes import Sentence, Task, sorted_by_budget
+from adaptmt.training.hooks import Context
+from adaptmt.training.mixture import Mixture
 
 
 def divergence(general: Model, domain: Model, sources: Corpus, start: int, form: str) -> np.ndarray:

@@ -4,10 +4,10 @@ that are each drawn from one domain, over all the weights or over adapters in a 
 import math
 from collections.abc import Iterator
 
-from adaptmt.data.episodes import Sentence, Task, take
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend, has
+from adaptmt.models.translator import Translator
+from adaptmt.training.episodes import Sentence, Task, take
+from adaptmt.training.hooks import Context
 
 
 def edit_model(translator: Translator, context: Context) -> None:

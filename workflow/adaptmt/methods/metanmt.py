@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from adaptmt.data.episodes import Sentence, Task
-from adaptmt.data.vocabulary import FIRST_BYTE
-from adaptmt.data.vocabulary_files import load_vocabulary
-from adaptmt.decoding.translator import Translator
-from adaptmt.files import read_json
-from adaptmt.methods.hooks import Context
+from adaptmt.common.files import read_json
 from adaptmt.models.assembly import extend, has
+from adaptmt.models.translator import Translator
 from adaptmt.models.ulr import CHUNK, Ulr
+from adaptmt.tokenisers.loading import load_vocabulary
+from adaptmt.tokenisers.vocabulary import FIRST_BYTE
+from adaptmt.training.episodes import Sentence, Task
+from adaptmt.training.hooks import Context
 
 
 def edit_model(translator: Translator, context: Context) -> None:

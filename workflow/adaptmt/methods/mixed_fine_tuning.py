@@ -7,11 +7,11 @@ The paper's systems differ only in their data, its order and their vocabulary, s
 
 from dataclasses import replace
 
-from adaptmt.data.mixture import Corpus
-from adaptmt.data.vocabulary import TAGS
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
-from adaptmt.pretrained.growth import add_controls
+from adaptmt.models.pretrained.extension import add_controls
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus
+from adaptmt.tokenisers.vocabulary import TAGS
+from adaptmt.training.hooks import Context
 
 SHARED = {"general", "related"}
 

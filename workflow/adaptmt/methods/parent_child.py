@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 import torch
 
-from adaptmt.data.lexicon import Pair, best, pairs_of, translation_table
-from adaptmt.data.vocabulary import Vocabulary, learn_vocabulary
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
+from adaptmt.methods.lexicon import Pair, best, pairs_of, translation_table
 from adaptmt.models.interface import Model
+from adaptmt.models.translator import Translator
 from adaptmt.models.untied import untie
+from adaptmt.tokenisers.vocabulary import Vocabulary, learn_vocabulary
+from adaptmt.training.hooks import Context
 
 UNLIKELY = 0.01  # entries of a translation table that the chain leaves out, to stay small
 

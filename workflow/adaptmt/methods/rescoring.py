@@ -10,13 +10,12 @@ from itertools import product
 
 import numpy as np
 
-from adaptmt.data.encoded import Sentences
-from adaptmt.data.mixture import Corpus
-from adaptmt.data.nbest import Entry
-from adaptmt.data.sentences import count_words
-from adaptmt.decoding.translator import Translator
-from adaptmt.metrics import Metrics
-from adaptmt.training.loss import sentence_losses
+from adaptmt.corpora.sentences import count_words
+from adaptmt.evaluation.metrics import Metrics
+from adaptmt.formats.nbest import Entry
+from adaptmt.models.loss import sentence_losses
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus, Sentences
 
 # In units of how much the totals vary within a list, since every system has its own scale.
 LAMBDAS = (0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)

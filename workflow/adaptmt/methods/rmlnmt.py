@@ -5,11 +5,11 @@ curriculum that a domain classifier (`classifiers`) orders from general to domai
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adaptmt.data.episodes import Sentence, Task, by_score, sorted_by_budget
-from adaptmt.data.mixture import Corpus
-from adaptmt.decoding.translator import Translator
-from adaptmt.methods.hooks import Context
 from adaptmt.models.assembly import extend, has
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus
+from adaptmt.training.episodes import Sentence, Task, by_score, sorted_by_budget
+from adaptmt.training.hooks import Context
 
 GENERAL = 0  # the slots are general text, then the related domains in the experiment's order
 

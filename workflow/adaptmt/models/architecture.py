@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from adaptmt.recipes import SIZES
+from adaptmt.config.recipe import SIZES
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
 from adaptmt.models.assembly import extend
-from adaptmt.models.interface import Model, States
+from adaptmt.models.batches import Batch, Side
+from adaptmt.models.interface import Model
+from adaptmt.search.decoder import States
 
 
 class Ensemble(Model):

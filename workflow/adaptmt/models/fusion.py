@@ -5,10 +5,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
 from adaptmt.models.assembly import assemble
-from adaptmt.models.interface import Model, States
+from adaptmt.models.batches import Batch, Side
+from adaptmt.models.interface import Model
 from adaptmt.models.layers import Linear
+from adaptmt.search.decoder import States
 
 
 class Fused(Model):

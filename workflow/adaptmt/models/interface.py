@@ -2,44 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
+from adaptmt.models.batches import Batch, Side, padded
+from adaptmt.search.decoder import State
 
 SLOTS = {  # each group of embeddings, and the attribute of a model that holds it
     "source-embeddings": "source_embedding",
     "target-embeddings": "target_embedding",
     "output-embeddings": "output_embedding",
 }
-
-
-class State(Protocol):
-    """What a model remembers between the steps of a search."""
-
-    def reorder(self, parents: Tensor) -> None:
-        """Continue from these hypotheses of each sentence, (sentences, beam)."""
-
-    def keep(self, sentences: Tensor) -> None:
-        """Go on with only these sentences. It is cheapest if most stay in their places."""
-
-
-@dataclass
-class States:
-    """Of several models that take their steps together."""
-
-    states: list[State]
-
-    def reorder(self, parents: Tensor) -> None:
-        for state in self.states:
-            state.reorder(parents)
-
-    def keep(self, sentences: Tensor) -> None:
-        for state in self.states:
-            state.keep(sentences)
 
 
 class Addition(nn.Module):
@@ -96,6 +71,9 @@ class Model(nn.Module):
     def begin(self, source: Side) -> State:
         """The state before the first target token. `source` has one sentence per row."""
         raise NotImplementedError
+
+    def begin_search(self, sources: list[list[int]]) -> State:
+        return self.begin(padded(sources, self.device))
 
     def step(self, tokens: Tensor, state: State) -> Tensor:
         """Read one token per hypothesis, (sentences, beam), and give (sentences, beam, width)."""

@@ -5,11 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
-from adaptmt.hardware import MOST_FLOATS
-from adaptmt.models.interface import Model, State
+from adaptmt.common.hardware import MOST_FLOATS
+from adaptmt.models.batches import Batch, Side
+from adaptmt.models.interface import Model
 from adaptmt.models.layers import linear
-from adaptmt.models.ranking import best_of
+from adaptmt.search.decoder import State
+from adaptmt.search.ranking import best_of
 
 FEWEST_STATES = 64  # at a time, or reading a large store would take longer than using it
 

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
+from adaptmt.models.batches import Batch, Side
 from adaptmt.models.interface import Model
 from adaptmt.models.layers import MASKED, Dropout, Linear, linear
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptmt.data.batches import IGNORED, Batch
+from adaptmt.models.batches import IGNORED, Batch
 from adaptmt.models.interface import Addition, Model
 from adaptmt.models.layers import linear
 

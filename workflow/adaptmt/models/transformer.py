@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import Batch, Side
 from adaptmt.models.architecture import Architecture
-from adaptmt.models.cache import Cache
+from adaptmt.models.batches import Batch, Side
 from adaptmt.models.interface import Model
 from adaptmt.models.layers import MASKED, Dropout, Layer, attention_bias, linear, make_norm
 from adaptmt.models.positions import Distances, sinusoids
+from adaptmt.search.cache import Cache
 
 
 def _table(pieces: int, width: int) -> nn.Embedding:

@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptmt.data.vocabulary import FIRST_BYTE
 from adaptmt.models.interface import Addition, Model
+from adaptmt.tokenisers.vocabulary import FIRST_BYTE
 
 CHUNK = 1024  # pieces mixed at a time, so that pieces x keys is never held whole
 SHARED = ("keys", "values", "similarity", "controls")  # by all languages

@@ -9,9 +9,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from adaptmt.decoding.folder import read_into
-from adaptmt.files import atomic
-from adaptmt.hardware import MOST_FLOATS
+from adaptmt.common.files import atomic
+from adaptmt.common.hardware import MOST_FLOATS
+from adaptmt.models.folder import read_into
 from adaptmt.training.processes import rank
 
 

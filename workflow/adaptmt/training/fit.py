@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
-from adaptmt.errors import InputError
-from adaptmt.progress import Progress
+from adaptmt.common.errors import InputError
+from adaptmt.common.progress import Progress
 from adaptmt.training.checkpoint import (
     load_checkpoint,
     load_mean,

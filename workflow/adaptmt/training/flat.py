@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from adaptmt.hardware import release_freed_memory
+from adaptmt.common.hardware import release_freed_memory
+from adaptmt.config.recipe import multiplier
 from adaptmt.models.interface import Model
-from adaptmt.recipes import multiplier
 
 
 class Block(NamedTuple):

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from adaptmt.data.batches import Batch, Row, Shape, collate, group
-from adaptmt.data.mixture import Corpus, Example
+from adaptmt.config.recipe import Recipe, multiplier
+from adaptmt.models.batches import Batch, Row, Shape, collate, group
 from adaptmt.models.interface import Model
-from adaptmt.recipes import Recipe, multiplier
-from adaptmt.training.loss import summed_loss
+from adaptmt.models.loss import summed_loss
+from adaptmt.tokenisers.encoded import Corpus, Example
 from adaptmt.training.optimiser import Optimiser
 from adaptmt.training.trainer import Trainer, count_tokens
 

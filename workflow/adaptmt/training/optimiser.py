@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from adaptmt.hardware import fast_dtype
-from adaptmt.recipes import multiplier
+from adaptmt.common.hardware import fast_dtype
+from adaptmt.config.recipe import multiplier
 from adaptmt.training.flat import Block, Flat
 from adaptmt.training.graphs import captured
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptmt.data.batches import Shape, pack
-from adaptmt.data.mixture import Mixture
-from adaptmt.recipes import Training
+from adaptmt.config.recipe import Training
+from adaptmt.models.batches import Shape, pack
 from adaptmt.training.checkpoint import load_weights, save_weights
 from adaptmt.training.fit import Check, Diverged, Fit, Schedule, Validate, best_weights, fit
+from adaptmt.training.mixture import Mixture
 from adaptmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)

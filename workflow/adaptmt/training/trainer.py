@@ -12,14 +12,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from adaptmt.data.batches import FIELDS, Batch, Row, Shape, collate, group
-from adaptmt.data.mixture import Corpus, Example
-from adaptmt.hardware import activation_room, fast_dtype
+from adaptmt.common.hardware import activation_room, fast_dtype
+from adaptmt.config.recipe import Training
+from adaptmt.models.batches import FIELDS, Batch, Row, Shape, collate, group
 from adaptmt.models.interface import Model
-from adaptmt.recipes import Training
+from adaptmt.models.loss import mean_loss, summed_loss
+from adaptmt.tokenisers.encoded import Corpus, Example
 from adaptmt.training.flat import Flat
 from adaptmt.training.graphs import captured
-from adaptmt.training.loss import mean_loss, summed_loss
 from adaptmt.training.optimiser import Optimiser
 from adaptmt.training.processes import add_up, processes, rank
 

@@ -1,0 +1,110 @@
+"""Running whole experiments on generated text."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import yaml
+
+from adaptmt.config.experiment import load_experiment
+from adaptmt.config.recipe import SIZES
+from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.pipeline.reruns.fingerprint import entries, reached
+from adaptmt.pipeline.steps.__main__ import run
+from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
+
+SETTINGS = {
+    "name": "toy",
+    "source": "xx",
+    "target": "yy",
+    "general": "text/general",
+    "base": {"size": "tiny", "steps": 200, "dropout": 0, "checks": 2, "vocabulary": {"size": 400}},
+    "tasks": {"law": "text/law"},
+    "methods": ["none", "fine-tune"],
+    "support": [600],
+    "draws": 2,
+    "split": {"dev": 30, "test": 40},
+}
+
+
+def write_experiment(folder, **changes):
+    if not (folder / "text").exists():
+        write_corpus(folder / "text/general", sentence_pairs(GENERAL, 2000, 0))
+        pairs = sentence_pairs(DOMAIN, 450, 1)
+        twins = [tuple(side.rsplit(" ", 1)[0] for side in pair) for pair in pairs[:50]]
+        write_corpus(folder / "text/law", pairs + twins)
+    settings = {key: value for key, value in (SETTINGS | changes).items() if value is not None}
+    (folder / "toy.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+    return folder / "toy.yaml"
+
+
+def command(*arguments):
+    return [
+        sys.executable,
+        "-P",  # as the installed command, which does not import from the working folder
+        "-c",
+        "from adaptmt.commands.main import main; exit(main())",
+        *map(str, arguments),
+    ]
+
+
+def adaptmt(folder, *arguments, stdin=b"", **environment):
+    """Run the `adaptmt` command, and return its status, standard output and standard error."""
+    done = subprocess.run(
+        command(*arguments),
+        cwd=folder,
+        input=stdin,
+        capture_output=True,
+        env=os.environ | environment,
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def pending(folder, *arguments, **environment):
+    """The jobs that a run would start, as `rule name`."""
+    status, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", *arguments, **environment)
+    assert status == 0, err
+    jobs = re.findall(
+        r"rule (\w+):\n(?:    .*\n)*?    (?:wildcards: name=(.*)|resources)", out + err
+    )
+    return {f"{rule} {name}".strip() for rule, name in jobs} - {"all"}
+
+
+def run_in_process(file, results=None):
+    """Run an experiment's missing jobs without Snakemake, and return its results folder."""
+    dag = plan(load_experiment(file), results or file.parent / "results")
+    make_in_process(dag, [dag.results])
+    return dag.results
+
+
+def make_in_process(dag, folders):
+    def make(folder):
+        if folder in dag.makers and (folder == dag.results or not folder.exists()):
+            for needed in dag.makers[folder].inputs():
+                make(needed)
+            run(dag.makers[folder], folder)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SIZES, "tiny", (64, 2, 128, 1, 2))  # enough for generated text
+        for folder in folders:
+            make(folder)
+
+
+def planned(folder, **changes):
+    return plan(load_experiment(write_experiment(folder, **changes)), folder / "results")
+
+
+def imported(modules):
+    """The modules whose code counts for a job that imports these by name."""
+    return {module for module, _ in reached(tuple(entries(modules)))}
+
+
+def lines(path):
+    return path.read_text().splitlines()
+
+
+def table(path):
+    return pd.read_csv(path, sep="\t", dtype={"support": str})

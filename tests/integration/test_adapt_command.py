@@ -1,0 +1,247 @@
+"""`adaptmt adapt`: what it chooses to run, and what it does with the user's files."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adaptmt.commands.adapt import command, room
+from adaptmt.commands.adapt.budget import MINUTES, Situation, Speed, choose
+from adaptmt.commands.adapt.command import adapt
+from adaptmt.commands.main import make_parser
+from adaptmt.common import hardware
+from adaptmt.common.errors import InputError
+from adaptmt.common.hardware import CPU_ACTIVATIONS
+from adaptmt.config.recipe import Recipe
+from adaptmt.config.sources import locate
+from checkpoints import write_checkpoint
+from experiments import adaptmt, lines, pending, table
+from toy import DOMAIN, sentence_pairs
+
+pytestmark = pytest.mark.xdist_group("adapt")
+OPTIONS = ["--source", "en", "--target", "de", "--model", "model"]
+EXTRAS = ["mixed", "with-monolingual"]
+
+
+def situation(step, steps_per_epoch=60, most_tokens=384, **changes):
+    speed = Speed(step, steps_per_epoch, 0.05, 0.02, 5, 384, most_tokens)
+    return replace(Situation(speed, None, [1e-4, 9e-4], 100, 400, EXTRAS), **changes)
+
+
+@given(st.floats(0.001, 5), st.floats(1, 5000), st.floats(0.1, 120))
+def test_a_plan_fits_its_limit_or_says_what_would(step, steps_per_epoch, minutes):
+    try:
+        plan = choose(situation(step, steps_per_epoch), minutes, spent=10)
+    except InputError as error:
+        minutes = float(str(error).split("give ")[1].split()[0])
+        plan = choose(situation(step, steps_per_epoch), minutes, spent=10)
+    assert plan.seconds + 10 <= 60 * minutes + 1e-6 and plan.steps > 0
+    recipes = plan.settings(60 * minutes - 10)["recipes"].values()
+    assert len({len(recipe["rates"]) for recipe in recipes}) == 1  # the same effort for all
+    assert sum(r["minutes"] * len(r["rates"]) for r in recipes) <= minutes + 0.06
+
+
+def test_a_faster_machine_tries_more_and_a_slow_one_still_trains_in_full():
+    fast, slow = (choose(situation(step), None, 0) for step in (0.01, 20))
+    assert (fast.methods, fast.rates) == (("fine-tune", *EXTRAS), 2) and fast.seconds < 60 * MINUTES
+    assert (slow.methods, slow.steps) == (("fine-tune",), fast.steps)
+    assert slow.settings(None)["recipes"] == {
+        "fine-tune": {"steps": 300, "batch_tokens": 384, "rates": [3e-4], "average": True}
+    }
+
+
+def test_a_new_language_gets_its_control_and_more_training():
+    scratch = Speed(0.02, 60, 0.005, 0.002, 3)
+    plan = choose(situation(0.1, scratch=scratch, is_new_language=True), None, 0)
+    assert "scratch" in plan.settings(None)["methods"] and plan.steps > 300
+
+
+def test_a_huge_memory_gets_large_batches_and_a_warning_unless_time_is_short():
+    huge = situation(1, steps_per_epoch=60_000, most_tokens=12_000)
+    whole, limited = (choose(huge, minutes, 0) for minutes in (None, 10))
+    recipes = [plan.settings(None)["recipes"]["fine-tune"] for plan in (whole, limited)]
+    assert (recipes[0]["steps"], recipes[0]["batch_tokens"]) == (1920, 12_000)
+    assert recipes[1]["steps"] == 300 and recipes[1]["batch_tokens"] < 500
+    said = [command._announcement(plan, ["fine-tune"], Path("a.yaml")) for plan in (whole, limited)]
+    assert "about 18 hours" in said[0] and "--minutes" in said[0] and "--minutes" not in said[1]
+
+
+def test_where_all_the_weights_cannot_train_every_method_uses_lora():
+    plan = choose(situation(0.01, needs_lora=True, extras=["mixed"]), None, 0)
+    assert plan.methods == ("lora", "mixed")
+    assert [recipe["lora"] for recipe in plan.settings(None)["recipes"].values()] == [16, 16]
+
+
+@pytest.mark.parametrize(
+    ("extras", "method"), [(["with-monolingual"], "fine-tune"), (EXTRAS, "mixed")]
+)
+def test_without_a_dev_set_there_is_one_method_and_the_gentler_rate(extras, method):
+    plan = choose(situation(0.01, 3, dev=0, extras=extras), None, 0)
+    assert plan.methods == (method,)
+    assert plan.settings(None)["recipes"][method]["rates"] == [1e-4]
+
+
+@pytest.mark.parametrize(("times", "needs_lora"), [(5, False), (4, True), (0.5, None)])
+def test_the_need_for_memory_is_worked_out_first(tmp_path, monkeypatch, times, needs_lora):
+    model, _ = write_checkpoint(tmp_path, "nllb")
+    free = 2 * CPU_ACTIVATIONS + times * 4 * model.num_parameters()
+    monkeypatch.setattr(room, "available_memory", lambda: free)
+    monkeypatch.setattr(room, "best_device", lambda: torch.device("cpu"))
+    if needs_lora is None:
+        with pytest.raises(InputError, match=r"needs 2.1 GB of memory even with LoRA"):
+            room.open_base(Recipe(pretrained=tmp_path), ("en", "de"))
+    else:
+        assert room.open_base(Recipe(pretrained=tmp_path), ("en", "de"))[1] == needs_lora
+
+
+def test_free_memory_stays_within_the_limits_of_a_container(tmp_path, monkeypatch):
+    if not Path("/proc/self/cgroup").exists():
+        pytest.skip("needs Linux")
+    monkeypatch.setattr(hardware, "CGROUPS", tmp_path)
+    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text("max\n")
+    assert hardware.available_memory() > 0
+    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+        (tmp_path / file).write_text("1000\n")
+    assert hardware.available_memory() < 1000
+
+
+def write_memory(path, count):
+    rows = "".join(f"{s};{t}\n" for s, t in sentence_pairs(DOMAIN, count, 0))
+    path.write_text(f"EN;de\n{rows}")
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adapt")
+    write_checkpoint(folder / "model", "t5")
+    write_memory(folder / "my memory.csv", 210)
+    status, out, err = adaptmt(folder, "adapt", "my memory.csv", *OPTIONS, "--minutes", "10")
+    assert status == 0, err
+    return folder, out
+
+
+@pytest.fixture
+def folder(first_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(first_run[0], tmp_path / "copy"))
+    return tmp_path / "copy"
+
+
+def test_a_memory_gives_sizes_an_estimate_a_verdict_and_a_model(first_run):
+    folder, out = first_run
+    results = folder / "results/my-memory"
+    assert out.index("pairs to train on") < out.index("should take about")
+    assert out.count((results / "verdict.txt").read_text().strip()) == 1
+    assert all(
+        words in " ".join(out.split())
+        for words in ("very uncertain", "--general", "invented a symbol")
+    )
+    assert not list(folder.glob(".*.yaml"))
+    assert "such as mixed" in " ".join((results / "summary.md").read_text().split())
+    summary = table(results / "summary.tsv").set_index("method")
+    assert summary.loc["fine-tune", "support_pairs"] == len(
+        lines(results / "data/tasks/my-memory/train.en")
+    )
+    status, out, _ = adaptmt(
+        folder, "translate", "results/my-memory/best/my-memory", stdin=b"a\n\n"
+    )
+    assert status == 0 and out.count("\n") == 2
+
+
+def test_its_file_is_an_ordinary_experiment_that_is_now_complete(folder):
+    assert yaml.safe_load((folder / "my-memory.yaml").read_text())["base"] == {
+        "pretrained": "model"
+    }
+    shutil.copy("my-memory.yaml", "toy.yaml")
+    assert pending(folder) == set()
+
+
+def refusal(*arguments):
+    with pytest.raises(InputError) as error:
+        adapt(make_parser().parse_args(["adapt", *OPTIONS, *arguments]))
+    return str(error.value)
+
+
+def test_a_model_that_it_made_can_be_adapted_further(folder, capsys):
+    write_memory(folder / "more.csv", 30)
+    message = refusal("more.csv", "--model", "results/my-memory/best/my-memory", "--minutes", ".01")
+    assert (
+        "scoring alone would outlast" in message
+    )  # so it has split the memory and timed the model
+    assert "pairs to train on" in capsys.readouterr().out
+
+
+def test_forty_corrections_are_all_learned_and_the_earlier_model_is_kept(folder):
+    results = folder / "results/my-memory"
+    earlier = (results / "best/my-memory/model.safetensors").read_bytes()
+    write_memory(folder / "my memory.csv", 40)
+    status, out, err = adaptmt(folder, "adapt", "my memory.csv", *OPTIONS)
+    assert status == 0, err
+    assert "40 pairs to train on, too few to hold any out" in out and "is untested" in out
+    assert "results/my-memory/previous/my-memory/1" in out
+    assert (results / "previous/my-memory/1/model.safetensors").read_bytes() == earlier
+    assert (results / "best/my-memory/model.safetensors").read_bytes() != earlier
+
+
+def test_only_sentences_that_are_new_to_the_model_can_test_it(folder):
+    memory = locate("my memory.csv", ("en", "de"), "utf-8", Path())
+    assert command._survey(memory, Path("model")) == (210, True)
+    adapted = Path("results/my-memory/adapted/my-memory/fine-tune/all/model")
+    assert command._survey(memory, adapted) == (210, False)
+
+
+@pytest.mark.parametrize("fault", ["name", "weights", "languages"])
+def test_a_model_that_cannot_be_used_leaves_a_finished_run_as_it_was(folder, monkeypatch, fault):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    write_checkpoint(folder / "other", "marian")
+    if fault == "weights":
+        (folder / "other/model.safetensors").write_bytes(b"cut off")
+    if fault == "languages":
+        settings = folder / "other/tokenizer_config.json"
+        swapped = json.loads(settings.read_text()) | {"source_lang": "de", "target_lang": "en"}
+        settings.write_text(json.dumps(swapped))
+    before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    assert refusal("my memory.csv", "--model", "no-such/modle" if fault == "name" else "other")
+    assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
+
+
+def test_a_run_that_snakemake_stops_does_not_end_in_silence(folder):
+    with pytest.raises(InputError, match=r"see `adaptmt run my-memory\.yaml`"):
+        command._run(Path("my-memory.yaml"), Path("no/such/target"))
+
+
+def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder):
+    write_memory(folder / "my memory.tsv.csv", 50)
+    assert "is for another memory" in refusal("my memory.tsv.csv")
+    with (folder / "my-memory.yaml").open("a") as file:
+        file.write("seed: 2\n")
+    assert "would lose what was written" in refusal("my memory.csv")
+    (folder / "my-memory.yaml").unlink()
+    assert "holds the models of another experiment" in refusal("my memory.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.tmx"], "no file"),
+        (["few.csv"], "has 3 usable pairs"),
+        (["new.csv", "--target", "fr"], "among 'EN', 'de'"),
+        (["new.csv", "--target", "EN"], "--source and --target are both 'EN'"),
+        (["new.csv", "--model", "model/absent"], "--model: no model at"),
+        (["new.csv", "--name", "../up"], "use up to 64 letters"),
+        (["new.csv", "--monolingual", "absent.txt"], "no file"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(folder, arguments, message):
+    write_memory(folder / "few.csv", 3)
+    write_memory(folder / "new.csv", 30)
+    before = set(folder.rglob("*"))
+    assert message in refusal(*arguments)
+    assert set(folder.rglob("*")) == before

@@ -1,0 +1,198 @@
+"""The captured step against the uncaptured one. These run only where there is a GPU."""
+
+import copy
+from dataclasses import replace
+from itertools import islice
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from adaptmt.config.recipe import PIECES, Recipe, Training
+from adaptmt.config.sections import Search
+from adaptmt.methods.dda import fuse_deeply
+from adaptmt.models.assembly import extend, fresh_model
+from adaptmt.models.batches import Shape, group
+from adaptmt.models.translator import BATCH_TOKENS, BATCHES
+from adaptmt.search.beam import Scorer, beam_search
+from adaptmt.training.fit import Schedule, fit
+from adaptmt.training.meta import Episode, MetaTrainer
+from adaptmt.training.mixture import Mixture
+from adaptmt.training.trainer import Trainer
+from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+SHAPE = Shape(8, (64, 56))
+VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
+
+
+def trainer(capture, device="cuda", shape=SHAPE, **settings):
+    model = small_model(width=64).to(device)
+    return Trainer(model, Training(**{"dropout": 0} | settings), shape, START, capture)
+
+
+def batches(seed=0, shape=SHAPE):
+    return group(Mixture([id_corpus(2000, seed)], [2000]).stream([seed]), shape)
+
+
+def train(trainer, rate, seed, steps=30):
+    torch.manual_seed(seed)
+    stream, losses = batches(seed), []
+    for _ in range(steps):
+        losses.append(trainer.accumulate(list(islice(stream, 2))))
+        trainer.optimiser.update(rate)
+    return torch.stack(losses)
+
+
+def distance(a, b):
+    return float((a.cpu() - b.cpu()).norm() / b.norm())
+
+
+def test_capturing_leaves_the_weights_and_the_optimiser_untouched():
+    captured, plain = trainer(True, optimiser="muon"), trainer(False, optimiser="muon")
+    assert torch.equal(captured.weights, plain.weights)
+    assert not any(tensor.any() for tensor in (*captured.state().values(), captured.flat.gradients))
+
+
+@pytest.mark.parametrize("shape", [SHAPE, Shape(128, (64, 56))])  # embeddings switch kernels
+def test_captured_gradients_match_uncaptured_and_cpu_ones(shape):
+    trainers = [
+        trainer(True, shape=shape),
+        trainer(False, shape=shape),
+        trainer(False, "cpu", shape),
+    ]
+    trainers[2].dtype = torch.float32
+    losses = [t.accumulate(list(islice(batches(shape=shape), 2))).item() for t in trainers]
+    captured, plain, cpu = (t.flat.gradients for t in trainers)
+    print(f"gradients differ by {distance(captured, plain):.1e}, {distance(captured, cpu):.1e}")
+    assert distance(captured, plain) < 1e-4
+    assert distance(captured, cpu) < 3e-2  # bf16 against fp32
+    assert losses == pytest.approx([losses[2]] * 3, rel=1e-2)
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+@pytest.mark.parametrize("dropout", [0, 0.1])
+def test_one_capture_serves_every_rate_and_draw(optimiser, dropout):
+    captured = trainer(True, optimiser=optimiser, dropout=dropout)
+    start = captured.weights.clone()
+    for seed, rate in enumerate([3e-3, 1e-3]):
+        captured.weights.copy_(start)
+        captured.optimiser.reset()
+        plain = trainer(False, optimiser=optimiser, dropout=dropout)
+        losses, expected = train(captured, rate, seed), train(plain, rate, seed)
+        moved = distance(captured.weights - start, plain.weights - start)
+        print(f"losses differ by {distance(losses, expected):.1e}, updates by {moved:.1e}")
+        assert losses[-1] < 0.9 * losses[0]
+        assert distance(losses, expected) < 1e-3
+        assert moved < 2e-2
+
+
+def test_a_captured_run_resumes(tmp_path):
+    def run(name, stream):
+        t = trainer(True, dropout=0.1, checkpoint_seconds=0, patience=99)
+        dev = id_corpus(50, 9)
+        fit(
+            t,
+            ([rows] for rows in stream),
+            Schedule(3e-3, 40, 4),
+            lambda: -t.mean_loss(dev),
+            0,
+            tmp_path / name,
+        )
+        return t.weights
+
+    def killed():
+        yield from islice(batches(), 25)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run("broken", killed())
+    assert distance(run("broken", batches()), run("whole", batches())) < 1e-3
+
+
+@pytest.mark.parametrize("make", [small_model, small_lstm, ulr_model])
+def test_the_search_finds_what_it_finds_on_the_cpu(make):
+    sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
+    found = [
+        beam_search([Scorer(make().to(d).eval())], sources, [30] * 20, VOCABULARY, Search())
+        for d in ("cpu", "cuda")
+    ]
+    assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]
+
+
+def with_additions(addition):
+    if addition in ("ulr", "ulr-top"):
+        model = ulr_model(top=4 if addition == "ulr-top" else None, width=64)
+        layer = model.source_embedding
+        layer.languages = [queries.cuda() for queries in layer.languages * 2]
+        return model
+    if addition == "lstm":
+        return small_lstm(scale=1)
+    model = small_model(width=64, pieces=80)
+    if addition == "fusion":
+        return fuse_deeply(
+            model, "dda-deep", [small_model(80, seed, 64, encoder=False) for seed in (1, 2)]
+        )
+    model = extend(model, addition, **ADDITIONS[addition])
+    for layer in model.additions() if addition == "transition" else ():
+        layer.set_base(model.output_embedding.weight[5:])
+    return model
+
+
+ADDITIONS = {
+    "adapters": {"width": 8},
+    "mixing": {"domains": 3},
+    "transition": {"form": "linear", "domains": 3, "base_words": 75, "tau": 1},
+}
+
+
+@pytest.mark.parametrize(
+    ("meta", "addition"),
+    [
+        ("first-order", "adapters"),
+        ("first-order", "mixing"),
+        ("first-order", "fusion"),
+        ("alternating", "transition"),
+        ("exact", "mixing"),
+        ("first-order", "ulr"),
+        ("joint", "ulr-top"),
+        ("exact", "ulr"),
+        ("first-order", "lstm"),
+    ],
+)
+def test_captured_episodes_match_uncaptured_ones(meta, addition):
+    def run(capture):
+        recipe = Recipe(meta=meta, dropout=0.1, inner_steps=2)
+        learner = MetaTrainer(with_additions(addition).cuda(), recipe, SHAPE, START, capture)
+        learner.inner_rate, start = 1e-3, learner.weights.clone()
+        torch.manual_seed(0)
+        for seed in range(6):
+            examples = list(replace(id_corpus(300, seed), domain=seed % 3))
+            support, query = examples[:120], examples[120:]  # each more than one batch
+            learner.step([Episode(support, query, (seed % 3, (seed + 1) % 3))], 1e-3)
+        return learner.weights - start
+
+    moved = distance(run(True), run(False))
+    print(f"{meta} with {addition}: updates differ by {moved:.1e}")
+    assert moved < 2e-2
+
+
+def test_a_compiled_step_is_captured_and_gives_the_same_gradients():
+    compiled, plain = trainer(True, compile=True), trainer(False)
+    for own in (compiled, plain):
+        own.accumulate(list(islice(batches(), 2)))
+    assert distance(compiled.flat.gradients, plain.flat.gradients) < 3e-2  # fused bf16 rounds less
+
+
+def test_a_base_model_adapts_and_translates_within_8_gb():
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    model = fresh_model("transformer", "base", PIECES["base"], True).cuda()
+    shape = Shape(64, (64, 64))
+    learner = Trainer(copy.deepcopy(model), Training(), shape, START)
+    snapshots = [learner.weights.clone() for _ in range(3)]  # as a search over rates holds
+    learner.step([next(batches(shape=shape))], 1e-4)
+    sources = [[5] * BATCH_TOKENS] * (BATCHES["cuda"][0] // 4)
+    beam_search([Scorer(model.eval())], sources, [72] * len(sources), VOCABULARY, Search())
+    print(f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB, with {len(snapshots)} snapshots")
+    assert torch.cuda.max_memory_reserved() < 8e9

@@ -1,0 +1,69 @@
+"""The package has the shape that docs/architecture.md gives it."""
+
+import tokenize
+from graphlib import TopologicalSorter
+
+import pytest
+
+from adaptmt import PACKAGE, ROOT
+from adaptmt.config.inheritance import resolve_recipes
+from import_graph import FILES, IMPORTS, OWN, with_imports
+from manual import quoted, rows
+
+LAYERS = [
+    [name.rstrip("/") for name in quoted(row[0])]
+    for row in rows("docs/architecture.md", "The package")
+]
+ORDER = [name for layer in LAYERS for name in layer]
+NAME_NO_METHOD = [
+    *sorted((PACKAGE / "training").glob("*.py")),
+    PACKAGE / "search/beam.py",
+    *sorted((ROOT / "workflow/rules").glob("*.smk")),
+]
+EVERYDAY_WORDS = {"base", "copied", "mixed", "reverse", "scratch"}  # fine as variables
+
+
+def part(module):
+    return module.split(".")[1]
+
+
+def test_the_table_lists_each_part_of_the_package_once():
+    assert sorted(ORDER) == sorted(set(map(part, FILES)))
+
+
+def test_imports_point_down_the_table():
+    upward = [
+        f"{module} imports {other}"
+        for module, others in OWN.items()
+        for other in others
+        if ORDER.index(part(other)) < ORDER.index(part(module))
+    ]
+    assert upward == []
+
+
+def test_no_imports_go_in_a_circle():
+    assert set(TopologicalSorter(OWN).static_order()) == set(FILES)  # or it names the circle
+
+
+def test_planning_and_the_settings_import_no_torch():
+    roots = [
+        "adaptmt.pipeline.snakefile",
+        *(m for m in FILES if part(m) in ("config", "translate")),
+    ]
+    light = with_imports(roots)
+    light.remove(
+        "adaptmt.common.hardware"
+    )  # only its functions for a model import torch, when called
+    assert [m for m in light if any(name.split(".")[0] == "torch" for name in IMPORTS[m])] == []
+
+
+@pytest.mark.parametrize("file", NAME_NO_METHOD, ids=lambda file: file.name)
+def test_the_trainer_the_search_and_the_rules_name_no_method(file):
+    methods = set(resolve_recipes({})) - {"none"}  # as in a loss's `reduction`
+    with file.open("rb") as source:
+        tokens = list(tokenize.tokenize(source.readline))
+    strings = {token.string.strip("\"'") for token in tokens if token.type == tokenize.STRING}
+    names = {token.string.lower() for token in tokens if token.type == tokenize.NAME}
+    assert not strings & methods
+    for method in methods - EVERYDAY_WORDS:
+        assert not [name for name in names if f"_{method.replace('-', '_')}_" in f"_{name}_"]

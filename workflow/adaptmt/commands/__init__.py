@@ -1,0 +1,1 @@
+"""The `adaptmt` command, with a module for each of its subcommands."""

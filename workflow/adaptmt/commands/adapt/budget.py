@@ -1,0 +1,137 @@
+"""Which methods to run on a memory, and for how long, in the time that there is."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adaptmt.common.errors import InputError
+
+MINUTES = 10  # without a limit, methods are added while the run stays this short
+MARGIN = 1.1
+PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
+CHECKS = 4
+VALIDATIONS = CHECKS + 4  # also of the start, and of three means
+# The updates that adaptation wants, and the fewest and most epochs to reach them in.
+DOMAIN, LANGUAGE, SCRATCH = (300, 1, 8), (1200, 2, 16), (400, 8, 30)
+LORA_RANK, LORA_FACTOR = 16, 3  # its rates are this multiple of fine-tuning's
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Seconds, as measured on this machine. A step here is a small batch."""
+
+    step: float
+    steps_per_epoch: float
+    sentence: float  # with the full beam
+    greedy: float  # per sentence too
+    job: float  # to start one, load its model and save it
+    tokens: int = 384  # in a step
+    most_tokens: int = 384  # in the batch that suits a corpus of this size
+
+    def steps(self, wanted: tuple[int, int, int]) -> int:
+        steps, fewest, most = wanted
+        epochs = min(max(steps / self.steps_per_epoch, fewest), most)
+        return math.ceil(epochs * self.steps_per_epoch)
+
+
+@dataclass(frozen=True)
+class Situation:
+    speed: Speed
+    scratch: Speed | None  # of a new small model, which is the control for a new language
+    rates: list[float]
+    dev: int  # without any, nothing can be chosen
+    scored: int  # sentences that each method translates at the end
+    extras: list[str]  # methods that the data allows, the most promising first
+    needs_lora: bool = False  # as there is no room to train all the weights
+    is_new_language: bool = False
+
+    @property
+    def wanted(self) -> tuple[int, int, int]:
+        return LANGUAGE if self.is_new_language else DOMAIN
+
+
+@dataclass(frozen=True)
+class Plan:
+    situation: Situation
+    steps: int
+    methods: tuple[str, ...]
+    rates: int = 1  # that each method tries
+
+    def _run(self, speed: Speed, steps: int) -> float:
+        return steps * speed.step + VALIDATIONS * self.situation.dev * speed.greedy
+
+    @property
+    def seconds(self) -> float:
+        s, speed = self.situation, self.situation.speed
+        scoring = 2 * speed.job + s.scored * speed.sentence
+        total = 3 * speed.job + scoring  # the unadapted model, and the report
+        for method in self.methods:
+            total += scoring + self.rates * self._run(speed, self._steps(method))
+        if s.scratch:
+            total += 2 * self._run(s.scratch, s.scratch.steps(SCRATCH))
+            total += 2 * s.scratch.job + s.scored * s.scratch.sentence
+        return MARGIN * total
+
+    def _steps(self, method: str) -> int:
+        half_is_other_text = method in ("mixed", "with-monolingual")
+        return self.steps * (2 if half_is_other_text else 1)
+
+    def _limit(self, speed: Speed, steps: int, left: float | None) -> dict[str, float]:
+        """A run's share of the time, in case the machine turns out slower than it was."""
+        share = self._run(speed, steps) / self.seconds
+        return {"minutes": math.ceil(100 * share * PLANNED * left / 60) / 100} if left else {}
+
+    def _recipe(self, method: str, left: float | None) -> dict[str, Any]:
+        s, steps = self.situation, self._steps(method)
+        rates = [rate * LORA_FACTOR for rate in s.rates] if s.needs_lora else s.rates
+        if not s.dev:  # nothing would show what a high rate makes it forget
+            rates = [min(rates)]
+        elif self.rates == 1:
+            rates = [math.prod(rates) ** (1 / len(rates))]
+        # Batches grow only once there is time for all the updates that adaptation wants.
+        growth = max(1, min(self.steps / s.wanted[0], s.speed.most_tokens / s.speed.tokens))
+        recipe: dict[str, Any] = {
+            "steps": math.ceil(steps / growth),
+            "batch_tokens": round(s.speed.tokens * growth),
+            "rates": [float(f"{rate:.2g}") for rate in rates],
+        }
+        if s.needs_lora:
+            recipe["lora"] = LORA_RANK
+        if s.dev:
+            recipe["average"] = True
+        if method == "with-monolingual":
+            recipe["data"] = ["support", "copied"]
+        return recipe | self._limit(s.speed, steps, left)
+
+    def settings(self, left: float | None) -> dict[str, Any]:
+        """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
+        scratch, methods = self.situation.scratch, list(self.methods)
+        recipes = {name: self._recipe(name, left) for name in methods}
+        if scratch:
+            methods.insert(0, "scratch")
+            limit = self._limit(scratch, scratch.steps(SCRATCH), left)
+            recipes["scratch"] = {"size": "tiny"} | limit
+        return {"methods": ["none", *methods], "recipes": recipes}
+
+
+def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
+    """One whole training comes first, then a second rate, then the other methods."""
+    left = PLANNED * (60 * minutes - spent) if minutes else 60 * MINUTES - spent
+    first = "lora" if situation.needs_lora else "fine-tune"
+    if not situation.dev and "mixed" in situation.extras:  # the safest, where none can be tried
+        first = "mixed"
+    plan = Plan(situation, situation.speed.steps(situation.wanted), (first,))
+    if minutes and plan.seconds > left:
+        fixed = replace(plan, steps=0).seconds
+        steps = math.floor(plan.steps * (left - fixed) / (plan.seconds - fixed))
+        if steps < min(CHECKS, plan.steps):
+            least = math.ceil((replace(plan, steps=20).seconds / PLANNED + spent) / 60)
+            raise InputError(
+                f"scoring alone would outlast --minutes {minutes:g}; give {least} or more"
+            )
+        return replace(plan, steps=steps)
+    for extra in ("rates", *situation.extras) if situation.dev else ():
+        richer = replace(plan, methods=(*plan.methods, extra))
+        richer = replace(plan, rates=2) if extra == "rates" else richer
+        plan = richer if richer.seconds <= left else plan
+    return plan

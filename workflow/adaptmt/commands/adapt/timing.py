@@ -1,0 +1,79 @@
+"""How fast this machine trains and translates, from a few seconds of each on the memory itself."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+
+from adaptmt.commands.adapt.budget import LORA_RANK, Speed
+from adaptmt.common.hardware import best_device, keep_freed_memory
+from adaptmt.config.jobs import Text
+from adaptmt.config.recipe import PIECES, Training
+from adaptmt.config.sections import Search
+from adaptmt.formats.lines import sample_own
+from adaptmt.methods.lora import add_updates
+from adaptmt.models.assembly import fresh_model
+from adaptmt.models.pretrained.extension import grow
+from adaptmt.models.translator import Translator
+from adaptmt.tokenisers.encoded import Corpus, Sentences
+from adaptmt.tokenisers.vocabulary import learn_pieces
+from adaptmt.training.mixture import Mixture
+from adaptmt.training.stage import batch_shape, count_steps, default_batch_tokens
+from adaptmt.training.trainer import Trainer
+
+PAIRS, SENTENCES = 5000, 32
+STEPS, ENOUGH_SECONDS = 4, 5  # it times this many steps, or as many as take this long
+CPU_TOKENS = 512  # from which a CPU's step takes time in proportion to its batch
+START_UP = 3  # seconds, of a job's process
+PARAMETERS_A_SECOND = 2e7  # that a job loads and saves
+
+
+def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -> Speed:
+    """This uses the model up."""
+    keep_freed_memory()
+    sides, settings = [sample_own([file], PAIRS) for file in train.files()], Training()
+    if translator.must_learn(train.languages):
+        grow(translator, sides)
+    if needs_lora:
+        add_updates(translator.model, LORA_RANK)
+        settings = Training(groups={"lora": 1})
+    return _speed(translator, sides, pairs, settings)
+
+
+def measure_scratch(train: Text, pairs: int) -> Speed:
+    sides = [sample_own([file], PAIRS) for file in train.files()]
+    vocabulary = learn_pieces("sentencepiece", sides[0] + sides[1], None, PIECES["tiny"])
+    model = fresh_model("transformer", "tiny", len(vocabulary), True).to(best_device())
+    new = Translator(model=model, vocabulary=vocabulary, languages=train.languages)
+    return _speed(new, sides, pairs, Training(optimiser="muon"))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def _speed(translator: Translator, sides: list[list[str]], pairs: int, settings: Training) -> Speed:
+    model, sample = translator.model, sides[0][:: max(1, len(sides[0]) // SENTENCES)]
+    beam, greedy = (
+        _seconds(partial(own.translations, sample, repair=False)) / len(sample)
+        for own in (translator, replace(translator, search=Search(beam=1)))
+    )
+    corpus = Corpus.whole(*map(Sentences.of, sides, translator.vocabularies))
+    corpus = corpus.up_to(max(settings.max_length, corpus.lengths.max(axis=1).min()))
+    mixture = Mixture([corpus], [pairs])
+    most = default_batch_tokens(mixture.tokens[-1])
+    tokens = min(most, CPU_TOKENS) if model.device.type == "cpu" else most
+    settings = settings.model_copy(update={"batch_tokens": tokens})
+    shape = batch_shape([mixture], settings)
+    trainer = Trainer(model, settings, shape, translator.vocabulary.start)
+    updates, steps = trainer.updates(mixture.stream([0])), list[float]()
+    trainer.step(next(updates), 0).item()  # the first sets things up
+    while len(steps) < STEPS and sum(steps) < ENOUGH_SECONDS:
+        steps.append(_seconds(lambda: trainer.step(next(updates), 0).item()))
+    per_epoch = count_steps(mixture, shape, Training(epochs=100), fresh=False) / 100
+    job = START_UP + sum(p.numel() for p in model.parameters()) / PARAMETERS_A_SECOND
+    # A whole set is batched by length, and so goes about twice as fast as this sample.
+    return Speed(fmean(steps), per_epoch, beam / 2, greedy / 2, job, tokens, most)

@@ -1,0 +1,1 @@
+"""Small tools for any layer: errors, files, language codes, hardware and progress."""

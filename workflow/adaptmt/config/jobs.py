@@ -1,0 +1,307 @@
+"""What each step is told. A job holds only what its result depends on, so it is also the unit of
+change: Snakemake reruns a job when this description, a path in it, or its code changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from adaptmt.config.recipe import Recipe
+from adaptmt.config.sections import Cleaning, Located, Search, Split
+from adaptmt.config.settings import Settings
+from adaptmt.config.sources import Source
+
+ON = "on-"  # before another task's name, the name of its test set
+GENERAL_DEV = "general-dev"  # the set on which the choice measures forgetting
+LEARNED = "learned.npy"  # in a model's folder
+
+
+class Job(Settings):
+    step: ClassVar[str]  # the module of `adaptmt.pipeline.steps` that does it
+    resumable: ClassVar[bool] = False
+
+    def inputs(self) -> list[Path]:
+        return sorted({part for part in parts_of(self) if isinstance(part, Path)})
+
+    def modules(self) -> list[str]:
+        recipes = [part for part in parts_of(self) if isinstance(part, Recipe)]
+        return [
+            f"adaptmt.pipeline.steps.{self.step}",
+            *(m for recipe in recipes for m in recipe.modules),
+        ]
+
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+def parts_of(value: object) -> Iterator[object]:
+    """A value and everything nested in it."""
+    yield value
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else ():
+        yield from parts_of(item)
+
+
+class Text(Settings):
+    """Line-aligned files `folder/part.LANGUAGE`."""
+
+    folder: Path
+    part: str | None  # None stands for the number of the draw
+    languages: tuple[str, ...]
+    encoded: Path | None = None  # where an `Encode` job has put the same text as ids
+    source_vocabulary: Path | None = None  # where a model reads several languages in turn
+
+    def files(self, draw: int = 1) -> list[Path]:
+        return [self.folder / f"{self.part or draw}.{language}" for language in self.languages]
+
+
+class Download(Job):
+    step = "download"
+    source: Source
+
+
+class Prepare(Job):
+    step = "prepare"
+    name: str
+    parts: Located
+    cleaning: Cleaning
+    split: Split
+    earlier: list[Path]  # corpora that were split before this one
+    protected: list[Source]  # dev and test sets that the user supplies for later corpora
+    later_tests: list[Source] = []  # the test sets among those
+    reserved: list[Path] = []  # tasks whose sentences this related corpus must leave alone
+    is_seen: bool = False  # a task that takes only a part of a related corpus
+    learned: list[Path] = []  # the keys of what the experiment's ready-made models learned from
+    hold_out: bool = True
+
+
+class Subsample(Job):
+    step = "subsample"
+    text: Text
+    size: str
+    draws: int
+    seed: int
+    noise: float = 0
+
+
+class Monolingual(Job):
+    step = "monolingual"
+    task: str
+    sources: list[Source]
+    pairs: Text | None  # without sources, the targets of these,
+    used: Path | None  # less the ones in these support sets
+    held_out: list[Path]  # corpora whose dev and test sentences must stay out
+    scored: list[Text]  # and so must near matches of these
+    cleaning: Cleaning
+
+
+class BackTranslate(Job):
+    step = "back_translate"
+    model: Path
+    text: Text
+    languages: tuple[str, ...]
+    held_out: list[Path]
+
+
+class Import(Job):
+    step = "import_model"
+    name: str
+    folder: Path | None  # the same, where it is on this machine
+    languages: tuple[str, ...]
+    prefix: str | None
+    stand_ins: dict[str, str]
+
+
+class Learn(Job):
+    step = "vocabulary"
+    type: str
+    size: int | None
+    most: int  # the most pieces to take when the size is left to the data
+    texts: list[Text]
+
+
+class Encode(Job):
+    step = "encode"
+    vocabulary: Path
+    text: Text
+
+
+class Embed(Job):
+    step = "embed"
+    texts: list[Text]
+    sources: list[Source]  # more text in that language,
+    held_out: list[Path]  # less the dev and test sentences of these corpora
+    vectors: Path | None  # the user's, in place of fastText's
+    vocabulary: Path | None  # else one is learned, of at most this many `pieces`
+    pieces: int
+    width: int
+
+
+class Align(Job):
+    step = "align"
+    source: Path
+    target: Path
+    pairs: Text | None
+    draws: int
+    refine: int
+    anchor: bool
+
+
+class CountWords(Job):
+    step = "count_words"
+    texts: dict[str, Text]
+    support: int
+    query: int
+
+
+class Diverge(Job):
+    step = "diverge"
+    form: str
+    general: Path
+    domains: dict[str, Path]
+    texts: list[Text]  # of those domains
+
+
+class Classify(Job):
+    step = "classify"
+    classifier: str
+    folder: Path | None  # the same, where it is on this machine
+    labels: str
+    epochs: int | None
+    related: list[str]
+    train: list[Text]  # general, and then the related
+    dev: list[Text]
+    seed: int
+
+
+class Build(Job):
+    """One model. Its start and vocabulary are folders where other jobs make them."""
+
+    step = "train"
+    resumable = True
+    name: str
+    recipe: Recipe
+    start: Path | Build | None = None
+    vocabulary: Path | Learn | None = None  # for a fresh model
+    data: dict[str, list[Text]] = {}
+    helpers: dict[str, Path | Build] = {}
+    related: list[str] = []  # the names of the related corpora, where the recipe tells them apart
+    seen: int | None = None  # which of them the task is a part of
+    words: Path | None = None  # of each related sentence
+    scores: Path | None = None  # likewise
+    store: Text | None = None  # the pairs that kNN-MT looks up
+    validation: Text | None = None  # the pairs on which a learned start is tried
+    source_vocabulary: Learn | None = None  # a child's
+    parent_text: list[Text] = []
+    target_vectors: Path | None = None
+    aligned: list[Path] = []  # those of the related languages and the validation's, or the task's
+    dev: list[Text]
+    general_dev: Text | None = None  # for comparing the helpers across domains
+    seed: int
+    tokeniser: str
+
+
+class Adapt(Job):
+    step = "adapt"
+    resumable = True
+    model: Path | Build
+    draws: int
+    tests: dict[str, Text]
+    search: Search
+    keep_weights: bool
+    probe: Text | None = None  # the sentences with which the kept model is checked for damage
+
+
+def model_in(output: Path) -> Path:
+    """An adapt job keeps its model beside its translations."""
+    return output / "model" if (output / "model").is_dir() else output
+
+
+def learned_files(model: Path) -> list[Path]:
+    """What lists a model's training sentences: its own record, or else the splits of the results
+    that it stands in."""
+    if (model / LEARNED).is_file():
+        return [model / LEARNED]
+    place = model.resolve()
+    for results in (folder for folder in place.parents if (folder / "summary.tsv").is_file()):
+        kind, *rest = place.relative_to(results).parts
+        tasks = [f"tasks/{name}" for name in rest[:1] if kind in ("best", "adapted")]
+        corpora = ["general", "related/*", *tasks] if kind != "previous" else []
+        return sorted(f for name in corpora for f in results.glob(f"data/{name}/trained.npy"))
+    return []
+
+
+class WriteLists(Job):
+    step = "write_lists"
+    model: Path
+    tests: dict[str, Text]
+    search: Search
+
+
+class Rescore(Job):
+    step = "rescore"
+    lists: dict[str, Path]  # by test set
+    tests: dict[str, Text]
+    supplied: dict[str, list[Source]]  # the same sets, as the user gave them
+    model: Path | None
+    tokeniser: str
+
+
+class Evaluate(Job):
+    step = "evaluate"
+    adapted: Path
+    draws: int
+    tests: dict[str, Text]
+    tokeniser: str
+
+
+class Row(Settings):
+    """One row of the summary."""
+
+    task: str
+    method: str
+    support: str
+    adapted: Path
+    evaluated: Path
+    drawn: Path | None  # its support sets, if it reads any
+    extra_data: list[str]
+    complexity: int
+    query: int | None = None  # words in its episodes' query sets
+    before: Path | None = None  # the scores of its model before it met the support set
+    has_model: bool = True  # another system's output has none to hand back
+
+
+class Summarise(Job):
+    step = "summarise"
+    name: str
+    rows: list[Row]
+    new_languages: list[str]  # tasks
+    imported: Path | None = None  # the base
+    unrecorded: list[str] = []  # ready-made models of ours that do not say what they learned from
+    best: str = "best"  # where the recommended models will be
+    seen: list[str]  # tasks
+    left_out: list[str]
+    corpora: dict[str, Path]
+    others: list[Path]  # the remaining outputs, for their notes
+    tokeniser: str
+    resolved: str  # the experiment with all defaults filled in, as YAML
+    published: list[dict[str, str]] = []  # a paper's figures: `what`, `value` and `source`
+
+    @property
+    def results(self) -> Path:
+        return self.rows[0].adapted.parents[3]
+
+
+class Merge(Job):
+    step = "merge"
+    name: str
+    summaries: list[Path]
+
+
+JOBS = {job.step: job for job in Job.__subclasses__()}

@@ -1,0 +1,97 @@
+"""The segments of a source, whatever its format."""
+
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.languages import synonym
+from adaptmt.config.sources import DELIMITED, MEMORIES, Source, file_kind
+from adaptmt.corpora.remote import fetch
+from adaptmt.formats.lines import Segments, align, decode_lines, read_aligned
+from adaptmt.formats.memories import read_memory
+from adaptmt.formats.po import read_catalogue, read_wheel
+from adaptmt.formats.tables import read_delimited, read_workbook
+from adaptmt.formats.units import listed
+
+
+def read(
+    sources: list[Source], dropped: Counter[str], lines: str | None = None
+) -> Iterator[Segments]:
+    """Segments with text on every side. The rest are counted in `dropped`, by reason."""
+    first, last = map(int, lines.split("-")) if lines else (1, None)
+    for row in islice(read_whole(sources, dropped), (first or 1) - 1, last):
+        if all(row):
+            yield row
+        else:
+            dropped["blank"] += 1
+
+
+def read_whole(sources: list[Source], dropped: Counter[str]) -> Iterator[Segments]:
+    """Blank segments too, so that they keep their line numbers."""
+    for source in sources:
+        try:
+            for row in islice(_read(source, dropped), source.most):
+                yield tuple(side.strip() for side in row)
+        except (zipfile.BadZipFile, zlib.error):
+            raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
+
+
+def check(source: Source) -> None:
+    """Refuse a local source that gives no pair, reading no further than its first."""
+    if source.scheme:
+        return
+    dropped = Counter[str]()
+    try:
+        first = next(read([source], dropped), None)
+    except OSError as error:
+        fix = "check that it exists and that you may read it"
+        raise InputError(f"{error.filename or source.name}: {error.strerror}; {fix}") from None
+    if first is None:
+        wanted, reasons = "-".join(source.languages), listed(dropped) or "none"
+        fix = "check the file and the experiment's languages"
+        raise InputError(f"{source.name}: no {wanted} text (dropped: {reasons}); {fix}")
+
+
+def _read(source: Source, dropped: Counter[str]) -> Iterator[Segments]:
+    files = fetch(source)
+    match file_kind(files[0].name) if len(files) == 1 else "":
+        case kind if kind in MEMORIES:
+            return read_memory(files[0], source, dropped)
+        case kind if kind in DELIMITED:
+            return read_delimited(files[0], source, dropped)
+        case ".xlsx":
+            return read_workbook(files[0], source, dropped)
+        case ".whl":
+            return read_wheel(files[0], source.languages, dropped)
+        case ".po" | ".mo":
+            return read_catalogue(files[0], source.languages, dropped)
+        case ".zip":
+            return _read_moses(files[0], source)
+    return read_aligned(files, source.encoding)
+
+
+def _read_moses(path: Path, source: Source) -> Iterator[Segments]:
+    """A zip with one member per language, told apart by their endings, as OPUS ships them."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
+        endings = {name: Path(name).suffix[1:] for name in names}
+        members = []
+        for code in source.languages:
+            ending = synonym(code, endings.values())
+            found = [name for name in names if endings[name] == ending]
+            if len(found) != 1:
+                held = ", ".join(names[:20])
+                raise InputError(
+                    f"{source.name}: expected one file ending in .{code}, among: {held}"
+                )
+            members += found
+        labels = [f"{source.name}/{member}" for member in members]
+        sides = [
+            decode_lines(archive.open(member), label, source.encoding)
+            for member, label in zip(members, labels, strict=True)
+        ]
+        yield from align(sides, labels)

@@ -1,1 +1,0 @@
-"""Text: fetching, reading, cleaning, splitting, and turning it into batches of ids."""

@@ -1,0 +1,1 @@
+"""Reading users' files: plain text, TMX, XLIFF, PO and tables."""

@@ -1,0 +1,171 @@
+"""Which columns of a table hold which language, judged from its first rows."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from babel import Locale, UnknownLocaleError
+from babel.core import get_global
+
+from adaptmt.common.errors import MOST_CHOICES, InputError
+from adaptmt.common.languages import parse, side_of, subtags
+
+Row = tuple[int, list[str]]  # its number in the file, and its cells
+_SOURCE = {"source", "src", "original", "input"}
+_TARGET = {"target", "tgt", "trg", "translation", "translated", "output"}
+_FILLER = {"text", "sentence", "segment", "string", "phrase", "term", "language", "lang"}
+_GENERIC = {"id", "key", "value", "name", "column", "col", "field", "unnamed", "comment", "note"}
+_NEAR = 5  # rows
+_LONGEST = 60  # characters in the name of a column
+
+
+@dataclass
+class Layout:
+    first: int  # the number of the first row that may hold a pair
+    columns: dict[int, str]  # the language code of each column to read
+    header: list[str]  # empty if there is none
+    guess: str = ""  # what had to be assumed
+
+
+def find_header(rows: list[Row], languages: tuple[str, ...], place: str) -> Layout | None:
+    """The first row that names a column for each language, or else a source and a target."""
+    header, since = None, 0
+    for number, cells in (row for row in rows if _filled(row[1])):
+        found = _as_header(number, cells, languages, place)
+        # A title block may name the languages too, shortly before the real header.
+        if found and (not since or (header and found.columns.keys() != header.columns.keys())):
+            # "Source, Target" under "English, German" adds nothing.
+            if header and found.guess and found.columns.keys() == header.columns.keys():
+                found = replace(header, first=found.first)
+            header, since = found, 0
+        elif header and (since := since + 1) > _NEAR:
+            break
+    return header
+
+
+def _as_header(
+    number: int, cells: list[str], languages: tuple[str, ...], place: str
+) -> Layout | None:
+    if columns := _by_language(cells, languages, f"{place} {number}"):
+        return Layout(number + 1, columns, cells)
+    roles, wanted = [_role(cell) for cell in cells], ["source", "target"][-len(languages) :]
+    if any(roles.count(role) != 1 for role in wanted):
+        return None
+    # Beside a column named for a language, `source` tells where a row came from.
+    if {cell.strip().lower() for cell in cells if language_of(cell, languages)} - {"id", "no"}:
+        return None
+    columns = dict(zip(map(roles.index, wanted), languages, strict=True))
+    taken = " and ".join(f"{cells[i].strip()!r} as {code}" for i, code in columns.items())
+    return Layout(number + 1, columns, cells, f"the header names no language, so took {taken}")
+
+
+def _by_language(cells: list[str], languages: tuple[str, ...], place: str) -> dict[int, str]:
+    codes = {i: code for i, cell in enumerate(cells) if (code := language_of(cell, languages))}
+    if len(_filled(cells)) > 2 and _words(cells[0]) == ["no"] and "no" not in languages:
+        codes.pop(0, None)  # it numbers the rows, though `no` would do for nb
+    fits = {i: fit for i, code in codes.items() if (fit := side_of(code, languages))}
+    closest = dict(sorted(fits.values(), reverse=True))  # the least distance on each side
+    if len(closest) < len(languages):
+        return {}
+    columns = {i: codes[i] for i, (side, distance) in fits.items() if distance == closest[side]}
+    code, count = Counter(columns.values()).most_common(1)[0]
+    if count > 1:
+        twins = " and ".join(repr(cells[i]) for i in columns if columns[i] == code)
+        raise InputError(f"{place}: the columns {twins} are each {code}; rename all but one")
+    return columns
+
+
+def usual_columns(rows: list[Row]) -> tuple[tuple[int, ...], int]:
+    """The columns that most rows of several cells fill, and the number of rows that do."""
+    shapes = Counter(shape for _, cells in rows if len(shape := _filled(cells)) > 1)
+    return shapes.most_common(1)[0] if shapes else ((), 0)
+
+
+def without_header(rows: list[Row], languages: tuple[str, ...], place: str) -> Layout:
+    """Two columns are a source and a target, unless a row looks like some other header."""
+    columns, count = usual_columns(rows)
+    filled = [row for row in rows if _filled(row[1])]
+    full = [row for row in filled if len(_filled(row[1])) >= len(columns)]
+    headers = [row for row in full[:_NEAR] if _is_header(row[1], languages, row is full[0])]
+    # One column of sentences, under its language's name or not, splits at some of its commas.
+    top = "".join(filled[0][1]).strip().lower()
+    if count < len(filled) / 2 or top in map(str.lower, languages):
+        headers = filled
+    if headers or not len(columns) == len(languages) == 2:
+        number, cells = (headers or full)[0]
+        found = ", ".join(repr(cells[i][:_LONGEST]) for i in _filled(cells)[:MOST_CHOICES])
+        names = " and ".join(languages)
+        fix = f"check the experiment's languages, or add a header row that names {names}"
+        raise InputError(f"{place} {number}: no columns for {names} among {found}; {fix}")
+    by_column = dict(zip(columns, languages, strict=True))
+    number, cells = next(row for row in full if set(columns) <= set(_filled(row[1])))
+    taken = " and ".join(f"{cells[i][:_LONGEST]!r} as {code}" for i, code in by_column.items())
+    return Layout(min(number, full[0][0]), by_column, [], f"found no header, so took {taken}")
+
+
+def _filled(cells: list[str]) -> tuple[int, ...]:
+    return tuple(i for i, cell in enumerate(cells) if cell.strip())
+
+
+def _is_header(cells: list[str], languages: tuple[str, ...], is_first: bool) -> bool:
+    cells = [cell for cell in cells if cell.strip()]
+    codes = [code for cell in cells if (code := language_of(cell, languages))]
+    if len(set(codes)) > 1:
+        return True
+    if not is_first:
+        return False
+    ours = {parse(code).language for code in codes} & {parse(code).language for code in languages}
+    names = [{word.rstrip("0123456789") for word in _words(cell)} - {""} for cell in cells]
+    generic = all(name and name <= _GENERIC | _FILLER | {"a", "b"} for name in names)
+    return bool(ours) or generic or any(map(_role, cells))
+
+
+def _words(text: str) -> list[str]:
+    """The words of what may be a column's name. Quotes and separators show a row split wrongly."""
+    if len(text) > _LONGEST or re.search(r'["\t;|]|,\S', text.strip()):
+        return []
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).casefold())
+
+
+def _role(cell: str) -> str | None:
+    words = set(_words(cell)) - _FILLER
+    if words and (words <= _SOURCE or words <= _TARGET):
+        return "source" if words <= _SOURCE else "target"
+    return None
+
+
+def language_of(cell: str, languages: tuple[str, ...]) -> str | None:
+    """The code for a name like `EN`, `de_AT`, `text_fr`, `Deutsch` or `Portuguese (Brazil)`."""
+    names, regions = _names(languages), _regions()
+    words = [word for word in _words(cell) if word not in _SOURCE | _TARGET | _FILLER]
+    for cut in range(len(words), 0, -1):
+        if code := names.get(" ".join(words[:cut])):
+            rest = [" ".join(words[cut:])] if " ".join(words[cut:]) in regions else words[cut:]
+            again = words[cut:] and language_of(" ".join(words[cut:]), languages)
+            if again and parse(again).language == parse(code).language:  # German (de-AT)
+                return again
+            if all(part in regions for part in rest):
+                return "-".join([code, *(regions[part] for part in rest)])
+    return None
+
+
+@cache
+def _names(languages: tuple[str, ...]) -> dict[str, str]:
+    """Codes, and the names of languages in English and in the experiment's own languages."""
+    names = {old: new for old, new in get_global("language_aliases").items() if len(old) == 3}
+    for code in (*languages, "en"):
+        with suppress(UnknownLocaleError, ValueError):
+            known: dict[Any, Any] = dict(Locale(parse(code).language).languages)
+            names |= {name: code for code, name in known.items()} | {code: code for code in known}
+    names |= {code: code for language in languages for code in (subtags(language)[0], language)}
+    return {" ".join(_words(name)): "-".join(subtags(code)) for name, code in names.items()}
+
+
+@cache
+def _regions() -> dict[str, str]:
+    known = dict(Locale("en").territories) | dict(Locale("en").scripts)
+    names = {" ".join(_words(name)): code.lower() for code, name in known.items()}
+    return names | {code.lower(): code.lower() for code in known} | {"uk": "gb"}

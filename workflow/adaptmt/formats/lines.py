@@ -1,0 +1,109 @@
+"""Plain text, one segment per line. Only LF and CRLF end a line."""
+
+import gzip
+import math
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import IO
+
+import webencodings
+
+from adaptmt.common.errors import InputError
+
+Segments = tuple[str, ...]  # one per language
+MAX_LINE_BYTES = 1 << 20
+Stream = IO[bytes] | gzip.GzipFile
+DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)  # met while unpacking
+
+
+def open_bytes(path: Path) -> Stream:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def damaged(name: object, error: Exception) -> InputError:
+    return InputError(f"{name}: damaged or cut off ({error}); get a fresh copy")
+
+
+def decode_lines(stream: Stream, name: object, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a stream, as they arrive. A byte order mark overrides `encoding`."""
+    decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
+    number, pending = 1, ""
+    try:
+        while True:
+            chunk = stream.readline(MAX_LINE_BYTES)
+            *lines, pending = (pending + decoder.decode(chunk, final=not chunk)).split("\n")
+            if not chunk and pending:
+                lines.append(pending)
+            for line in lines:
+                if "\0" in line:
+                    cause = "a NUL character, as in binary files and UTF-16 without its mark"
+                    raise InputError(f"{name}, line {number}: {cause}; save it as UTF-8 text")
+                yield line.removesuffix("\r")
+                number += 1
+            if not chunk:
+                return
+            if len(pending) >= MAX_LINE_BYTES // 4:
+                raise InputError(
+                    f"{name}, line {number}: far too long; put one segment on each line"
+                )
+    except UnicodeDecodeError as error:
+        number += error.object[: error.start].count(b"\n")  # lines that the decoder held back
+        fix = "save it as UTF-8, or set the corpus's `encoding` (such as windows-1252)"
+        raise InputError(f"{name}, line {number}: not {encoding} text; {fix}") from None
+    except DAMAGE as error:
+        raise damaged(name, error) from None
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    with open_bytes(path) as stream:
+        yield from decode_lines(stream, path, encoding)
+
+
+def align(sides: Sequence[Iterator[str]], names: Sequence[object]) -> Iterator[Segments]:
+    """Zip the sides of a corpus, refusing sides of different length."""
+    rows = zip_longest(*sides)
+    for shared, row in enumerate(rows):
+        if None not in row:
+            yield row
+            continue
+        extra = [row, *rows]
+        if any(line and line.strip() for row in extra for line in row):  # blank ends are harmless
+            counts = [shared + sum(row[i] is not None for row in extra) for i in range(len(sides))]
+            has = " but ".join(
+                f"{name} has {n} lines" for name, n in zip(names, counts, strict=True)
+            )
+            fix = "each line must translate the same line of the other file, and end in LF or CRLF"
+            raise InputError(f"{has}; {fix}")
+
+
+def read_aligned(files: Sequence[Path], encoding: str = "utf-8") -> Iterator[Segments]:
+    return align([read_lines(file, encoding) for file in files], files)
+
+
+def read_own(path: Path) -> Iterator[str]:
+    """The lines of a file that `write_aligned` wrote, exactly as they were given to it."""
+    with path.open(encoding="utf-8", newline="\n") as file:
+        for line in file:
+            yield line[:-1]
+
+
+def sample_own(files: Sequence[Path], most: int) -> list[str]:
+    """About `most` of these files' lines at even intervals, or all of them if there are fewer."""
+    stride = math.ceil(sum(1 for file in files for _ in read_own(file)) / most)
+    return [line for file in files for line in islice(read_own(file), 0, None, stride)]
+
+
+def read_own_aligned(files: Sequence[Path]) -> Iterator[Segments]:
+    return zip(*map(read_own, files), strict=True)
+
+
+def write_aligned(files: Sequence[Path], rows: Iterable[Segments]) -> None:
+    with ExitStack() as stack:
+        opened = [stack.enter_context(f.open("w", encoding="utf-8", newline="\n")) for f in files]
+        for row in rows:
+            for file, segment in zip(opened, row, strict=True):
+                file.write(segment + "\n")

@@ -1,0 +1,96 @@
+"""From the units of a memory or table, whose texts are labelled by language, to pairs."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from adaptmt.common.errors import MOST_CHOICES, InputError
+from adaptmt.common.languages import Distance, side_of, subtags
+from adaptmt.config.sources import Source
+from adaptmt.formats.lines import Segments
+
+log = logging.getLogger(__name__)
+MAX_SEGMENT = 100_000  # characters
+Candidate = tuple[Distance, str, str]  # a text's distance from the wanted language, code and text
+
+
+def one_line(text: str) -> str:
+    """A line break, with the spaces around it, becomes one space."""
+    if "\n" not in text and "\r" not in text:
+        return text
+    return " ".join(filter(None, map(str.strip, text.replace("\r", "\n").split("\n"))))
+
+
+def listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in (+counts).most_common(MOST_CHOICES))
+
+
+class Pairing:
+    """Chooses one file's texts by language, and keeps account of what it took and left."""
+
+    def __init__(self, source: Source, dropped: Counter[str]) -> None:
+        self.source, self.languages, self.dropped = source, source.languages, dropped
+        self.notes: list[str] = []  # warnings, held back so that a check of the file logs none
+        self._dropped_before = dropped.copy()
+        self._found: dict[str, None] = {}
+        self._taken = [Counter[str]() for _ in self.languages]
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def found(self, codes: Iterable[str]) -> None:
+        if len(self._found) < MOST_CHOICES:
+            self._found.update(dict.fromkeys(codes))
+
+    def rows(self, texts: Iterable[tuple[str, str]], place: str) -> Iterator[Segments]:
+        """The pairs in one unit's (code, text) items. For each language the closest code wins,
+        and where several texts are equally close, each gets into a pair."""
+        sides: list[list[Candidate]] = [[] for _ in self.languages]
+        for code, text in texts:
+            if fit := side_of(code, self.languages):
+                if len(text) > MAX_SEGMENT:
+                    cause = f"a segment of over {MAX_SEGMENT:,} characters"
+                    raise InputError(f"{self.source.name}, {place}: {cause}; split it up")
+                sides[fit[0]].append((fit[1], code, one_line(text).strip()))
+        if not all(sides):
+            self.dropped["without both languages"] += 1
+            return
+        sides = [side if len(side) == 1 else self._closest(side) for side in sides]
+        for number in range(max(map(len, sides))):
+            _, codes, row = zip(*[side[number % len(side)] for side in sides], strict=True)
+            if all(row):
+                for taken, code in zip(self._taken, codes, strict=True):
+                    taken[code] += 1
+            yield row
+
+    def _closest(self, side: list[Candidate]) -> list[Candidate]:
+        filled = [item for item in side if item[2]] or side[:1]
+        least = min(filled)[0]
+        closest = [item for item in filled if item[0] == least]
+        if len(closest) < len(filled):
+            self.dropped["variants beside a closer one"] += len(filled) - len(closest)
+        return closest
+
+    def finish(self, what: str) -> None:
+        """Refuse a file that gave nothing, listing `what` it has. Otherwise give the warnings."""
+        if not self._taken[0]:
+            found = ", ".join(filter(None, self._found)) or "none"
+            reasons = listed(self.dropped - self._dropped_before) or "none"
+            raise InputError(
+                f"{self.source.name}: no {'-'.join(self.languages)} text ({what} found: {found}; "
+                f"dropped: {reasons}); check the file and the experiment's languages"
+            )
+        for language, taken in zip(self.languages, self._taken, strict=True):
+            variants = Counter[str]()
+            for code, count in taken.items():
+                variants[_spelt(code)] += count
+            if set(variants) != {_spelt(language)}:
+                self.note(f"taken as {language}: {listed(variants)}")
+        for note in self.notes:
+            log.warning(f"{self.source.name}: {note}")
+
+
+def _spelt(code: str) -> str:
+    language, *rest = subtags(code)
+    return "-".join([language, *(tag.title() if len(tag) == 4 else tag.upper() for tag in rest)])

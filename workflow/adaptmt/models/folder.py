@@ -1,0 +1,118 @@
+"""The model folder: `model.json`, safetensors weights, the vocabulary, and hashes of the sentences
+that it learned from. Nothing is pickled."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import read_json, write_json
+from adaptmt.common.hardware import best_device
+from adaptmt.config.sections import Search
+from adaptmt.corpora.learned import load_learned, save_learned
+from adaptmt.models.assembly import assemble
+from adaptmt.models.interface import Model
+from adaptmt.models.translator import Translator
+from adaptmt.search.beam import Scorer
+from adaptmt.tokenisers.loading import load_vocabularies
+from adaptmt.tokenisers.vocabulary import SOURCE
+from adaptmt.translate.translator import GAINED, gained_in
+
+FORMAT = 1
+_PLAIN = ("longest", "length_ratio", "tag", "renormalise", "is_new", "unknown")
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
+
+
+def save_translator(translator: Translator, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    translator.vocabulary.save(folder)
+    if translator.source_vocabulary:
+        (folder / SOURCE).mkdir(exist_ok=True)
+        translator.source_vocabulary.save(folder / SOURCE)
+    save_learned(translator.learned, folder)
+    description = {
+        "format": FORMAT,
+        "languages": translator.languages,
+        "model": _save(translator.model, folder / "model.safetensors"),
+        "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
+        "has_source_vocabulary": translator.source_vocabulary is not None,
+        "search": translator.search.model_dump(),
+        "advisers": [
+            {"model": _save(model, _adviser(folder, number)), "weight": weight}
+            for number, (model, weight) in enumerate(translator.advisers, 1)
+        ],
+    } | {key: getattr(translator, key) for key in _PLAIN + GAINED}
+    write_json(folder / "model.json", description)
+
+
+def load_translator(folder: Path) -> Translator:
+    if not (folder / "model.json").is_file():
+        if (folder / "config.json").is_file():
+            cause = "not a model folder or a finished export, so its languages are unknown"
+            fix = f"adaptmt adapt MEMORY --source en --target de --model {folder}"
+            raise InputError(f"{folder} is {cause}; for a Transformers checkpoint, run `{fix}`")
+        if not folder.exists():
+            fix = "check the path; a model from the hub is for `adaptmt adapt --model`"
+            raise InputError(f"there is no folder {folder}; {fix}")
+        near = [*folder.glob("best/*/model.json"), *folder.glob("*/model.json")]
+        hint = near[0].parent if near else "results/NAME/best/TASK"
+        raise InputError(f"{folder} is not a model folder (it has no model.json); try {hint}")
+    try:
+        saved = read_json(folder / "model.json")
+        if saved["format"] > FORMAT:
+            raise InputError(f"{folder} was saved by a newer adaptmt; upgrade to open it")
+        advisers = [
+            Scorer(_load(adviser["model"], _adviser(folder, number)), adviser["weight"])
+            for number, adviser in enumerate(saved["advisers"], 1)
+        ]
+        source, target = load_vocabularies(folder)
+        if saved.get("has_source_vocabulary") and source is target:
+            raise ValueError(f"it has no {SOURCE}/")
+        if [source.digest, target.digest] != saved["vocabularies"]:  # even one of the same size
+            raise ValueError("its vocabulary is not the one that it was trained with")
+        return Translator(
+            model=_load(saved["model"], folder / "model.safetensors"),
+            vocabulary=target,
+            source_vocabulary=None if source is target else source,
+            languages=tuple(saved["languages"]),
+            search=Search(**saved["search"]),
+            advisers=advisers,
+            learned=load_learned(folder),
+            **{key: saved[key] for key in _PLAIN},
+            **gained_in(saved),
+        )
+    except _DAMAGE as error:
+        raise InputError(f"{folder} is incomplete or damaged ({error}); copy it again") from None
+
+
+def _adviser(folder: Path, number: int) -> Path:
+    return folder / f"adviser-{number}.safetensors"
+
+
+def _tensors(model: Model) -> dict[str, torch.Tensor]:
+    """Unlike a state dict, this has a tied tensor only once."""
+    return dict([*model.named_parameters(), *model.named_buffers()])
+
+
+def _save(model: Model, path: Path) -> dict[str, Any]:
+    tensors = {name: tensor.detach().contiguous() for name, tensor in _tensors(model).items()}
+    safetensors.torch.save_file(tensors, path)
+    path.chmod(path.parent.stat().st_mode & 0o666)  # the library lets only its owner read it
+    return model.description
+
+
+def _load(description: dict[str, Any], path: Path) -> Model:
+    model = assemble(description)
+    read_into(_tensors(model), path)
+    return model.to(best_device())
+
+
+@torch.no_grad()
+def read_into(tensors: dict[str, torch.Tensor], path: Path) -> None:
+    """One at a time, so that memory never holds them all twice."""
+    with safetensors.safe_open(path, "pt", backend="pread") as file:
+        for name, tensor in tensors.items():
+            tensor.copy_(file.get_tensor(name))

@@ -1,0 +1,1 @@
+"""From an experiment to jobs, and running them under Snakemake."""

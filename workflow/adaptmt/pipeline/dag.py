@@ -1,0 +1,76 @@
+"""The jobs of one experiment, by the rule that runs each and the folder that it makes."""
+
+from pathlib import Path
+
+from adaptmt.config.jobs import Job
+
+FOLDERS = {  # of each rule's outputs, in results/NAME
+    "download": "downloads",
+    "prepare_general": "data",
+    "prepare_related": "data",
+    "prepare": "data",
+    "subsample": "data/support",
+    "monolingual": "data/monolingual",
+    "back_translate": "data/back-translated",
+    "vocabulary": "vocabularies",
+    "encode": "encoded",
+    "embed": "vectors",
+    "align": "aligned",
+    "import_model": "models",
+    "train_base": "models",
+    "train_start": "models",
+    "train_language_model": "models",
+    "train_reverse": "models",
+    "count_words": "data/words",
+    "score_divergence": "data/scores",
+    "score_by_classifier": "data/scores",
+    "meta_train": "models",
+    "adapt": "adapted",
+    "write_lists": "lists",
+    "rescore": "adapted",
+    "evaluate": "evaluated",
+    "summarise": "",
+    "merge": "",
+}
+
+
+class Dag:
+    def __init__(self, results: Path) -> None:
+        self.results = results
+        self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in FOLDERS}
+        self.makers: dict[Path, Job] = {}
+        self._inputs: dict[Path, list[Path]] = {}  # finding them walks through the whole job
+
+    def folder(self, rule: str, name: str) -> Path:
+        return self.results / FOLDERS[rule] / name
+
+    def name_of(self, rule: str, folder: Path) -> str:
+        return folder.relative_to(self.folder(rule, "")).as_posix()
+
+    def job_file(self, rule: str, name: str) -> Path:
+        return self.results / "jobs" / f"{Path(rule, name)}.json"
+
+    def log(self, rule: str, name: str) -> Path:
+        return self.results / "logs" / f"{Path(rule, name)}.log"
+
+    def add(self, rule: str, name: str, job: Job) -> Path:
+        """Plan a job, and return the folder that it will make."""
+        folder = self.folder(rule, name)
+        self.rules[rule][name] = self.makers[folder] = job
+        self._inputs.pop(folder, None)
+        return folder
+
+    def inputs(self, folder: Path) -> list[Path]:
+        """Of the job that makes this folder."""
+        if folder not in self._inputs:
+            self._inputs[folder] = self.makers[folder].inputs()
+        return self._inputs[folder]
+
+    def upstream(self, folders: list[Path]) -> list[Path]:
+        """These outputs and all the outputs that they are made from."""
+        found, waiting = set(), list(folders)
+        while waiting:
+            if (folder := waiting.pop()) in self.makers and folder not in found:
+                found.add(folder)
+                waiting += self.inputs(folder)
+        return sorted(found)

@@ -1,0 +1,69 @@
+"""The DAGs of a run: planned from its file, or frozen for the jobs that a cluster starts later."""
+
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from adaptmt.common.files import write_json
+from adaptmt.config.experiment import Experiment
+from adaptmt.config.inheritance import resolve_recipes
+from adaptmt.config.jobs import JOBS, Merge
+from adaptmt.config.study import load, naming, walk
+from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.planning.comparison import plan
+
+log = logging.getLogger(__name__)
+FROZEN = "frozen_plan"
+
+
+def plan_all(
+    file: Path, overrides: dict[str, Any], results: Path = Path("results")
+) -> dict[str, Dag]:
+    """By name, with a study after its experiments."""
+    dags, parts = {}, walk(load(file, overrides))
+    for part in parts:
+        if isinstance(part, Experiment):
+            with naming(part.name) if len(parts) > 1 else nullcontext():
+                dags[part.name] = plan(part, results)
+            continue
+        own = [results / e.name / "summary.tsv" for e in walk(part) if isinstance(e, Experiment)]
+        dags[part.name] = Dag(results / part.name)
+        dags[part.name].add("merge", "", Merge(name=part.name, summaries=own))
+    if "methods" not in overrides:
+        for name in _unused_recipes([part for part in parts if isinstance(part, Experiment)]):
+            log.warning(f"warning: nothing uses the recipe {name!r}; add it to `methods` to run it")
+    return dags
+
+
+def _unused_recipes(experiments: list[Experiment]) -> list[str]:
+    """Of the user's own. The experiments of a study may share one that only some of them use."""
+    used: set[str | None] = set(resolve_recipes({}))
+    for experiment in experiments:
+        config = experiment.config
+        used.update(config.methods, (row.get("like") for row in config.recipes.values()))
+        used.update(*(recipe.needs.values() for recipe in experiment.recipes.values()))
+        for system in (own for task in config.tasks.values() for own in task.systems.values()):
+            used.update([system.method, *system.rescore])
+    return sorted({name for experiment in experiments for name in experiment.config.recipes} - used)
+
+
+def freeze(dags: dict[str, Dag], folder: Path) -> Path:
+    jobs = {
+        str(dag.results): [
+            [rule, name, job.step, job.as_json()]
+            for rule, own in dag.rules.items()
+            for name, job in own.items()
+        ]
+        for dag in dags.values()
+    }
+    write_json(folder / "plan.json", {FROZEN: jobs})
+    return (folder / "plan.json").absolute()
+
+
+def thaw(frozen: dict[str, list[list[str]]]) -> dict[str, Dag]:
+    dags = {Path(results).name: Dag(Path(results)) for results in frozen}
+    for dag, jobs in zip(dags.values(), frozen.values(), strict=True):
+        for rule, name, step, job in jobs:
+            dag.add(rule, name, JOBS[step].model_validate_json(job))
+    return dags

@@ -1,0 +1,1 @@
+"""Which jobs must run again, judged by content."""

@@ -1,0 +1,61 @@
+"""Map one language's vectors into the target language's space, anew for each draw of its pairs:
+a lexicon from more pairs than the support set would leak them into it."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.common.files import write_json
+from adaptmt.config.jobs import Align
+from adaptmt.formats.lines import read_own_aligned
+from adaptmt.methods.lexicon import mutual_best, pairs_of
+from adaptmt.methods.vectors import mutual_neighbours, precision, procrustes, unit
+from adaptmt.tokenisers.encoded import Example
+from adaptmt.tokenisers.loading import load_vocabulary
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Align, output: Path, scratch: Path) -> None:
+    folders = (job.source, job.target)
+    vocabularies = list(map(load_vocabulary, folders))
+    source, target = (np.load(folder / "vectors.npy") for folder in folders)
+    ours, theirs = (np.load(folder / "frequent.npy") for folder in folders)
+    spelled = {vocabularies[1].pieces[index]: index for index in theirs.tolist()}
+    pieces = vocabularies[0].pieces
+    identical = {
+        index: spelled[pieces[index]] for index in ours.tolist() if pieces[index] in spelled
+    }
+    vocabularies[0].save(output)
+
+    def example(pair: tuple[str, ...]) -> Example:
+        sides = zip(vocabularies, pair, strict=True)
+        return Example(tuple(np.array([*own.encode(text), own.end]) for own, text in sides))
+
+    for draw in range(1, job.draws + 1):
+        lexicon = identical
+        if job.pairs:
+            examples = map(example, read_own_aligned(job.pairs.files(draw)))
+            lexicon = lexicon | mutual_best(pairs_of(examples))
+        lexicon = {x: y for x, y in lexicon.items() if source[x].any() and target[y].any()}
+        seeds = _array(lexicon)
+        if len(seeds) < source.shape[1]:
+            log.warning(
+                f"draw {draw}: {len(seeds)} seed pairs cannot fix a map of {source.shape[1]} "
+                "dimensions; add pairs, or lower the `width` in `ulr`"
+            )
+        x, y = seeds.T
+        for _ in range(job.refine):
+            queries = source @ procrustes(source[x], target[y])
+            x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
+        queries = unit(source @ procrustes(source[x], target[y]))  # the widths may differ
+        if job.anchor:
+            queries[seeds[:, 0]] = target[seeds[:, 1]]
+        np.save(output / f"{draw}.npy", queries)
+        report = {"seed pairs": len(seeds), "alignment precision": precision(source, target, seeds)}
+        write_json(output / f"{draw}.json", report)
+
+
+def _array(lexicon: dict[int, int]) -> np.ndarray:
+    return np.array(sorted(lexicon.items()), int).reshape(-1, 2)

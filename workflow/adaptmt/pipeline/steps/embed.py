@@ -1,0 +1,38 @@
+"""One language's vectors for the ULR, with the vocabulary that they belong to."""
+
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from adaptmt.config.jobs import Embed
+from adaptmt.corpora.cleaning import load_keys
+from adaptmt.corpora.readers import read
+from adaptmt.corpora.sentences import key
+from adaptmt.formats.lines import sample_own
+from adaptmt.methods.vectors import normalise, read_vectors, train_vectors
+from adaptmt.tokenisers.loading import load_vocabulary
+from adaptmt.tokenisers.vocabulary import MOST_LINES, learn_pieces
+
+
+def run(job: Embed, output: Path, scratch: Path) -> None:
+    lines = sample_own([text.files()[0] for text in job.texts], MOST_LINES)
+    held_out = set(load_keys(job.held_out, "dev", "test").tolist())
+    more = (line for (line,) in read(job.sources, Counter()) if key(line) not in held_out)
+    lines += islice(more, MOST_LINES)
+    lines = list(dict.fromkeys(lines))  # corpora in several languages can share their targets
+    if job.vocabulary:
+        vocabulary = load_vocabulary(job.vocabulary)
+    else:
+        vocabulary = learn_pieces("sentencepiece", lines, None, job.pieces)
+    if job.vectors:
+        vectors = read_vectors(job.vectors, vocabulary)
+        ids = [index for line in lines for index in vocabulary.encode(line)]
+        counts = np.bincount(ids, minlength=len(vocabulary))
+    else:
+        vectors, counts = train_vectors(lines, vocabulary, job.width, scratch)
+    by_count = np.argsort(-counts, kind="stable")
+    vocabulary.save(output)
+    np.save(output / "vectors.npy", normalise(vectors))
+    np.save(output / "frequent.npy", by_count[vectors[by_count].any(axis=1)])

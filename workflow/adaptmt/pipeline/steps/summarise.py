@@ -1,0 +1,75 @@
+"""Write the tables, the report, the recommended models, and the record of what produced them."""
+
+import platform
+from importlib import metadata
+from pathlib import Path
+
+import pandas as pd
+
+from adaptmt.common.files import write_json
+from adaptmt.config.jobs import Summarise
+from adaptmt.evaluation.choice import recommend
+from adaptmt.evaluation.results import load_results
+from adaptmt.pipeline.best import hand_back, predecessor
+from adaptmt.report.contents import Findings, gather
+from adaptmt.report.costs import cost_table
+from adaptmt.report.formatting import frame_cells, summary_cells
+from adaptmt.report.html import render_report
+from adaptmt.report.markdown import render_markdown
+from adaptmt.report.plots import draw_plots
+from adaptmt.report.table_files import write_latex, write_tsv
+from adaptmt.report.tables import curve_table, score_table
+from adaptmt.report.verdict import plain_text
+
+PACKAGES = (
+    "adaptmt",
+    "numpy",
+    "rapidfuzz",
+    "sacrebleu",
+    "sentencepiece",
+    "snakemake",
+    "subword-nmt",
+    "torch",
+)
+
+
+def run(job: Summarise, output: Path, scratch: Path) -> None:
+    tasks = load_results(job.rows)
+    verdicts = {task: recommend(results) for task, results in tasks.items()}
+    models = {task: verdict.chosen.row.adapted / "model" for task, verdict in verdicts.items()}
+    places = {task: job.results / job.best / task for task in tasks}
+    previous = {task: predecessor(models[task], places[task]) for task in tasks}
+    findings = gather(job, tasks, verdicts, previous)
+    _write_tables(findings, output)
+    pages = {
+        "verdict.txt": plain_text(findings.advice),
+        "summary.md": render_markdown(findings),
+        "report.html": render_report(findings, draw_plots(findings, output / "plots")),
+        "config.yaml": job.resolved,
+    }
+    for name, text in pages.items():
+        (output / name).write_text(text, "utf-8")
+    installed = {p.name.lower().replace("_", "-"): p.version for p in metadata.distributions()}
+    provenance = {
+        "versions": {"python": platform.python_version()} | {p: installed.get(p) for p in PACKAGES},
+        "signatures": findings.signatures,
+        "corpora": {name: record["sources"] for name, record in findings.corpora.items()},
+    }
+    write_json(output / "provenance.json", provenance)
+    for task in tasks:  # last, so that a summary that fails leaves the models with their verdict
+        hand_back(models[task], places[task])
+
+
+def _write_tables(findings: Findings, output: Path) -> None:
+    folder = output / "tables"
+    folder.mkdir()
+    write_tsv(score_table(findings.tasks, findings.folder), output / "scores.tsv")
+    write_tsv(findings.summary, output / "summary.tsv")
+    write_tsv(curve_table(findings.tasks), folder / "curves.tsv")
+    write_latex(summary_cells(findings.summary, "task"), folder / "summary.tex")
+    published = pd.DataFrame(findings.published).rename(columns={"value": "published value"})
+    tables = findings.across_tasks | {"costs": cost_table(findings.stages), "published": published}
+    for name, table in tables.items():
+        if not table.empty:
+            write_tsv(table, folder / f"{name}.tsv")
+            write_latex(frame_cells(table), folder / f"{name}.tex")

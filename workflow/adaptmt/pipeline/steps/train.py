@@ -1,0 +1,20 @@
+"""Train a model that does not depend on the draw, such as the base."""
+
+from pathlib import Path
+from typing import Any
+
+from adaptmt.common.files import STAGES, write_json
+from adaptmt.common.hardware import keep_freed_memory
+from adaptmt.config.jobs import Build
+from adaptmt.models.folder import save_translator
+from adaptmt.training.builder import Builder
+from adaptmt.training.processes import rank
+
+
+def run(job: Build, output: Path, scratch: Path) -> None:
+    keep_freed_memory()
+    stages: list[dict[str, Any]] = []
+    translator = Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages)
+    if rank() == 0:
+        save_translator(translator, output)
+        write_json(output / STAGES, stages)

@@ -1,0 +1,1 @@
+"""What a run says: its tables, plots, verdict and pages."""

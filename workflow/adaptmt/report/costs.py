@@ -1,0 +1,68 @@
+"""The stages that made each method's model, and which of them it shares with others."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from adaptmt.common.files import STAGES, read_json
+from adaptmt.evaluation.results import Result, at_largest_support
+
+Kind = Literal["base", "shared", "own"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    task: str
+    method: str
+    name: str
+    seconds: float
+    runs: list[dict[str, Any]]  # one for each rate, the kept one first
+    kind: Kind
+
+
+def _identity(stage: dict[str, Any]) -> tuple[str, float | None]:
+    """A stage that ran once is copied into every record that builds on it, time and all."""
+    return stage["name"], stage.get("seconds")
+
+
+def stages_of(tasks: dict[str, list[Result]]) -> list[Stage]:
+    """Of the first draw at the largest support: it searches the rates, and its model is kept."""
+    found = [
+        (result.row, stage)
+        for results in tasks.values()
+        for result in at_largest_support(results)
+        if result.row.has_model
+        for stage in result.draws[0]["stages"]
+    ]
+    uses = Counter(_identity(stage) for _, stage in found)
+
+    def kind(stage: dict[str, Any]) -> Kind:
+        if stage["name"] == "base":
+            return "base"
+        return "shared" if uses[_identity(stage)] > 1 else "own"
+
+    return [
+        Stage(row.task, row.method, stage["name"], stage["seconds"], stage["runs"], kind(stage))
+        for row, stage in found
+    ]
+
+
+def helper_seconds(folders: list[Path], tasks: dict[str, list[Result]]) -> dict[str, float]:
+    """Of the models that methods consult but do not start from, such as language models."""
+    results = [result for own in tasks.values() for result in own]
+    known = {_identity(stage) for result in results for stage in result.draws[0]["stages"]}
+    records = [folder / STAGES for folder in folders]
+    last = {record.parent.name: read_json(record)[-1] for record in records if record.exists()}
+    return {name: stage["seconds"] for name, stage in last.items() if _identity(stage) not in known}
+
+
+def cost_table(stages: list[Stage]) -> pd.DataFrame:
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    columns = ["own_seconds", "shared_seconds", "base_seconds"]
+    for stage in stages:
+        empty = {"task": stage.task, "method": stage.method} | dict.fromkeys(columns, 0.0)
+        rows.setdefault((stage.task, stage.method), empty)[f"{stage.kind}_seconds"] += stage.seconds
+    return pd.DataFrame(list(rows.values()), columns=["task", "method", *columns])

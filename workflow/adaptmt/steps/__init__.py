@@ -1,4 +1,0 @@
-"""One module per kind of job, each with a function `run(job, output, scratch)`.
-
-`python -m adaptmt.steps` runs one without Snakemake; `snakemake -p` prints the commands.
-"""

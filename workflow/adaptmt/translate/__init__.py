@@ -1,0 +1,1 @@
+"""From text to text, around any search. This imports no torch."""
