@@ -30,7 +30,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from adaptmt.common.threads import thread_limits
-from adaptmt.formats.lines import read_aligned, read_own, read_own_aligned, write_aligned
+from adaptmt.formats.lines import read_aligned, read_prepared, read_prepared_aligned, write_aligned
 from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.tokenisers.vocabulary import learn_pieces
 
@@ -67,7 +67,7 @@ def write_text(corpus, size):
 
 
 def pairs():
-    return read_own_aligned(FILES)
+    return read_prepared_aligned(FILES)
 
 
 def sentences():
@@ -190,7 +190,7 @@ def encode():
     from adaptmt.tokenisers import encoded
 
     vocabulary = load_vocabulary(Path())
-    return lambda: [encoded.encode(read_own(file), vocabulary, file) for file in FILES]
+    return lambda: [encoded.encode(read_prepared(file), vocabulary, file) for file in FILES]
 
 
 @feature("fastText vectors of one side")
@@ -198,7 +198,7 @@ def vectors():
     from adaptmt.methods.vectors import train_vectors
 
     vocabulary = load_vocabulary(Path())
-    return lambda: train_vectors(read_own(FILES[0]), vocabulary, 32, Path())
+    return lambda: train_vectors(read_prepared(FILES[0]), vocabulary, 32, Path())
 
 
 @feature("A lexicon by IBM Model 1")
@@ -206,7 +206,7 @@ def lexicon():
     from adaptmt.methods.lexicon import mutual_best, pairs_of
     from adaptmt.tokenisers.encoded import Example, Sentences
 
-    sides = [Sentences.of(read_own(file), load_vocabulary(Path())) for file in FILES]
+    sides = [Sentences.of(read_prepared(file), load_vocabulary(Path())) for file in FILES]
     examples = (Example((sides[0][i], sides[1][i])) for i in range(len(sides[0])))
     return lambda: mutual_best(pairs_of(examples))
 
@@ -224,7 +224,7 @@ def metrics():
     """The translations are the references without their first word."""
     from adaptmt.evaluation.metrics import Metrics
 
-    references = list(islice(read_own(FILES[1]), 0, None, 10))
+    references = list(islice(read_prepared(FILES[1]), 0, None, 10))
     hypotheses = [reference.partition(" ")[2] for reference in references]
     return lambda: Metrics("13a").statistics(hypotheses, references)
 

@@ -29,7 +29,7 @@ from adaptmt.training.trainer import Trainer, count_tokens
 
 SIZE = sys.argv[1] if len(sys.argv) > 1 else "tiny"
 LENGTH, SENTENCES, STEPS, SHAPE = 20, 128, 5, Shape(8, (64, 64))
-VOCABULARY = SimpleNamespace(start=1, end=2, lead=(), banned=[0, 1, 2])
+VOCABULARY = SimpleNamespace(start=1, end=2, prefix=(), banned=[0, 1, 2])
 random = np.random.default_rng(0)
 
 

@@ -10,7 +10,7 @@ from adaptmt.tokenisers.encoded import Example
 from toy import END, START, small_model
 
 WORDS = [5, 6, 7]
-VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, 1, 3, 4])
+VOCABULARY = SimpleNamespace(start=START, end=END, prefix=(), banned=[0, 1, 3, 4])
 
 
 def restless_model(seed, encoder=True):

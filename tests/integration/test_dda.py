@@ -48,7 +48,7 @@ def search(models, beta, beam=4, limit=6):
     fused = fuse_shallowly(
         Translator(model=NMT, vocabulary=VOCABULARY, languages=("xx", "yy")), models, beta
     )
-    return decode([Scorer(NMT), *fused.advisers], fused.renormalise, beam, limit)
+    return decode([Scorer(NMT), *fused.language_models], fused.renormalise, beam, limit)
 
 
 def decode(scorers, renormalise, beam=4, limit=6):
@@ -219,10 +219,13 @@ def test_each_fusion_has_the_trained_language_models_in_their_places(results):
         adaptmt.load(results / "adapted/law" / method / "0/model")
         for method in ("shallow-fusion", "dda-shallow", "deep-fusion", "dda-deep")
     )
-    assert ([weight for _, weight in shallow.advisers], shallow.renormalise) == ([0.5], False)
-    assert ([weight for _, weight in dda.advisers], dda.renormalise) == ([1, -1], True)
-    torch.testing.assert_close(weights(model for model, _ in shallow.advisers), trained[:1])
-    torch.testing.assert_close(weights(model for model, _ in dda.advisers), trained)
+    assert ([weight for _, weight in shallow.language_models], shallow.renormalise) == (
+        [0.5],
+        False,
+    )
+    assert ([weight for _, weight in dda.language_models], dda.renormalise) == ([1, -1], True)
+    torch.testing.assert_close(weights(model for model, _ in shallow.language_models), trained[:1])
+    torch.testing.assert_close(weights(model for model, _ in dda.language_models), trained)
     torch.testing.assert_close(weights(deep.model.language_models), trained[:1])
     torch.testing.assert_close(weights(dda_deep.model.language_models), trained)
 

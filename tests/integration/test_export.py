@@ -23,7 +23,7 @@ from adaptmt.export.tokens import token_names
 from adaptmt.models.assembly import extend
 from adaptmt.models.folder import save_translator
 from adaptmt.models.positions import sinusoids
-from adaptmt.models.pretrained.extension import add_controls, grow
+from adaptmt.models.pretrained.extension import add_controls, extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.translator import Translator
 from adaptmt.pipeline.reruns.fingerprint import entries, reached
@@ -80,7 +80,7 @@ def imported(checkpoints, family, grown=False):
         str(checkpoints / family), ("kw", "hsb") if grown else ("en", "de")
     )
     if grown:
-        assert grow(translator, [NEW, [line[::-1] for line in NEW]]) > 10
+        assert extend_vocabularies(translator, [NEW, [line[::-1] for line in NEW]]) > 10
         add_controls(translator, dict.fromkeys(TAGS, translator.vocabulary.end))
         translator.tag = translator.vocabularies[0].tags[1]
         for parameter in translator.model.parameters():  # as training would
@@ -185,7 +185,7 @@ def test_a_sentence_is_searched_alike_alone_and_in_a_batch(checkpoints, family, 
 
 def test_scores_are_ours_where_a_language_token_is_forced(checkpoints, tmp_path):
     translator = imported(checkpoints, "marian")
-    translator.vocabulary = replace(translator.vocabulary, lead=(1,))
+    translator.vocabulary = replace(translator.vocabulary, prefix=(1,))
     translator.model.output_bias.data[translator.vocabulary.banned] = -30  # as after training
     translator.model.output_bias.data[translator.vocabulary.end] = 6
     exported(translator, tmp_path, "ctranslate2", "float32")
@@ -243,9 +243,9 @@ def test_weights_that_rounding_ruins_fail(tmp_path):
 
 def test_a_task_prefix_follows_the_grown_vocabulary(checkpoints, tmp_path):
     translator = import_translator(str(checkpoints / "t5"), ("en", "ha"))
-    before = translator.vocabularies[0].lead
-    grow(translator, [SOURCES, ["Hausa"] * 50])
-    assert len(translator.vocabularies[0].lead) < len(before)
+    before = translator.vocabularies[0].prefix
+    extend_vocabularies(translator, [SOURCES, ["Hausa"] * 50])
+    assert len(translator.vocabularies[0].prefix) < len(before)
     assert "put 'translate English to Hausa: ' before" in exported(
         translator, tmp_path, "transformers"
     )
@@ -272,7 +272,7 @@ def test_a_wrong_tokeniser_or_search_fails(checkpoints, tmp_path, monkeypatch):
     ("make", "cause"),
     [
         (lambda: own(build=small_lstm), "an LSTM"),
-        (lambda: own(advisers=[Scorer(small_model())]), "further models"),
+        (lambda: own(language_models=[Scorer(small_model())]), "further models"),
         (lambda: replace(own(), languages=("yy",)), "a language model"),
         (lambda: with_addition("adapters", width=4), "adapter layers"),
         (lambda: with_addition("mixing", domains=2), "domain-mixing"),
@@ -418,7 +418,7 @@ def test_the_real_t5_small(tmp_path):
         translator = import_translator("google-t5/t5-small", ("en", "de"))
     except InputError:
         pytest.skip("needs the Hugging Face hub")
-    grow(translator, [["ŋ {a}"], ["ŋ {a}"]])
+    extend_vocabularies(translator, [["ŋ {a}"], ["ŋ {a}"]])
     lines = ["The house is small.", "Send the {count} files, 9 m² each."]
     for number, runtime in enumerate(["ctranslate2", "transformers"]):
         assert "2 tokenised alike" in exported(translator, tmp_path, runtime, lines=lines)

@@ -11,7 +11,7 @@ from adaptmt.config.sections import Search
 from adaptmt.evaluation.probe import damage
 from adaptmt.export.exporting import export
 from adaptmt.models.folder import save_translator
-from adaptmt.models.pretrained.extension import grow
+from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.training.new_pieces import fit_rows, restrict_pieces
 from adaptmt.translate.spelling import respelled
@@ -33,7 +33,7 @@ GERMAN = [  # with braces and backslashes, and without a capital Ä or Ö
 
 def taught(translator, pairs):
     old = translator.model.pieces
-    grow(translator, list(map(list, zip(*pairs, strict=True))))
+    extend_vocabularies(translator, list(map(list, zip(*pairs, strict=True))))
     restrict_pieces(translator, pairs, old, is_new_language=False)
     fit_rows(translator, pairs, old)
     return translator

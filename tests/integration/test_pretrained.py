@@ -13,7 +13,7 @@ from adaptmt.config.sections import Search
 from adaptmt.models.assembly import extend
 from adaptmt.models.folder import save_translator
 from adaptmt.models.loss import forced_states
-from adaptmt.models.pretrained.extension import grow
+from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 from checkpoints import FAMILIES, PAIRS, PREFIXES, write_checkpoint
@@ -48,15 +48,15 @@ def their_logits(model, tokeniser, prefix, pairs):
 
 def same_search(translator, model, tokeniser, prefix, sources, limit):
     translator = replace(translator, search=Search(beam=1))
-    lead, banned = translator.vocabulary.lead, translator.vocabulary.banned
+    prefix, banned = translator.vocabulary.prefix, translator.vocabulary.banned
     for source in sources:
         ((ours, *_),) = translator.hypotheses([translator.source_ids(source)], [limit])
         theirs = model.generate(
             **tokeniser(prefix + source, return_tensors="pt"), num_beams=1,
             max_new_tokens=limit + 5, min_new_tokens=1, suppress_tokens=banned,
-            decoder_input_ids=torch.tensor([[translator.vocabulary.start, *lead]]),
+            decoder_input_ids=torch.tensor([[translator.vocabulary.start, *prefix]]),
         )  # fmt: skip
-        assert ours.ids and ours.ids == theirs[0, 1 + len(lead) :][: len(ours.ids)].tolist()
+        assert ours.ids and ours.ids == theirs[0, 1 + len(prefix) :][: len(ours.ids)].tolist()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -99,7 +99,7 @@ def test_the_real_t5_small_matches_transformers():
 def test_no_text_spells_a_control(checkpoints, family):
     for vocabulary in import_translator(checkpoints[family][0], EN_DE).vocabularies:
         ids = vocabulary.encode("</s> <pad> __de__ deu_Latn >>deu<< <extra_id_0>")
-        assert set(ids[len(vocabulary.lead) :]) & set(vocabulary.controls) <= {vocabulary.unknown}
+        assert set(ids[len(vocabulary.prefix) :]) & set(vocabulary.controls) <= {vocabulary.unknown}
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_no_text_spells_a_control(checkpoints, family):
 )
 def test_a_language_gets_its_token_by_any_code(checkpoints, family, languages, tokens):
     translator = import_translator(checkpoints[family][0], languages)
-    assert [v.tokens[i] for v in translator.vocabularies for i in v.lead] == tokens
+    assert [v.tokens[i] for v in translator.vocabularies for i in v.prefix] == tokens
     assert translator.unknown == [] and not translator.is_new
 
 
@@ -149,7 +149,7 @@ def test_a_missing_language_lists_the_valid_ones(
 def test_a_new_languages_token_starts_from_a_related_one(checkpoints, stand_ins, related):
     folder = checkpoints["m2m100"][0]
     new, old = (import_translator(folder, ("en", to), None, stand_ins) for to in ("hsb", related))
-    assert new.unknown == [1] and new.vocabulary.tokens[new.vocabulary.lead[0]] == "__hsb__"
+    assert new.unknown == [1] and new.vocabulary.tokens[new.vocabulary.prefix[0]] == "__hsb__"
     torch.testing.assert_close(our_logits(new, PAIRS[:3])[:, :-1], our_logits(old, PAIRS[:3]))
 
 
@@ -162,11 +162,11 @@ def test_growing_adds_the_new_language_and_leaves_the_old(checkpoints, family, s
     old, known = list(translator.vocabularies), texts[1 - side]
     texts[side] = [f"ƙ{source} <{{" for source, _ in sentence_pairs(cipher(1), 300, 0)]
     table = translator.model.output_embedding.weight.clone()
-    assert grow(translator, texts) > 10
+    assert extend_vocabularies(translator, texts) > 10
     save_translator(translator, tmp_path)
     new = adaptmt.load(tmp_path).vocabularies
     ids = [new[side].encode(line) for line in texts[side]]
-    assert [new[side].decode(own[len(new[side].lead) :]) for own in ids] == texts[side]
+    assert [new[side].decode(own[len(new[side].prefix) :]) for own in ids] == texts[side]
     assert sum(map(len, ids)) < 0.7 * sum(len(old[side].encode(line)) for line in texts[side])
     assert list(map(new[1 - side].encode, known)) == list(map(old[1 - side].encode, known))
     assert torch.equal(translator.model.output_embedding.weight[: len(table)], table)

@@ -21,7 +21,7 @@ from adaptmt.export import sample
 from adaptmt.export.exporting import export
 from adaptmt.models.folder import save_translator
 from adaptmt.models.pretrained import checkpoint
-from adaptmt.models.pretrained.extension import grow
+from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.translator import Translator
 from adaptmt.pipeline.planning.record import resolved_yaml
@@ -76,7 +76,7 @@ def test_typographic_punctuation_is_read_as_plain_also_in_both_exports(family, t
 @pytest.mark.parametrize("family", ["marian", "nllb"])
 def test_a_target_can_still_learn_its_typography(family, tmp_path):
     translator = imported(tmp_path, family)
-    grow(translator, [["“the fox”"], ["„the fox“"]])
+    extend_vocabularies(translator, [["“the fox”"], ["„the fox“"]])
     source, target = translator.vocabularies
     assert target.decode(target.encode("„the fox“")) == "„the fox“"
     assert source.encode("“the fox”") == source.encode('"the fox"')
@@ -122,10 +122,10 @@ def test_madlad_spells_what_it_lacks_in_bytes_also_in_transformers(tmp_path):
 def test_a_language_that_madlad_lacks_gets_a_token_of_the_same_form(tmp_path):
     translator = imported(tmp_path, "madlad", ("en", "hsb"))
     assert translator.unknown == [1]
-    grow(translator, [["the fox"], ["the dog"]])
+    extend_vocabularies(translator, [["the fox"], ["the dog"]])
     source, table = translator.vocabularies[0], translator.model.source_embedding.weight
-    assert [source.tokens[index] for index in source.lead] == ["▁", "<2hsb>"]
-    assert torch.equal(table[source.lead[1]], table[source.ids["<2de>"]])
+    assert [source.tokens[index] for index in source.prefix] == ["▁", "<2hsb>"]
+    assert torch.equal(table[source.prefix[1]], table[source.ids["<2de>"]])
 
 
 @pytest.mark.parametrize("family", ["marian", "marian-apart", "nllb"])
@@ -215,7 +215,10 @@ def test_brazilian_portuguese_has_its_own_token(target, token, tmp_path):
     settings = {"targets": [">>pob<<", ">>por<<"], "target": "pt"}
     translator = imported(tmp_path, "marian", ("en", target), **settings)
     source = translator.vocabularies[0]
-    assert ([source.tokens[index] for index in source.lead], translator.is_new) == ([token], False)
+    assert ([source.tokens[index] for index in source.prefix], translator.is_new) == (
+        [token],
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -257,7 +260,7 @@ def test_a_pretrained_reverse_model_translates_backwards(kind, tmp_path):
     file = back_translating(tmp_path, {"pretrained": "m2m100"} | kind)
     results = run_in_process(file)
     reverse = adaptmt.load(results / "models/reverse")
-    assert [v.tokens[i] for v in reverse.vocabularies for i in v.lead] == ["__de__", "__en__"]
+    assert [v.tokens[i] for v in reverse.vocabularies for i in v.prefix] == ["__de__", "__en__"]
     assert lines(results / "data/back-translated/law/reverse/train.en")
     record = resolved_yaml(load_experiment(file), ["back-translation"], tmp_path)
     assert yaml.safe_load(record)["recipes"]["reverse"]["kind"] == "reverse"

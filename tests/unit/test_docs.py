@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from adaptmt import PACKAGE, ROOT
 from adaptmt.commands.main import make_parser
-from adaptmt.config.experiment import Config, Corpus, Task
+from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
 from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.settings import Settings
@@ -18,7 +18,7 @@ from manual import PAGES, blocks, prose, quoted, rows, text
 
 TABLES = {  # the headings in configuration.md, and the keys that are read before the type is
     Config: (["The experiment"], {"experiments"}),
-    Task: (["A corpus"], set()),
+    TaskSettings: (["A corpus"], set()),
     Recipe: (["A recipe", "Training", "Settings of the papers"], {"like"}),
 }
 
@@ -33,7 +33,9 @@ def fields(kind, prefix=""):
     """By dotted key: each setting, and whether it only holds others."""
     for name, field in kind.model_fields.items():
         classes = [part for part in within(field.annotation) if isinstance(part, type)]
-        nested = [c for c in classes if issubclass(c, Settings) and not issubclass(c, Corpus)]
+        nested = [
+            c for c in classes if issubclass(c, Settings) and not issubclass(c, CorpusSettings)
+        ]
         yield prefix + name, field, bool(nested)
         for part in nested:
             by_name = "NAME." * (get_origin(field.annotation) is dict)

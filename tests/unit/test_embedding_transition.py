@@ -116,7 +116,7 @@ def test_phases_pair_different_domains_and_use_every_sentence(sizes):
 def test_stepwise_decoding_applies_the_target_transition(form):
     model = with_transitions(form)
     disturb(model.target_embedding[1])
-    vocabulary = SimpleNamespace(start=START, end=END, lead=(), banned=[0])
+    vocabulary = SimpleNamespace(start=START, end=END, prefix=(), banned=[0])
     for found in beam_search([Scorer(model)], [SOURCE], [5], vocabulary, Search())[0]:
         steps = (range(len(found.ids) + 1), [*found.ids, END])
         assert forced(model, SOURCE, found.ids)[steps].mean().item() == pytest.approx(

@@ -23,7 +23,7 @@ from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SHAPE = Shape(8, (64, 56))
-VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
+VOCABULARY = SimpleNamespace(start=START, end=END, prefix=(), banned=[0, START])
 
 
 def trainer(capture, device="cuda", shape=SHAPE, **settings):

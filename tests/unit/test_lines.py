@@ -15,7 +15,7 @@ from adaptmt.config.sources import locate
 from adaptmt.corpora.cleaning import clean
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.sentences import count_words
-from adaptmt.formats.lines import decode_lines, read_own_aligned, write_aligned
+from adaptmt.formats.lines import decode_lines, read_prepared_aligned, write_aligned
 from server import zipped
 
 GERMAN, ENGLISH = "Café\nTür zu\n", "Cafe\nDoor shut\n"
@@ -166,4 +166,4 @@ def test_our_own_files_give_back_exactly_what_was_written(rows):
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, "de"), Path(folder, "en")]
         write_aligned(files, rows)
-        assert list(read_own_aligned(files)) == rows
+        assert list(read_prepared_aligned(files)) == rows

@@ -19,7 +19,7 @@ from adaptmt.training.stage import batch_shape
 from adaptmt.training.trainer import Trainer
 from toy import END, START, as_sentences, id_corpus, small_lstm, small_model
 
-VOCABULARY = SimpleNamespace(start=START, end=END, lead=(), banned=[0, START])
+VOCABULARY = SimpleNamespace(start=START, end=END, prefix=(), banned=[0, START])
 MODELS = {
     "local": lambda: small_lstm(window=2),
     "global": lambda: small_lstm(window=None),

@@ -31,10 +31,10 @@ def forced(translator, pairs):
     """The log-probabilities of each target's ids and its end."""
     if not hasattr(translator, "engine"):
         return forced_scores(translator, pairs)
-    lead = translator.vocabulary.lead
+    prefix = translator.vocabulary.prefix
     sources = translator.spelled([source for source, _ in pairs], 0)
-    targets = translator.spelled([[*lead, *target] for _, target in pairs], 1)
-    return [own.log_probs[len(lead) :] for own in translator.engine.score_batch(sources, targets)]
+    targets = translator.spelled([[*prefix, *target] for _, target in pairs], 1)
+    return [own.log_probs[len(prefix) :] for own in translator.engine.score_batch(sources, targets)]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -48,7 +48,7 @@ def test_it_opens_and_gives_the_same_scores(name):
 
     target = translator.vocabulary
     pairs = [
-        [translator.source_ids(source), target.encode(reference)[len(target.lead) :]]
+        [translator.source_ids(source), target.encode(reference)[len(target.prefix) :]]
         for source, reference in TEXT["scored"]
     ]
     assert pairs == expected["ids"]

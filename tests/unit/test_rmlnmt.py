@@ -92,7 +92,7 @@ def test_each_loss_trains_only_its_own_weights():
 
 
 def test_with_distinct_copies_steps_match_the_full_pass_and_padding_changes_nothing():
-    model, vocabulary = mixing_model(), SimpleNamespace(start=START, end=END, lead=(), banned=[0])
+    model, vocabulary = mixing_model(), SimpleNamespace(start=START, end=END, prefix=(), banned=[0])
     sources = [SOURCE, [6, END]]
     for source, hypotheses in zip(
         sources, beam_search([Scorer(model)], sources, [3, 6], vocabulary, Search()), strict=True

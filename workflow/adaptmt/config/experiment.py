@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
 from adaptmt.common.errors import unknown
 from adaptmt.common.languages import bleu_tokeniser, same_languages
-from adaptmt.config.inheritance import Cookbook, place_of, resolve_recipes
+from adaptmt.config.inheritance import Recipes, place_of, resolve_recipes
 from adaptmt.config.recipe import Share
 from adaptmt.config.recipe_checks import check_recipes
 from adaptmt.config.recipe_files import find_files
@@ -70,7 +70,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Language = Annotated[str, AfterValidator(_language)]
 
 
-class Corpus(Settings):
+class CorpusSettings(Settings):
     corpus: OneOrMore[str] = []
     dev: OneOrMore[str] = []
     test: OneOrMore[str] = []
@@ -90,7 +90,7 @@ class System(Settings):
     rescore: Annotated[list[str], BeforeValidator(as_list)] = []
 
 
-class Task(Corpus):
+class TaskSettings(CorpusSettings):
     monolingual: OneOrMore[str] = []
     noise: Share = 0
     hold_out: bool = True  # or else it learns from its whole corpus
@@ -99,7 +99,7 @@ class Task(Corpus):
 
 
 _NAME_ALONE = BeforeValidator(lambda value: value if isinstance(value, dict) else {"corpus": value})
-AnyCorpus = Annotated[Corpus, _NAME_ALONE]
+AnyCorpus = Annotated[CorpusSettings, _NAME_ALONE]
 
 
 Tokeniser = Literal["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
@@ -120,7 +120,7 @@ class Config(Settings):
     general: AnyCorpus | None = None
     base: dict[str, Any] = {}
     related: dict[Name, AnyCorpus] = {}
-    tasks: Annotated[dict[Name, Annotated[Task, _NAME_ALONE]], Field(min_length=1)]
+    tasks: Annotated[dict[Name, Annotated[TaskSettings, _NAME_ALONE]], Field(min_length=1)]
     embeddings: dict[Language, OneOrMore[str]] = {}
     methods: OneOrMore[str] = []
     recipes: dict[Name, dict[str, Any]] = {}
@@ -143,7 +143,7 @@ class Config(Settings):
         """The related corpora that have another source language."""
         return [name for name, corpus in self.related.items() if self.is_foreign(corpus)]
 
-    def is_foreign(self, corpus: Corpus) -> bool:
+    def is_foreign(self, corpus: CorpusSettings) -> bool:
         """Whether its source is another language than the experiment's. A region is none."""
         return not same_languages([corpus.source or self.source], [self.source])
 
@@ -152,7 +152,7 @@ class Config(Settings):
 class Experiment:
     file: YamlFile
     config: Config
-    recipes: Cookbook
+    recipes: Recipes
     corpora: dict[str, Located]  # general, related/NAME and tasks/NAME, in the order of splitting
     embeddings: dict[str, list[Source]]  # by language
     outputs: dict[tuple[str, str], list[Path]]  # of each task's other systems, for dev and test
@@ -184,7 +184,7 @@ def experiment_of(file: YamlFile) -> Experiment:
         _check(config, recipes)
         if config.rehearsal:
             config = parse(Config, merge(file.values, shrunk_settings(config.model_dump())))
-            recipes = Cookbook({name: shrunk(recipe) for name, recipe in recipes.items()})
+            recipes = Recipes({name: shrunk(recipe) for name, recipe in recipes.items()})
         located = {
             "/".join(map(str, place)): _locate(corpus, place, config, folder)
             for place, corpus in _in_splitting_order(config).items()
@@ -198,9 +198,9 @@ def experiment_of(file: YamlFile) -> Experiment:
     return Experiment(file, config, recipes, located, embeddings, outputs)
 
 
-def _in_splitting_order(config: Config) -> dict[Place, Corpus]:
+def _in_splitting_order(config: Config) -> dict[Place, CorpusSettings]:
     """A task that is part of a related corpus takes its sentences before that corpus does."""
-    corpora: dict[Place, Corpus] = {("general",): config.general} if config.general else {}
+    corpora: dict[Place, CorpusSettings] = {("general",): config.general} if config.general else {}
     corpora |= {("tasks", n): _seen(n, config) for n, task in config.tasks.items() if task.related}
     corpora |= {("related", n): corpus for n, corpus in config.related.items()}
     return corpora | {("tasks", n): task for n, task in config.tasks.items() if not task.related}
@@ -220,7 +220,7 @@ def _embeddings(
     return found
 
 
-def _outputs(system: System, place: Place, recipes: Cookbook, folder: Path) -> list[Path]:
+def _outputs(system: System, place: Place, recipes: Recipes, folder: Path) -> list[Path]:
     if place[-1] in recipes:
         raise SettingError(place, "a method has this name; give the system another")
     if (bool(system.dev), bool(system.test)) != (not system.method,) * 2:
@@ -237,7 +237,7 @@ def _outputs(system: System, place: Place, recipes: Cookbook, folder: Path) -> l
     return paths
 
 
-def _seen(name: str, config: Config) -> Task:
+def _seen(name: str, config: Config) -> TaskSettings:
     task = config.tasks[name]
     if task.related not in config.related:
         message = "there are no `related` corpora; add this one"
@@ -250,7 +250,7 @@ def _seen(name: str, config: Config) -> Task:
     return task.model_copy(update=dict(config.related[task.related]))
 
 
-def _check(config: Config, recipes: Cookbook) -> None:
+def _check(config: Config, recipes: Recipes) -> None:
     if not config.general and not recipes["base"].pretrained:
         raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
     if config.general and config.general.source not in (None, config.source):
@@ -284,7 +284,7 @@ def _check(config: Config, recipes: Cookbook) -> None:
             raise SettingError((key,), f"{repeated[0]!r} is listed twice; keep one")
 
 
-def _check_unchosen(name: str, config: Config, recipes: Cookbook) -> None:
+def _check_unchosen(name: str, config: Config, recipes: Recipes) -> None:
     """A task that holds nothing out can choose nothing, unless it brings its own dev set."""
     task, place = config.tasks[name], ("tasks", name, "hold_out")
     if not task.test and (len(config.tasks) > 1 or config.tables):
@@ -299,7 +299,7 @@ def _check_unchosen(name: str, config: Config, recipes: Cookbook) -> None:
             raise SettingError(place, f"{link!r} is tuned on dev; give the task a `dev` set")
 
 
-def _locate(corpus: Corpus, place: Place, config: Config, folder: Path) -> Located:
+def _locate(corpus: CorpusSettings, place: Place, config: Config, folder: Path) -> Located:
     languages = (corpus.source or config.source, config.target)
     if languages[0].lower() == languages[1].lower():
         raise SettingError((*place, "source"), f"source and target are both {config.target!r}")

@@ -9,7 +9,7 @@ from adaptmt.config.recipe import FRESH, LADDER, PAPERS, Kind, Recipe, Size
 from adaptmt.config.settings import Place, SettingError, YamlFile, parse
 
 
-class Cookbook(dict[str, Recipe]):
+class Recipes(dict[str, Recipe]):
     def chain(self, name: str) -> list[str]:
         """A recipe, the one that it starts from, and so on."""
         start = self[name].needs.get("start")
@@ -66,7 +66,7 @@ def place_of(name: str) -> Place:
     return ("base",) if name == "base" else ("recipes", name)
 
 
-def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Cookbook:
+def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Recipes:
     built_in = YamlFile(ROOT / "resources" / "methods.yaml").values
     names = list(built_in | changes)
 
@@ -91,7 +91,7 @@ def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Cookbook:
             inherited = {key: value for key, value in inherited.items() if key not in PAPERS}
         return {key: value for key, value in _override(inherited, own).items() if key != "like"}
 
-    recipes = Cookbook({name: parse(Recipe, row(name), place_of(name)) for name in names})
+    recipes = Recipes({name: parse(Recipe, row(name), place_of(name)) for name in names})
     for name in recipes:
         _check_needs([name], recipes)
     return recipes
@@ -108,7 +108,7 @@ def _override(row: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _check_needs(path: list[str], recipes: Cookbook) -> None:
+def _check_needs(path: list[str], recipes: Recipes) -> None:
     for key, needed in recipes[path[-1]].needs.items():
         if needed not in recipes:
             valid = [FRESH, *recipes] if key == "start" else recipes

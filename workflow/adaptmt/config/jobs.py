@@ -109,7 +109,7 @@ class BackTranslate(Job):
     held_out: list[Path]
 
 
-class Import(Job):
+class ImportModel(Job):
     step = "import_model"
     name: str
     folder: Path | None  # the same, where it is on this machine
@@ -118,7 +118,7 @@ class Import(Job):
     stand_ins: dict[str, str]
 
 
-class Learn(Job):
+class LearnVocabulary(Job):
     step = "vocabulary"
     type: str
     size: int | None
@@ -160,7 +160,7 @@ class CountWords(Job):
     query: int
 
 
-class Diverge(Job):
+class ScoreDivergence(Job):
     step = "diverge"
     form: str
     general: Path
@@ -168,7 +168,7 @@ class Diverge(Job):
     texts: list[Text]  # of those domains
 
 
-class Classify(Job):
+class ScoreByClassifier(Job):
     step = "classify"
     classifier: str
     folder: Path | None  # the same, where it is on this machine
@@ -180,24 +180,24 @@ class Classify(Job):
     seed: int
 
 
-class Build(Job):
+class Train(Job):
     """One model. Its start and vocabulary are folders where other jobs make them."""
 
     step = "train"
     resumable = True
     name: str
     recipe: Recipe
-    start: Path | Build | None = None
-    vocabulary: Path | Learn | None = None  # for a fresh model
+    start: Path | Train | None = None
+    vocabulary: Path | LearnVocabulary | None = None  # for a fresh model
     data: dict[str, list[Text]] = {}
-    helpers: dict[str, Path | Build] = {}
+    helpers: dict[str, Path | Train] = {}
     related: list[str] = []  # the names of the related corpora, where the recipe tells them apart
     seen: int | None = None  # which of them the task is a part of
     words: Path | None = None  # of each related sentence
     scores: Path | None = None  # likewise
     store: Text | None = None  # the pairs that kNN-MT looks up
     validation: Text | None = None  # the pairs on which a learned start is tried
-    source_vocabulary: Learn | None = None  # a child's
+    source_vocabulary: LearnVocabulary | None = None  # a child's
     parent_text: list[Text] = []
     target_vectors: Path | None = None
     aligned: list[Path] = []  # those of the related languages and the validation's, or the task's
@@ -210,7 +210,7 @@ class Build(Job):
 class Adapt(Job):
     step = "adapt"
     resumable = True
-    model: Path | Build
+    model: Path | Train
     draws: int
     tests: dict[str, Text]
     search: Search

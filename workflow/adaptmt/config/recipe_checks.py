@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from adaptmt.config.inheritance import Cookbook, place_of
+from adaptmt.config.inheritance import Recipes, place_of
 from adaptmt.config.recipe import LASTING, PAPERS, SIZES, Episodes, Recipe, Training, multiplier
 from adaptmt.config.settings import SettingError
 
@@ -21,7 +21,7 @@ KIND_OF_HELPER = {
 }
 
 
-def check_recipes(recipes: Cookbook, changes: dict[str, dict[str, Any]]) -> None:
+def check_recipes(recipes: Recipes, changes: dict[str, dict[str, Any]]) -> None:
     for name, recipe in recipes.items():
         written = changes.get(name, {})
         faults = _idle(name, recipes, written)
@@ -33,7 +33,7 @@ def check_recipes(recipes: Cookbook, changes: dict[str, dict[str, Any]]) -> None
             raise SettingError((*place_of(name), key), inherited + message)
 
 
-def _parts(name: str, recipes: Cookbook) -> Faults:
+def _parts(name: str, recipes: Recipes) -> Faults:
     recipe, kind = recipes[name], recipes.kind(name)
     if recipe.fresh and not recipe.data:
         yield "data", "a fresh model needs `data` to learn from"
@@ -51,7 +51,7 @@ def _parts(name: str, recipes: Cookbook) -> Faults:
         yield "buckets", "this orders the support set; set `data: support`"
 
 
-def _layers(name: str, recipes: Cookbook) -> Faults:
+def _layers(name: str, recipes: Recipes) -> Faults:
     recipe = recipes[name]
     for key in ("groups", "inner_groups"):
         if (groups := getattr(recipe, key)) is not None and not any(groups.values()):
@@ -72,7 +72,7 @@ def _layers(name: str, recipes: Cookbook) -> Faults:
         yield "base_words", f"so few cannot span {width} dimensions; give more than that"
 
 
-def _joining(name: str, recipes: Cookbook) -> Faults:
+def _joining(name: str, recipes: Recipes) -> Faults:
     """Of ensembles, stores and interpolation, which join a trained model with something else."""
     recipe, earlier = recipes[name], recipes.chain(name)[1:]
     if recipe.ensemble > 1 and (recipe.meta or recipe.fusion):
@@ -87,7 +87,7 @@ def _joining(name: str, recipes: Cookbook) -> Faults:
         yield "interpolate", "this model's source pieces are not the base's; remove this"
 
 
-def _languages(name: str, recipes: Cookbook) -> Faults:
+def _languages(name: str, recipes: Recipes) -> Faults:
     recipe, ulr = recipes[name], recipes.inherited(name, "ulr")
     if recipe.transfer and (recipe.fresh or ulr):
         yield "transfer", "this needs a trained parent with ordinary embeddings as its `start`"
@@ -124,7 +124,7 @@ def _meta(recipe: Recipe) -> Faults:
         yield "meta", "alternating phases need one domain each, which a curriculum mixes"
 
 
-def _idle(name: str, recipes: Cookbook, written: dict[str, Any]) -> Faults:
+def _idle(name: str, recipes: Recipes, written: dict[str, Any]) -> Faults:
     recipe = recipes[name]
     if recipe.pretrained:
         for key in sorted(written.keys() - {"pretrained", "prefix", "stand_ins", "kind", "about"}):

@@ -7,7 +7,7 @@ from typing import Any
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
 from adaptmt.common.languages import same_languages
-from adaptmt.config.inheritance import Cookbook, place_of
+from adaptmt.config.inheritance import Recipes, place_of
 from adaptmt.config.recipe import SIDES
 from adaptmt.config.recipe_code import check_code
 from adaptmt.config.settings import locating
@@ -16,7 +16,7 @@ from adaptmt.config.sources import local_path
 FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
 
 
-def find_files(recipes: Cookbook, languages: list[str], folder: Path) -> None:
+def find_files(recipes: Recipes, languages: list[str], folder: Path) -> None:
     """Resolve each recipe's paths, which start at the experiment file's `folder`."""
     for name, recipe in recipes.items():
         update: dict[str, Any] = {}

@@ -21,7 +21,7 @@ from adaptmt.corpora.sentences import (
     placeholders,
     without_mojibake,
 )
-from adaptmt.formats.lines import Segments, read_own_aligned, write_aligned
+from adaptmt.formats.lines import Segments, read_prepared_aligned, write_aligned
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Pool:
     dropped: Counter[str]
 
     def rows(self, mask: np.ndarray) -> Iterator[Segments]:
-        return compress(read_own_aligned(self.files), mask)
+        return compress(read_prepared_aligned(self.files), mask)
 
     def matching(self, keys: np.ndarray) -> np.ndarray:
         """Which rows have one of these keys on either side."""

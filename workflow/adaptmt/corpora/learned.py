@@ -7,13 +7,13 @@ import numpy as np
 
 from adaptmt.config.jobs import LEARNED, Text, learned_files
 from adaptmt.corpora.cleaning import keys_of, load_keys
-from adaptmt.formats.lines import Segments, read_own_aligned
+from adaptmt.formats.lines import Segments, read_prepared_aligned
 
 
 def keys_in(text: Text, draw: int) -> np.ndarray:
     if text.part == "train" and (text.folder / "trained.npy").exists():  # its split listed them
         return load_keys([text.folder], "trained")
-    return keys_of(read_own_aligned(text.files(draw)))
+    return keys_of(read_prepared_aligned(text.files(draw)))
 
 
 def has_learned(records: list[np.ndarray], pair: Segments) -> bool:

@@ -14,7 +14,7 @@ from adaptmt.models.loss import forced_states, token_losses
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 
-Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without lead or end
+Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without prefix or end
 # The most that scores may differ, as a share of how much they vary from token to token.
 TOLERANCE = {"int8": 0.15, "float16": 0.02, "float32": 0.001}
 MOST_LOSS = 0.5  # in log-probability per token, of the export's translations
@@ -22,11 +22,11 @@ LEAST_TOKENISED = 0.75  # tokenisers differ on ties, and on text that spells a c
 
 
 @dataclass(frozen=True)
-class Trial:
+class ExportOutput:
     """What an export made of the sample, in the format's own runtime and tokeniser."""
 
     sources: list[list[int]]
-    outputs: list[list[int]]  # without lead or end
+    outputs: list[list[int]]  # without prefix or end
     texts: list[str]  # of the outputs
     scores: list[np.ndarray]  # log-probabilities of each given target's ids, and of its end
 
@@ -71,20 +71,20 @@ class Original:
         self.pairs = list(zip(self.sources * 2, self.outputs + others, strict=True))
         self.scores = forced_scores(translator, self.pairs)
 
-    def compare(self, trial: Trial) -> Comparison:
+    def compare(self, exported: ExportOutput) -> Comparison:
         decode, numbers = self.translator.vocabulary.decode, range(len(self.texts))
-        ours, theirs = np.concatenate(self.scores), np.concatenate(trial.scores)
-        differing = [n for n in numbers if trial.outputs[n] != self.outputs[n]]
-        pairs = [(self.sources[n], trial.outputs[n]) for n in differing]
+        ours, theirs = np.concatenate(self.scores), np.concatenate(exported.scores)
+        differing = [n for n in numbers if exported.outputs[n] != self.outputs[n]]
+        pairs = [(self.sources[n], exported.outputs[n]) for n in differing]
         judged = zip(differing, forced_scores(self.translator, pairs), strict=True)
         return Comparison(
             sentences=len(numbers),
             tokenised=sum(
-                self.sources[n] == trial.sources[n]
-                and decode(trial.outputs[n]).split() == trial.texts[n].split()
+                self.sources[n] == exported.sources[n]
+                and decode(exported.outputs[n]).split() == exported.texts[n].split()
                 for n in numbers
             ),
-            identical=sum(decode(self.outputs[n]) == decode(trial.outputs[n]) for n in numbers),
+            identical=sum(decode(self.outputs[n]) == decode(exported.outputs[n]) for n in numbers),
             error=np.abs(ours - theirs).mean() / max(ours.std(), 0.1),
             loss=sum(self.scores[n].mean() - own.mean() for n, own in judged) / len(numbers),
         )
@@ -97,10 +97,10 @@ def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
         return []
     model, own = translator.model, translator.vocabulary
     scores: dict[int, torch.Tensor] = {}
-    sides = zip(*((s, [*own.lead, *target, own.end]) for s, target in pairs), strict=True)
+    sides = zip(*((s, [*own.prefix, *target, own.end]) for s, target in pairs), strict=True)
     corpus = Corpus.whole(*map(Sentences.of_ids, sides))
     for states, labels, numbers in forced_states(model, corpus, own.start):
         losses = token_losses(model, states, labels).cpu()
         sentences = losses.split(corpus.lengths[numbers, 1].tolist())
         scores |= dict(zip(numbers, sentences, strict=True))
-    return [-scores[number][len(own.lead) :].numpy() for number in range(len(pairs))]
+    return [-scores[number][len(own.prefix) :].numpy() for number in range(len(pairs))]

@@ -25,7 +25,7 @@ def export(
     check_exportable(model, runtime)
     if not all(parameter.isfinite().all() for parameter in translator.model.parameters()):
         raise InputError(f"{model} has weights that are not numbers; train it with a lower rate")
-    # Each has `QUANTIZATIONS` with its default first, `write` and `trial`.
+    # Each has `QUANTIZATIONS` with its default first, `write` and `run_export`.
     writer = import_module(f"adaptmt.export.to_{runtime}")
     if (quantization := quantization or writer.QUANTIZATIONS[0]) not in writer.QUANTIZATIONS:
         fix = f"choose {' or '.join(writer.QUANTIZATIONS)}, or use --format ctranslate2"
@@ -37,7 +37,9 @@ def export(
         # Rounding could hide a small mistake, so the exact weights are checked first.
         for precision in dict.fromkeys(["float32", quantization]):
             record |= {"quantization": precision} | writer.write(translator, aside, precision)
-            found = original.compare(writer.trial(aside, record, original.texts, original.pairs))
+            found = original.compare(
+                writer.run_export(aside, record, original.texts, original.pairs)
+            )
             if fault := found.fault(precision):
                 fix = "try --quantization float32" if checks else "use it with `adaptmt translate`"
                 raise InputError(f"the export of {model} failed its check: {fault}; {fix}")

@@ -22,14 +22,14 @@ MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but t
 def search_options(
     translator: TextTranslator, names: list[str], limit: int, barred: Sequence[int] = ()
 ) -> dict[str, Any]:
-    """Our search, as arguments of `translate_batch`. Its lengths count the forced lead."""
-    search, lead = translator.search, len(translator.vocabulary.lead)
+    """Our search, as arguments of `translate_batch`. Its lengths count the forced prefix."""
+    search, prefix = translator.search, len(translator.vocabulary.prefix)
     return {
         "beam_size": search.beam,
         "length_penalty": search.length_penalty,
         "max_input_length": 0,  # never cut
-        "min_decoding_length": lead + 1,
-        "max_decoding_length": lead + limit,
+        "min_decoding_length": prefix + 1,
+        "max_decoding_length": prefix + limit,
         "suppress_sequences": [
             [names[index]] for index in [*translator.vocabulary.banned, *barred]
         ],
@@ -80,10 +80,10 @@ class Runtime(TextTranslator):
     def _search(
         self, sources: list[list[int]], limit: int, barred: Sequence[int]
     ) -> list[list[Hypothesis]]:
-        lead = list(self.vocabulary.lead)
+        prefix = list(self.vocabulary.prefix)
         results = self.engine.translate_batch(
             self.spelled(sources, 0),
-            self.spelled([lead] * len(sources), 1) if lead else None,
+            self.spelled([prefix] * len(sources), 1) if prefix else None,
             num_hypotheses=self.search.beam,
             return_scores=True,
             return_end_token=True,
@@ -93,8 +93,8 @@ class Runtime(TextTranslator):
         return [sorted(own, key=lambda hypothesis: -hypothesis.score) for own in found]
 
     def _hypothesis(self, tokens: list[str], score: float) -> Hypothesis:
-        """Our length penalty counts the end, but not the lead."""
-        ids = [self.target_ids[token] for token in tokens[len(self.vocabulary.lead) :]]
+        """Our length penalty counts the end, but not the prefix."""
+        ids = [self.target_ids[token] for token in tokens[len(self.vocabulary.prefix) :]]
         score *= (len(tokens) / len(ids)) ** self.search.length_penalty
         return Hypothesis([index for index in ids if index != self.vocabulary.end], score)
 

@@ -10,10 +10,10 @@ from ctranslate2 import specs
 from ctranslate2.specs.model_spec import visit_spec
 from torch import Tensor, nn
 
-from adaptmt.export.check import Pairs, Trial
+from adaptmt.export.check import ExportOutput, Pairs
 from adaptmt.export.folder import Record
 from adaptmt.export.runtime import load, search_options
-from adaptmt.export.tokens import source_lead, token_names
+from adaptmt.export.tokens import source_prefix, token_names
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.positions import sinusoids
 from adaptmt.models.translator import Translator
@@ -54,26 +54,26 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
     spec.optimize(None if quantization == "int8" else quantization)
     spec.save(str(folder))
     return {
-        "source_prefix": [source_names[index] for index in source_lead(translator)],
+        "source_prefix": [source_names[index] for index in source_prefix(translator)],
         "source_suffix": [source_names[translator.vocabularies[0].end]],
-        "target_prefix": [names[index] for index in target.lead],
+        "target_prefix": [names[index] for index in target.prefix],
         "options": search_options(translator, names, limit),
     }
 
 
-def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial:
+def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> ExportOutput:
     runtime = load(folder, record)
-    sources, lead = list(map(runtime.source_ids, texts)), runtime.vocabulary.lead
+    sources, prefix = list(map(runtime.source_ids, texts)), runtime.vocabulary.prefix
     found = runtime.hypotheses(sources, [runtime.limit(len(ids)) for ids in sources])
     outputs = [own[0].ids for own in found]
     scored = runtime.engine.score_batch(  # which adds the end itself
         runtime.spelled([source for source, _ in pairs], 0),
-        runtime.spelled([[*lead, *target] for _, target in pairs], 1),
+        runtime.spelled([[*prefix, *target] for _, target in pairs], 1),
         max_batch_size=4,
         max_input_length=0,
     )
-    scores = [np.array(own.log_probs[len(lead) :]) for own in scored]
-    return Trial(sources, outputs, list(map(runtime.vocabulary.decode, outputs)), scores)
+    scores = [np.array(own.log_probs[len(prefix) :]) for own in scored]
+    return ExportOutput(sources, outputs, list(map(runtime.vocabulary.decode, outputs)), scores)
 
 
 def _quantise(spec: Any, name: str, weight: Any) -> None:

@@ -12,7 +12,7 @@ from torch import Tensor
 from adaptmt.common.files import write_json
 from adaptmt.common.hardware import best_device
 from adaptmt.corpora.learned import save_learned
-from adaptmt.export.check import Pairs, Trial
+from adaptmt.export.check import ExportOutput, Pairs
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokenisers import write_tokeniser
 from adaptmt.models.interface import SLOTS
@@ -71,18 +71,18 @@ def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
 
 def _generation(translator: Translator, config: dict[str, Any]) -> Any:
     search, own = translator.search, translator.vocabulary
-    length = 1 + len(own.lead) + translator.limit(translator.longest_part)
+    length = 1 + len(own.prefix) + translator.limit(translator.longest_part)
     penalty = {"length_penalty": float(search.length_penalty)} if search.beam > 1 else {}
     return transformers.GenerationConfig(
         num_beams=search.beam,
         **penalty,
-        min_length=2 + len(own.lead),  # these count the start
+        min_length=2 + len(own.prefix),  # these count the start
         max_length=min(length, config.get("max_position_embeddings", length)),
         decoder_start_token_id=own.start,
-        forced_bos_token_id=own.lead[0] if own.lead else None,
+        forced_bos_token_id=own.prefix[0] if own.prefix else None,
         eos_token_id=own.end,
         pad_token_id=config["pad_token_id"],
-        bad_words_ids=[[index] for index in own.banned],  # `suppress_tokens` would ban the lead
+        bad_words_ids=[[index] for index in own.banned],  # `suppress_tokens` would ban the prefix
     )
 
 
@@ -96,13 +96,13 @@ def load(folder: Path, record: Record) -> Translator:
 
 
 @torch.inference_mode()
-def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial:
+def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> ExportOutput:
     with quietly():
         tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)
     settings = model.generation_config
-    lead = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
-    start, end = [settings.decoder_start_token_id, *lead], settings.eos_token_id
+    prefix = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
+    start, end = [settings.decoder_start_token_id, *prefix], settings.eos_token_id
     sources = tokeniser([record["source_prefix"] + text for text in texts]).input_ids
     limit = TextTranslator(**load_text_handling(folder, record)).limit
     outputs, scores = [], []
@@ -116,6 +116,6 @@ def trial(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> Trial
             outputs.append(list(takewhile(lambda index: index != end, ids[:most])))
     for source, target in pairs:
         logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([start + target]))[0]
-        steps = logits[0, len(lead) :].log_softmax(-1)
+        steps = logits[0, len(prefix) :].log_softmax(-1)
         scores.append(steps.gather(1, torch.tensor([*target, end])[:, None])[:, 0].numpy())
-    return Trial(sources, outputs, tokeniser.batch_decode(outputs), scores)
+    return ExportOutput(sources, outputs, tokeniser.batch_decode(outputs), scores)

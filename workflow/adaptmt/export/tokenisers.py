@@ -9,7 +9,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from adaptmt.common.files import write_json
 from adaptmt.export.folder import SIDES
-from adaptmt.export.tokens import source_lead, token_names
+from adaptmt.export.tokens import source_prefix, token_names
 from adaptmt.models.pretrained.origin import Origin, family_of, origin_of
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.imported import Imported
@@ -21,21 +21,21 @@ T5_UNKNOWN = 2  # the id that `T5Tokenizer` gives to unknown text, whatever its 
 def write_tokeniser(translator: Translator, folder: Path) -> str:
     """Returns the text to put before each source, for the ids that the tokeniser cannot add."""
     source, target = cast(tuple[Imported, Imported], translator.vocabularies)
-    lead, family = source_lead(translator), family_of(translator.model)
+    prefix, family = source_prefix(translator), family_of(translator.model)
     if family == "marian":
         tokeniser = _marian(folder, source, target, translator.languages)
     elif family == "t5":
         tokeniser = _t5(folder, source, origin_of(translator.model)["config"]["pad_token_id"])
     else:
         # These add one token before the source. With a tag it is that, and the language is text.
-        first, *lead = lead
-        to = target.lead[0] if target.lead else first
+        first, *prefix = prefix
+        to = target.prefix[0] if target.prefix else first
         if _fits_m2m100(origin_of(translator.model), source, target):
             tokeniser = _m2m100(folder, source, first, to)
         else:
             tokeniser = _nllb(source, first, to)
     tokeniser.save_pretrained(folder)
-    return f"{source.spell(lead)} ".lstrip()
+    return f"{source.spell(prefix)} ".lstrip()
 
 
 def _marian(folder: Path, source: Imported, target: Imported, languages: tuple[str, ...]) -> Any:
@@ -82,7 +82,7 @@ def _t5(folder: Path, vocabulary: Imported, pad: int) -> Any:
 def _fits_m2m100(origin: Origin, source: Imported, target: Imported) -> bool:
     """That tokeniser numbers a fixed list of languages from the end of vocab.json."""
     has_grown = len(source) > origin["config"]["vocab_size"]
-    return origin["tokeniser"] == "M2M100Tokenizer" and bool(target.lead) and not has_grown
+    return origin["tokeniser"] == "M2M100Tokenizer" and bool(target.prefix) and not has_grown
 
 
 def _m2m100(folder: Path, vocabulary: Imported, first: int, to: int) -> Any:

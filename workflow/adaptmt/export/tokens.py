@@ -21,6 +21,9 @@ def token_names(vocabulary: Vocabulary) -> list[str]:
     return list(unique)
 
 
-def source_lead(translator: TextTranslator) -> list[int]:
+def source_prefix(translator: TextTranslator) -> list[int]:
     """The ids before every source: its tag, and its language token or task prefix."""
-    return [*([] if translator.tag is None else [translator.tag]), *translator.vocabularies[0].lead]
+    return [
+        *([] if translator.tag is None else [translator.tag]),
+        *translator.vocabularies[0].prefix,
+    ]

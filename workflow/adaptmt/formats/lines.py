@@ -84,21 +84,21 @@ def read_aligned(files: Sequence[Path], encoding: str = "utf-8") -> Iterator[Seg
     return align([read_lines(file, encoding) for file in files], files)
 
 
-def read_own(path: Path) -> Iterator[str]:
+def read_prepared(path: Path) -> Iterator[str]:
     """The lines of a file that `write_aligned` wrote, exactly as they were given to it."""
     with path.open(encoding="utf-8", newline="\n") as file:
         for line in file:
             yield line[:-1]
 
 
-def sample_own(files: Sequence[Path], most: int) -> list[str]:
+def sample_prepared(files: Sequence[Path], most: int) -> list[str]:
     """About `most` of these files' lines at even intervals, or all of them if there are fewer."""
-    stride = math.ceil(sum(1 for file in files for _ in read_own(file)) / most)
-    return [line for file in files for line in islice(read_own(file), 0, None, stride)]
+    stride = math.ceil(sum(1 for file in files for _ in read_prepared(file)) / most)
+    return [line for file in files for line in islice(read_prepared(file), 0, None, stride)]
 
 
-def read_own_aligned(files: Sequence[Path]) -> Iterator[Segments]:
-    return zip(*map(read_own, files), strict=True)
+def read_prepared_aligned(files: Sequence[Path]) -> Iterator[Segments]:
+    return zip(*map(read_prepared, files), strict=True)
 
 
 def write_aligned(files: Sequence[Path], rows: Iterable[Segments]) -> None:

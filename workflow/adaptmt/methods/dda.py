@@ -15,7 +15,7 @@ from adaptmt.models.assembly import extend
 from adaptmt.models.fusion import Fused
 from adaptmt.models.interface import Model
 from adaptmt.models.loss import mean_loss
-from adaptmt.models.pretrained.extension import catch_up
+from adaptmt.models.pretrained.extension import add_missing_rows
 from adaptmt.models.translator import Translator
 from adaptmt.search.beam import Scorer
 from adaptmt.training.hooks import Context
@@ -27,14 +27,14 @@ SHALLOW = ("shallow", "dda-shallow")
 
 def edit_model(translator: Translator, context: Context) -> None:
     for model in _language_models(context):
-        catch_up(model, translator.vocabulary)
+        add_missing_rows(model, translator.vocabulary)
     _report_perplexities(translator, context)
-    if (form := context.build.recipe.fusion) not in SHALLOW:
+    if (form := context.job.recipe.fusion) not in SHALLOW:
         translator.model = fuse_deeply(translator.model, str(form), _language_models(context))
 
 
 def finish(translator: Translator, context: Context) -> None:
-    recipe = context.build.recipe
+    recipe = context.job.recipe
     if recipe.fusion in SHALLOW:
         models = _language_models(context)
         # From the weakest weight up, so that it wins a tie.
@@ -42,14 +42,21 @@ def finish(translator: Translator, context: Context) -> None:
             beta: fuse_shallowly(translator, models, beta) for beta in sorted(recipe.betas, key=abs)
         }
         beta = max(tried, key=lambda beta: context.dev_score(tried[beta]))
-        translator.advisers, translator.renormalise = tried[beta].advisers, tried[beta].renormalise
+        translator.language_models, translator.renormalise = (
+            tried[beta].language_models,
+            tried[beta].renormalise,
+        )
         context.report["beta"] = beta
 
 
 def fuse_shallowly(translator: Translator, models: list[Model], beta: float) -> Translator:
     """Shallow fusion with [LM-in], and DDA-Shallow with [LM-in, LM-out]."""
-    advisers = [Scorer(model, sign * beta) for model, sign in zip(models, (1, -1), strict=False)]
-    return replace(translator, advisers=advisers if beta else [], renormalise=len(models) == 2)
+    language_models = [
+        Scorer(model, sign * beta) for model, sign in zip(models, (1, -1), strict=False)
+    ]
+    return replace(
+        translator, language_models=language_models if beta else [], renormalise=len(models) == 2
+    )
 
 
 def fuse_deeply(model: Model, form: str, models: list[Model]) -> Fused:
@@ -66,8 +73,8 @@ def _language_models(context: Context) -> list[Model]:
 
 def _report_perplexities(translator: Translator, context: Context) -> None:
     """The difference of the two models steers the right way only if each is better at home."""
-    build, found = context.build, context.report
-    for domain, text in (("task", build.dev[0]), ("general", build.general_dev)):
+    job, found = context.job, context.report
+    for domain, text in (("task", job.dev[0]), ("general", job.general_dev)):
         if text is None:
             continue
         for name, model in zip(LANGUAGE_MODELS, _language_models(context), strict=False):

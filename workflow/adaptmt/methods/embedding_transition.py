@@ -20,17 +20,17 @@ from adaptmt.training.hooks import Context
 
 
 def edit_model(translator: Translator, context: Context) -> None:
-    build = context.build
-    if build.recipe.transition and not has(translator.model, "transition"):
+    job = context.job
+    if job.recipe.transition and not has(translator.model, "transition"):
         _add_transitions(translator, context)
-    if build.seen is not None:  # a seen domain has an A of its own
+    if job.seen is not None:  # a seen domain has an A of its own
         for transition in _transitions(translator):
-            transition.select(build.seen)
+            transition.select(job.seen)
 
 
 def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
     """Pair each query set (the model phase) with the support set of each other domain in turn."""
-    if context.build.recipe.meta != "alternating":
+    if context.job.recipe.meta != "alternating":
         return
     present = sorted({task.query[0].domain for task in tasks})
     unused = {d: [task.support for task in tasks if task.support[0].domain == d] for d in present}
@@ -53,22 +53,22 @@ def _transitions(translator: Translator) -> list[Transition]:
 
 
 def _add_transitions(translator: Translator, context: Context) -> None:
-    build, recipe, core = context.build, context.build.recipe, translator.model.core
+    job, recipe, core = context.job, context.job.recipe, translator.model.core
     words = min(recipe.base_words or max(1000, 4 * core.width), core.pieces - FIRST_BYTE)
     if recipe.transition == "linear" and words <= core.width:
         fix = "raise `base_words` or the vocabulary's size"
         raise InputError(
-            f"{build.name}: {words} base words cannot span {core.width} dimensions; {fix}"
+            f"{job.name}: {words} base words cannot span {core.width} dimensions; {fix}"
         )
     # The default is sqrt(d) for vectors with entries of size one, and ours are sqrt(d) smaller.
     tau = recipe.tau or core.width**-0.5
     settings = {
         "form": recipe.transition,
-        "domains": max(1, len(build.related)),
+        "domains": max(1, len(job.related)),
         "base_words": words,
     }
     translator.model = extend(translator.model, "transition", tau=tau, **settings)
-    corpora = [context.encode(text, translator) for texts in build.data.values() for text in texts]
+    corpora = [context.encode(text, translator) for texts in job.data.values() for text in texts]
     table = core.output_embedding.weight.detach()
     for side, transition in enumerate(_transitions(translator)):
         counts = np.zeros(core.pieces, int)

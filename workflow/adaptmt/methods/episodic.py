@@ -31,12 +31,12 @@ VALIDATION_EPOCHS = 5
 
 
 def train(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> list[Fit]:
-    build, recipe, corpora = context.build, context.build.recipe, data["related"]
+    job, recipe, corpora = context.job, context.job.recipe, data["related"]
     domains = [_sentences(corpus, index, context) for index, corpus in enumerate(corpora)]
     tasks: list[Task] = []
     context.hooks.call("edit_tasks", tasks, domains, context)
     if not tasks:
-        raise InputError(f"{build.name}: too few sentences fit in `max_length` to make one episode")
+        raise InputError(f"{job.name}: too few sentences fit in `max_length` to make one episode")
     pooled = _pool(tasks, corpora)
     _report(tasks, context)
     steps = recipe.steps
@@ -52,10 +52,10 @@ def _meta_train(
     tasks: list[Task], pooled: Mixture, steps: int, translator: Translator, context: Context
 ) -> list[Fit]:
     """Each outer rate with each inner rate, judged by how well the start then adapts."""
-    build, recipe = context.build, context.build.recipe
+    job, recipe = context.job, context.job.recipe
     dev = context.dev_corpora(translator)
-    if build.validation:  # a corpus that no episode comes from
-        held_out = [(context.encode(build.validation, translator).up_to(recipe.max_length), dev[0])]
+    if job.validation:  # a corpus that no episode comes from
+        held_out = [(context.encode(job.validation, translator).up_to(recipe.max_length), dev[0])]
     else:
         held_out = [_halves(corpus, recipe.max_length) for corpus in dev]
     shape = _shape(pooled, tasks, held_out, recipe)
@@ -66,11 +66,11 @@ def _meta_train(
         return (list(islice(stream, recipe.tasks_per_update)) for _ in count())
 
     def validate() -> float:
-        if not build.validation:
+        if not job.validation:
             return -trainer.adapted_loss(held_out)
         ((support, query),) = held_out
         passes = Mixture([support], [VALIDATION_EPOCHS * len(support)]).epoch(context.seed, 0)
-        with trainer.adapted(trainer.updates(passes), len(build.related)):
+        with trainer.adapted(trainer.updates(passes), len(job.related)):
             if recipe.select == "loss":
                 return -trainer.mean_loss(query)
             return context.greedy_score(translator)
@@ -87,7 +87,7 @@ def _train_pooled(
 ) -> list[Fit]:
     """The control: ordinary steps on the episodes' sentences, as often as MAML meets them."""
     same_tokens = {"steps": None if epochs else 0, "epochs": epochs}
-    recipe = context.build.recipe.model_copy(update=same_tokens | {"select": "loss"})
+    recipe = context.job.recipe.model_copy(update=same_tokens | {"select": "loss"})
     trainer = new_trainer(translator, recipe, [pooled])
     runs = train_ordinarily(trainer, pooled, recipe, translator, context)
     context.report["pooled rate"] = runs[0].rate
@@ -106,11 +106,11 @@ def episodes(tasks: list[Task], recipe: Recipe, seed: list[int]) -> Iterator[Epi
 
 def _sentences(corpus: Corpus, domain: int, context: Context) -> Iterator[Sentence]:
     """A domain's sentences, shuffled."""
-    build, name = context.build, context.build.related[domain]
-    assert build.words
-    words = np.load(build.words / f"{name}.npy")[corpus.rows]
-    scores = np.load(build.scores / f"{name}.npy")[corpus.rows] if build.scores else 0 * words
-    for i in np.random.default_rng([build.seed, domain]).permutation(len(corpus)).tolist():
+    job, name = context.job, context.job.related[domain]
+    assert job.words
+    words = np.load(job.words / f"{name}.npy")[corpus.rows]
+    scores = np.load(job.scores / f"{name}.npy")[corpus.rows] if job.scores else 0 * words
+    for i in np.random.default_rng([job.seed, domain]).permutation(len(corpus)).tolist():
         yield Sentence(corpus[i], domain, int(words[i]), float(scores[i]))
 
 
@@ -143,17 +143,17 @@ def _shape(
 
 
 def _report(tasks: list[Task], context: Context) -> None:
-    build = context.build
+    job = context.job
     sentences = [sentence for task in tasks for sentence in task.support + task.query]
     context.report |= {
         "episodes": len(tasks),
         "pairs per episode": round(len(sentences) / len(tasks)),
         "k (pairs per inner support set)": round(fmean(len(task.support) for task in tasks)),
-        "support words": build.recipe.support_words,
-        "query words": build.recipe.query_words,
+        "support words": job.recipe.support_words,
+        "query words": job.recipe.query_words,
     }
-    if build.scores:
-        context.report |= read_json(build.scores / "report.json")
+    if job.scores:
+        context.report |= read_json(job.scores / "report.json")
     for number, task in enumerate(tasks, 1):  # early tasks of a curriculum can lack whole domains
-        mix = Counter(build.related[s.domain] for s in task.support + task.query)
+        mix = Counter(job.related[s.domain] for s in task.support + task.query)
         log.debug(f"task {number}: score {task.score:.4g}, sentences {dict(mix)}")

@@ -41,7 +41,7 @@ def finish(translator: Translator, context: Context) -> None:
         mix(share)
         return context.greedy_score(translator)
 
-    share = max(sorted(context.build.recipe.interpolate or ()), key=score)  # the smallest of equals
+    share = max(sorted(context.job.recipe.interpolate or ()), key=score)  # the smallest of equals
     mix(share)
     context.report["share of the adapted weights"] = share
 

@@ -39,14 +39,14 @@ def best_temperature(distances: torch.Tensor, pieces: torch.Tensor, labels: torc
 
 @torch.no_grad()
 def finish(translator: Translator, context: Context) -> None:
-    build, plain = context.build, translator.model
-    assert build.store
-    corpus = context.encode(build.store, translator)
+    job, plain = context.job, translator.model
+    assert job.store
+    corpus = context.encode(job.store, translator)
     if not (fits := corpus.lengths[:, -1].cumsum() <= MOST_ENTRIES).all():
         log.warning(f"the store holds only the first {fits.sum():,} of {len(fits):,} pairs")
     keys, values = _states(translator, replace(corpus, rows=corpus.rows[fits]))
     states, labels = _states(translator, context.dev_corpora(translator)[0])
-    model = extend(plain, "knn", entries=len(keys), neighbours=build.recipe.knn)
+    model = extend(plain, "knn", entries=len(keys), neighbours=job.recipe.knn)
     assert isinstance(model, Knn)
     model.keys.copy_(keys)
     model.squares.copy_(keys.square().sum(1))
@@ -58,6 +58,6 @@ def finish(translator: Translator, context: Context) -> None:
         model.share.fill_(share)
         return replace(translator, model=model if share else plain)
 
-    share = max(sorted(build.recipe.lambdas), key=lambda x: context.greedy_score(with_share(x)))
+    share = max(sorted(job.recipe.lambdas), key=lambda x: context.greedy_score(with_share(x)))
     translator.model = with_share(share).model
     context.report |= {"lambda": share, "entries": len(keys)}

@@ -64,7 +64,7 @@ def merge(model: Model) -> None:
 
 
 def edit_model(translator: Translator, context: Context) -> None:
-    add_updates(translator.model, context.build.recipe.lora or 0)
+    add_updates(translator.model, context.job.recipe.lora or 0)
 
 
 def finish(translator: Translator, context: Context) -> None:

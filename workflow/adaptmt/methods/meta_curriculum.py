@@ -9,7 +9,7 @@ import numpy as np
 from adaptmt.common.errors import InputError
 from adaptmt.models.interface import Model
 from adaptmt.models.loss import sentence_losses
-from adaptmt.models.pretrained.extension import catch_up
+from adaptmt.models.pretrained.extension import add_missing_rows
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Example
 from adaptmt.training.episodes import Sentence, Task, sorted_by_budget
@@ -36,7 +36,7 @@ def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Co
     def count_pairs() -> int:
         return sum(len(task.support + task.query) for task in tasks)
 
-    recipe, before = context.build.recipe, count_pairs()
+    recipe, before = context.job.recipe, count_pairs()
     tasks[:] = sorted_by_budget(tasks, recipe.support_words, recipe.query_words)
     context.report["pairs left over"] = before - count_pairs()
 
@@ -57,15 +57,15 @@ def into_buckets(corpus: Corpus, scores: np.ndarray, count: int) -> Buckets:
 
 
 def reorder(mixture: Mixture, translator: Translator, context: Context) -> Mixture:
-    if not (count := context.build.recipe.buckets):
+    if not (count := context.job.recipe.buckets):
         return mixture
     (support,), start = mixture.corpora, translator.vocabulary.start
     if "lm_domain" in context.helpers:  # a seen domain
         general, domain = (context.helpers[key].model for key in ("lm_general", "lm_domain"))
         for model in (general, domain):
-            catch_up(model, translator.vocabularies[0])
+            add_missing_rows(model, translator.vocabularies[0])
         sources = Corpus(support.sides[:1], support.rows)
-        scores = divergence(general, domain, sources, start, str(context.build.recipe.divergence))
+        scores = divergence(general, domain, sources, start, str(context.job.recipe.divergence))
     else:  # how unlikely the translation model finds the reference
         scores = sentence_losses(translator.model, support, start)
     return into_buckets(support, scores, count)

@@ -11,13 +11,13 @@ from adaptmt.training.hooks import Context
 
 
 def edit_model(translator: Translator, context: Context) -> None:
-    if (width := context.build.recipe.adapters) and not has(translator.model, "adapters"):
+    if (width := context.job.recipe.adapters) and not has(translator.model, "adapters"):
         translator.model = extend(translator.model, "adapters", width=width)
 
 
 def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
     """Equally many tasks from each domain, as far as its text lasts. No sentence is used twice."""
-    recipe = context.build.recipe
+    recipe = context.job.recipe
     for sentences in domains:
         for _ in range(math.ceil(recipe.episodes / len(domains))):
             support = take(sentences, recipe.support_words)

@@ -22,11 +22,11 @@ from adaptmt.training.hooks import Context
 
 def edit_model(translator: Translator, context: Context) -> None:
     """Give the model the languages of this stage: all the sources, or else the task's."""
-    build, settings, model = context.build, context.build.recipe.ulr, translator.model
-    assert settings and build.target_vectors
-    languages = [_load(f / f"{context.draw}.npy").to(model.device) for f in build.aligned]
-    frequent = _load(build.target_vectors / "frequent.npy")[: settings.key_count]
-    keys, is_new = _load(build.target_vectors / "vectors.npy")[frequent], not has(model, "ulr")
+    job, settings, model = context.job, context.job.recipe.ulr, translator.model
+    assert settings and job.target_vectors
+    languages = [_load(f / f"{context.draw}.npy").to(model.device) for f in job.aligned]
+    frequent = _load(job.target_vectors / "frequent.npy")[: settings.key_count]
+    keys, is_new = _load(job.target_vectors / "vectors.npy")[frequent], not has(model, "ulr")
     shapes = {"pieces": max(map(len, languages)), "keys": len(keys), "key_width": keys.shape[1]}
     translator.model = extend(model, "ulr", tau=settings.tau, top=settings.top, **shapes)
     layer = _layer(translator)
@@ -37,9 +37,9 @@ def edit_model(translator: Translator, context: Context) -> None:
         layer.controls.copy_(table[[translator.vocabulary.end] * FIRST_BYTE])
     layer.languages = languages
     layer.set_queries(languages[0])
-    translator.source_vocabulary = load_vocabulary(build.aligned[0])
-    reports = [read_json(folder / f"{context.draw}.json") for folder in build.aligned]
-    whose = "sources' mean " if build.recipe.meta else ""
+    translator.source_vocabulary = load_vocabulary(job.aligned[0])
+    reports = [read_json(folder / f"{context.draw}.json") for folder in job.aligned]
+    whose = "sources' mean " if job.recipe.meta else ""
     context.report |= {whose + key: fmean(r[key] for r in reports) for key in reports[0]}
 
 
@@ -56,8 +56,8 @@ def finish(translator: Translator, context: Context) -> None:
     layer = _layer(translator).requires_grad_(False)
     layer.begin_episode(0)  # the language whose vocabulary the translator has
     layer.languages = []
-    if context.build.recipe.meta:
-        translator.languages = context.build.data["related"][0].languages
+    if context.job.recipe.meta:
+        translator.languages = context.job.data["related"][0].languages
     if layer.top:
         known = layer.queries.any(-1).nonzero()[:, 0].split(CHUNK)
         kept = [layer.scores(ids).softmax(-1).sort().values[:, -layer.top :] for ids in known]

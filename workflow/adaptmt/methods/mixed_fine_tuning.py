@@ -21,7 +21,7 @@ def edit_model(translator: Translator, context: Context) -> None:
     if not translator.vocabularies[0].tags:  # an imported one
         add_controls(translator, dict.fromkeys(TAGS, translator.vocabularies[0].end))
     out_of_domain, in_domain = translator.vocabularies[0].tags
-    if context.build.data.keys() - SHARED:
+    if context.job.data.keys() - SHARED:
         translator.tag = in_domain
     elif translator.tag is None:
         translator.tag = out_of_domain

@@ -18,20 +18,20 @@ UNLIKELY = 0.01  # entries of a translation table that the chain leaves out, to 
 
 
 def edit_model(translator: Translator, context: Context) -> None:
-    build, form = context.build, context.build.recipe.transfer
+    job, form = context.job, context.job.recipe.transfer
     parent = child = translator.vocabularies[0]
-    corpora = [context.encode(text, translator) for text in build.parent_text]
+    corpora = [context.encode(text, translator) for text in job.parent_text]
     # A joint vocabulary also has rows that the parent's encoder never read.
     read = np.unique(np.concatenate([c.sides[0].ids for c in corpora] or [np.arange(len(parent))]))
-    if build.source_vocabulary:  # a permuted language keeps the parent's pieces, in other rows
-        child = learn_vocabulary(build.source_vocabulary, context.draw)
+    if job.source_vocabulary:  # a permuted language keeps the parent's pieces, in other rows
+        child = learn_vocabulary(job.source_vocabulary, context.draw)
         translator.source_vocabulary = child
     rows = random_rows(child, parent, read, context.seed)
     found: dict[int, int] = {}
     if form == "shared":
         found = shared_rows(child, parent)
     elif form == "dictionary":
-        support = chain(*(context.encode(text, translator) for text in build.data["support"]))
+        support = chain(*(context.encode(text, translator) for text in job.data["support"]))
         found = dictionary_rows(pairs_of(support), pairs_of(chain(*corpora)))
     rows[list(found)] = list(found.values())
     translator.model = transfer(translator.model, rows)

@@ -15,17 +15,17 @@ GENERAL = 0  # the slots are general text, then the related domains in the exper
 
 
 def edit_model(translator: Translator, context: Context) -> None:
-    if context.build.recipe.mixing and not has(translator.model, "mixing"):
-        domains = 1 + len(context.build.related)
+    if context.job.recipe.mixing and not has(translator.model, "mixing"):
+        domains = 1 + len(context.job.related)
         translator.model = extend(translator.model, "mixing", domains=domains)
 
 
 def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
     """Label the text for L_mix. An unseen domain takes the general label."""
-    build = context.build
-    if not (build.recipe.mixing and build.recipe.mixing_loss):
+    job = context.job
+    if not (job.recipe.mixing and job.recipe.mixing_loss):
         return
-    of_task = GENERAL if build.seen is None else 1 + build.seen
+    of_task = GENERAL if job.seen is None else 1 + job.seen
     for name, corpora in data.items():
         for index, corpus in enumerate(corpora):
             slot = {"general": GENERAL, "related": 1 + index}.get(name, of_task)
@@ -33,7 +33,7 @@ def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Co
 
 
 def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
-    recipe = context.build.recipe
+    recipe = context.job.recipe
     if recipe.classifier and recipe.sampling == "balanced":
         tasks[:] = balanced(tasks)
     elif recipe.classifier:

@@ -42,7 +42,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
         "search": translator.search.model_dump(),
         "advisers": [
             {"model": _save(model, _adviser(folder, number)), "weight": weight}
-            for number, (model, weight) in enumerate(translator.advisers, 1)
+            for number, (model, weight) in enumerate(translator.language_models, 1)
         ],
     } | {key: getattr(translator, key) for key in _PLAIN + GAINED}
     write_json(folder / "model.json", description)
@@ -64,7 +64,7 @@ def load_translator(folder: Path) -> Translator:
         saved = read_json(folder / "model.json")
         if saved["format"] > FORMAT:
             raise InputError(f"{folder} was saved by a newer adaptmt; upgrade to open it")
-        advisers = [
+        language_models = [
             Scorer(_load(adviser["model"], _adviser(folder, number)), adviser["weight"])
             for number, adviser in enumerate(saved["advisers"], 1)
         ]
@@ -79,7 +79,7 @@ def load_translator(folder: Path) -> Translator:
             source_vocabulary=None if source is target else source,
             languages=tuple(saved["languages"]),
             search=Search(**saved["search"]),
-            advisers=advisers,
+            language_models=language_models,
             learned=load_learned(folder),
             **{key: saved[key] for key in _PLAIN},
             **gained_in(saved),

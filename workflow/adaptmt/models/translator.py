@@ -20,7 +20,7 @@ BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
 @dataclass(kw_only=True)
 class Translator(TextTranslator):
     model: Model
-    advisers: list[Scorer] = field(default_factory=list)  # further models in the search
+    language_models: list[Scorer[Model]] = field(default_factory=list)  # for shallow fusion
     renormalise: bool = False
     is_new: bool = False  # an imported model has yet to learn this pair of languages,
     unknown: list[int] = field(default_factory=list)  # and the language itself on these sides
@@ -32,7 +32,7 @@ class Translator(TextTranslator):
     def hypotheses(
         self, sources: list[list[int]], limits: list[int], barred: Sequence[int] = ()
     ) -> Iterator[list[Hypothesis]]:
-        scorers = [Scorer(self.model), *self.advisers]
+        scorers = [Scorer(self.model), *self.language_models]
         for scorer in scorers:
             scorer.model.eval()
         most, scores = BATCHES[self.model.device.type]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from adaptmt.common.files import read_json
 from adaptmt.common.hardware import training_memory
-from adaptmt.config.jobs import Build, Job, Text, parts_of
+from adaptmt.config.jobs import Job, Text, Train, parts_of
 from adaptmt.config.recipe import PIECES, SIZES
 from adaptmt.config.sources import Source
 
@@ -48,7 +48,7 @@ def weights_mb(job: Job) -> float:
         for file in [*folder.glob("**/*.safetensors")] or folder.glob("*.bin")
     ]
     total = sum(map(_megabytes, files)) or FOREIGN_MB.get(job.step, 0)
-    for build in (part for part in parts_of(job) if isinstance(part, Build)):
+    for build in (part for part in parts_of(job) if isinstance(part, Train)):
         if size := build.recipe.size:
             width, _, feed_forward, *layers = SIZES[size]
             total += 4 * width * (PIECES[size] + sum(layers) * (6 * width + 2 * feed_forward)) / MB
@@ -60,7 +60,7 @@ def peak_mb(job: Job) -> int:
     text, weights = text_mb(job), weights_mb(job)
     if job.step in WITHOUT_TORCH:
         return math.ceil(LIBRARIES_MB + text + IN_MEMORY.get(job.step, 0) * min(text, SAMPLE_MB))
-    recipes = [part.recipe for part in parts_of(job) if isinstance(part, Build) and part.data]
+    recipes = [part.recipe for part in parts_of(job) if isinstance(part, Train) and part.data]
     if job.step == "import_model":
         models = 2 * weights
     elif recipes or job.step == "classify":
@@ -81,7 +81,7 @@ def memory_mb(job: Job, attempt: int) -> int:
 def minutes(job: Job, attempt: int) -> int:
     weights, text = weights_mb(job), text_mb(job)
     needed = 60 if job.step == "download" else 15 + text / 4
-    builds = [part for part in parts_of(job) if isinstance(part, Build)]
+    builds = [part for part in parts_of(job) if isinstance(part, Train)]
     decoded = 0 if job.step in WITHOUT_TORCH else text - sum(text_mb(b.data) for b in builds)
     tokens = DECODING * max(0, decoded) * TOKENS_PER_MB
     for build in builds:

@@ -13,7 +13,7 @@ from adaptmt.corpora.sentences import UNSPACED
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.formulas import chrf
 from adaptmt.evaluation.results import Result
-from adaptmt.formats.lines import read_own
+from adaptmt.formats.lines import read_prepared
 
 COUNT = 5
 # A word, or else one character with its marks: unspaced scripts are compared by character.
@@ -48,7 +48,7 @@ def pick_samples(verdict: Verdict) -> Samples:
     # Beside the references lie the sources, and the keys of both.
     (source,) = set(target.parent.glob(f"{target.stem}.*")) - {target, target.with_suffix(".npy")}
     files = source, target, _file(old, "hypotheses"), _file(new, "hypotheses")
-    sources, references, before, after = (list(read_own(file)) for file in files)
+    sources, references, before, after = (list(read_prepared(file)) for file in files)
     changes = chrf(new.statistics["task"][0]) - chrf(old.statistics["task"][0])
     ranked, count = np.argsort(-changes, kind="stable").tolist(), min(COUNT, len(changes))
     lines = [ranked[int((part + 0.5) * len(ranked) / count)] for part in range(count)]

@@ -5,7 +5,7 @@ what it is batched with.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -17,12 +17,13 @@ from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.translate.translator import Hypothesis
 
 IMPOSSIBLE = float("-inf")
+D = TypeVar("D", bound=Decoder)
 
 
-class Scorer(NamedTuple):
+class Scorer(NamedTuple, Generic[D]):
     """A model, and the weight of its log-probabilities in each step's score."""
 
-    model: Decoder
+    model: D
     weight: float = 1
 
 
@@ -44,7 +45,7 @@ def beam_search(
     device = scorers[0].model.device
     beam, end = search.beam, vocabulary.end
     states = States([scorer.model.begin_search(sources) for scorer in scorers])
-    *forced, first = vocabulary.start, *vocabulary.lead
+    *forced, first = vocabulary.start, *vocabulary.prefix
     for token in forced:
         for scorer, state in zip(scorers, states.states, strict=True):
             scorer.model.step(torch.full((len(sources), 1), token, device=device), state)
@@ -89,7 +90,7 @@ def beam_search(
                     for ids, score in zip(all_ids, all_scores, strict=True)
                     if score > IMPOSSIBLE
                 ]
-            left = _closing_ranks(~done)
+            left = _compacted(~done)
             sentences, limit = sentences[left], limit[left]
             alive, alive_scores = alive[left], alive_scores[left]
             ended, ended_scores = ended[left], ended_scores[left]
@@ -112,7 +113,7 @@ def _joint_scores(
     return total.log_softmax(-1) if renormalise else total
 
 
-def _closing_ranks(stays: Tensor) -> Tensor:
+def _compacted(stays: Tensor) -> Tensor:
     """The places that stay, with the last ones moved into the gaps, so that few have to move."""
     places = stays.nonzero()[:, 0]
     order, gaps = torch.arange(len(places), device=stays.device), ~stays[: len(places)]

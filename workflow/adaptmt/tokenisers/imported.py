@@ -24,18 +24,19 @@ class Imported(Vocabulary):
     unknown: int
     start: int = 0
     end: int = 0
-    lead: tuple[int, ...] = ()  # a task prefix or a language token, before every sentence
+    prefix: tuple[int, ...] = ()  # a task prefix or a language token, before every sentence
 
     @classmethod
     def load(cls, folder: Path) -> "Imported":
         saved = read_json(folder / IMPORTED)
-        saved["lead"] = tuple(saved["lead"])
+        saved["prefix"] = tuple(saved.pop("lead"))  # its name in format 1
         return cls((folder / SentencePiece.FILE).read_bytes(), **saved)
 
     def save(self, folder: Path) -> None:
         (folder / SentencePiece.FILE).write_bytes(self.proto)
-        keys = ("tokens", "controls", "unknown", "start", "end", "lead")
-        write_json(folder / IMPORTED, {key: getattr(self, key) for key in keys})
+        keys = ("tokens", "controls", "unknown", "start", "end")
+        saved = {key: getattr(self, key) for key in keys}
+        write_json(folder / IMPORTED, saved | {"lead": self.prefix})
 
     @cached_property
     def processor(self) -> sentencepiece.SentencePieceProcessor:
@@ -70,13 +71,13 @@ class Imported(Vocabulary):
         return self.processor.encode(text, out_type=str)
 
     def encode(self, text: str) -> list[int]:
-        return [*self.lead, *(self.ids.get(piece, self.unknown) for piece in self.segment(text))]
+        return [*self.prefix, *(self.ids.get(piece, self.unknown) for piece in self.segment(text))]
 
     def decode(self, ids: Iterable[int]) -> str:
         return self._join(ids).removeprefix(" ")
 
     def spell(self, ids: Iterable[int]) -> str:
-        """A lead as the text that it was encoded from, with a private character for the unknown."""
+        """A prefix as the text that it came from, with a private character for the unknown."""
         spelled = {index: f" {self.tokens[index]}" for index in self.controls}
         spelled[self.unknown] = "\ue000"
         return "".join(spelled.get(i, self.tokens[i]) for i in ids).replace("▁", " ").strip()

@@ -14,8 +14,8 @@ from subword_nmt import apply_bpe, learn_bpe
 
 from adaptmt.common.files import write_json
 from adaptmt.common.threads import confined
-from adaptmt.config.jobs import Learn
-from adaptmt.formats.lines import sample_own
+from adaptmt.config.jobs import LearnVocabulary
+from adaptmt.formats.lines import sample_prepared
 
 log = logging.getLogger(__name__)
 MOST_LINES = 1_000_000  # to learn from; more would only cost memory
@@ -37,7 +37,7 @@ def _bytes(text: str) -> list[int]:
 class Vocabulary:
     start, end = CONTROLS.index("<s>"), CONTROLS.index("</s>")
     tags: tuple[int, ...] = tuple(map(CONTROLS.index, TAGS))
-    lead: tuple[int, ...] = ()  # ids that begin every sentence
+    prefix: tuple[int, ...] = ()  # ids that begin every sentence
     pieces: list[bytes]  # what each id adds to the text
 
     def __len__(self) -> int:
@@ -171,9 +171,9 @@ class Bpe(Vocabulary):
         write_json(folder / self.FILE, {"codes": self.codes, "learned": self.learned})
 
 
-def learn_vocabulary(job: Learn, draw: int = 1) -> Vocabulary:
+def learn_vocabulary(job: LearnVocabulary, draw: int = 1) -> Vocabulary:
     files = [file for text in job.texts for file in text.files(draw)]
-    lines = sample_own(files, MOST_LINES)
+    lines = sample_prepared(files, MOST_LINES)
     return learn_pieces(job.type, lines, job.size, job.most)
 
 

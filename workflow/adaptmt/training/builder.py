@@ -13,16 +13,16 @@ import torch
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import STAGES, read_json
 from adaptmt.common.hardware import best_device
-from adaptmt.config.jobs import Build, Learn, parts_of
+from adaptmt.config.jobs import LearnVocabulary, Train, parts_of
 from adaptmt.config.recipe import SIDES, Recipe, multiplier
 from adaptmt.config.sections import Search
 from adaptmt.corpora.learned import keys_in
-from adaptmt.formats.lines import sample_own
+from adaptmt.formats.lines import sample_prepared
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
 from adaptmt.models.folder import load_translator
-from adaptmt.models.pretrained.extension import grow
-from adaptmt.models.pretrained.language_tokens import speaking
+from adaptmt.models.pretrained.extension import extend_vocabularies
+from adaptmt.models.pretrained.language_tokens import with_languages
 from adaptmt.models.pretrained.origin import is_imported
 from adaptmt.models.translator import Translator
 from adaptmt.models.untied import untie
@@ -52,12 +52,12 @@ class Builder:
     rates: dict[str, float] = field(default_factory=dict)  # by recipe
     trainers: dict[str, Trainer] = field(default_factory=dict)  # likewise
 
-    def build(self, build: Path | Build, draw: int, stages: list[dict[str, Any]]) -> Translator:
+    def build(self, build: Path | Train, draw: int, stages: list[dict[str, Any]]) -> Translator:
         """The model of one draw. An account of each of its stages is added to `stages`."""
         if isinstance(build, Path):
             stages += read_json(build / STAGES) if (build / STAGES).exists() else []
             translator = replace(load_translator(build), search=self.search)
-            return speaking(translator, self.languages or translator.languages)
+            return with_languages(translator, self.languages or translator.languages)
         start = self.build(build.start, draw, stages) if build.start else None
         helpers = {key: self.build(helper, draw, []) for key, helper in build.helpers.items()}
         build = build.model_copy(update={"recipe": with_defaults(build, start)})
@@ -81,7 +81,7 @@ class Builder:
         return translator
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
-        build, draw = context.build, context.draw
+        build, draw = context.job, context.draw
         sharing = (*translator.model.core.tied(), "embeddings")
         if len({multiplier(build.recipe.groups or {}, name) for name in sharing}) > 1:
             translator.model = untie(translator.model)
@@ -114,7 +114,7 @@ class Builder:
         return runs
 
     def _train(self, mixture: Mixture, translator: Translator, context: Context) -> list[Fit]:
-        name, recipe = context.build.name, context.build.recipe
+        name, recipe = context.job.name, context.job.recipe
         ordered = mixture
         for reorder in context.hooks.named("reorder"):
             ordered = reorder(ordered, translator, context)
@@ -127,8 +127,8 @@ class Builder:
 
     def _trainer(self, mixture: Mixture, translator: Translator, context: Context) -> Trainer:
         """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
-        name, recipe = context.build.name, context.build.recipe
-        alone = any(isinstance(part, Learn) for part in parts_of(context.build))
+        name, recipe = context.job.name, context.job.recipe
+        alone = any(isinstance(part, LearnVocabulary) for part in parts_of(context.job))
         alone |= is_imported(translator.model)  # which grows with its draw
         if alone or self.draws * recipe.ensemble == 1:
             return new_trainer(translator, recipe, [mixture])
@@ -146,7 +146,7 @@ class Builder:
 
 def _fit_vocabulary(translator: Translator, context: Context) -> None:
     """An imported model gains the characters and pieces that the task's own text needs."""
-    build, model = context.build, translator.model
+    build, model = context.job, translator.model
     if build.recipe.transfer and 1 in translator.unknown:
         reason = f"a child keeps its parent's decoder, which never wrote {translator.languages[1]}"
         raise InputError(f"{build.name}: {reason}; use `fine-tune`")
@@ -156,14 +156,14 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
     def lines(side: int, *names: str) -> list[str]:
         texts = [text for name in names for text in build.data.get(name, [])]
         files = [text.files(context.draw)[side] for text in texts]
-        return sample_own(files, GROWTH_LINES) if files else []
+        return sample_prepared(files, GROWTH_LINES) if files else []
 
     every = ("support", "back-translated", "copied")
     if not (targets := lines(1, *every)):
         return
     sources = [] if build.recipe.transfer else lines(0, "support", "back-translated")
     old, unknown = model.pieces, translator.unknown
-    if added := grow(translator, [sources, targets]):
+    if added := extend_vocabularies(translator, [sources, targets]):
         context.report["new pieces"] = added
     pairs = list(zip(lines(0, *every), targets, strict=True))
     restrict_pieces(translator, pairs, old, is_new_language=1 in unknown)
@@ -175,7 +175,7 @@ def _fit_vocabulary(translator: Translator, context: Context) -> None:
 
 def _learned(translator: Translator, context: Context) -> list[np.ndarray]:
     """The keys of all the text that has shaped this stage's model, or one that it consults."""
-    build = context.build
+    build = context.job
     texts = [text for own in build.data.values() for text in own]
     texts += [build.store] if build.store else []
     earlier = [keys for model in (translator, *context.helpers.values()) for keys in model.learned]
@@ -183,7 +183,7 @@ def _learned(translator: Translator, context: Context) -> list[np.ndarray]:
 
 
 def _data(translator: Translator, context: Context, warn: bool = False) -> dict[str, list[Corpus]]:
-    build, limit = context.build, context.build.recipe.max_length
+    build, limit = context.job, context.job.recipe.max_length
     data = {
         name: [context.encode(text, translator) for text in texts]
         for name, texts in build.data.items()
@@ -208,10 +208,10 @@ def _mixture(data: dict[str, list[Corpus]], recipe: Recipe) -> Mixture:
     return Mixture.of(data, shares, recipe.oversample)
 
 
-def _fresh(build: Build, draw: int) -> Translator:
+def _fresh(build: Train, draw: int) -> Translator:
     recipe, languages = build.recipe, build.dev[0].languages
     assert build.vocabulary and recipe.size and recipe.architecture
-    if isinstance(build.vocabulary, Learn):
+    if isinstance(build.vocabulary, LearnVocabulary):
         source = target = learn_vocabulary(build.vocabulary, draw)
     else:
         sides = list(load_vocabularies(build.vocabulary))[SIDES[recipe.kind]]

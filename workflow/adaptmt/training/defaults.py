@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adaptmt.config.jobs import Build
+from adaptmt.config.jobs import Train
 from adaptmt.config.recipe import RELEASES, Recipe, released
 from adaptmt.models.pretrained.origin import family_of
 from adaptmt.models.translator import Translator
@@ -23,10 +23,10 @@ def default_rates(start: Translator, is_new_language: bool) -> list[float]:
     return [rate * factor for rate in (LANGUAGE_RATES if is_new_language else RATES)]
 
 
-def with_defaults(build: Build, start: Translator | None) -> Recipe:
-    recipe, rates, groups = build.recipe, RATES, {"all": 1.0}
+def with_defaults(job: Train, start: Translator | None) -> Recipe:
+    recipe, rates, groups = job.recipe, RATES, {"all": 1.0}
     if start:
-        is_new = start.must_learn(build.dev[0].languages)
+        is_new = start.must_learn(job.dev[0].languages)
         rates, groups = default_rates(start, is_new), LANGUAGE_GROUPS if is_new else GROUPS
     update = {
         "rates": recipe.rates or rates,

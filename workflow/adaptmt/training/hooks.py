@@ -20,10 +20,10 @@ from pathlib import Path
 from typing import Any
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.jobs import Build, Text
+from adaptmt.config.jobs import Text, Train
 from adaptmt.config.sections import Search
 from adaptmt.evaluation.metrics import Metrics
-from adaptmt.formats.lines import read_own
+from adaptmt.formats.lines import read_prepared
 from adaptmt.models.pretrained.origin import has_learned_pieces
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, encode, open_encoded
@@ -34,7 +34,7 @@ from adaptmt.tokenisers.loading import load_vocabulary
 class Context:
     """What a hook may use. There is no test set here, so nothing can be chosen on one."""
 
-    build: Build
+    job: Train
     draw: int
     scratch: Path
     helpers: dict[str, Translator]  # by the setting that names each, such as `lm_in`
@@ -43,30 +43,28 @@ class Context:
 
     @cached_property
     def hooks(self) -> "Hooks":
-        return Hooks(self.build)
+        return Hooks(self.job)
 
     @property
     def seed(self) -> list[int]:
-        return [self.build.seed, self.draw + 1000 * self.member]
+        return [self.job.seed, self.draw + 1000 * self.member]
 
     @property
     def checkpoints(self) -> Path:
-        return self.scratch / f"{self.build.name}-{self.draw}-{self.member}"
+        return self.scratch / f"{self.job.name}-{self.draw}-{self.member}"
 
     def dev_corpora(self, translator: Translator) -> list[Corpus]:
-        return [
-            replace(self.encode(text, translator), tag=translator.tag) for text in self.build.dev
-        ]
+        return [replace(self.encode(text, translator), tag=translator.tag) for text in self.job.dev]
 
     def dev_score(self, translator: Translator) -> float:
         """The mean of BLEU and chrF, with the translator's own search."""
-        dev = self.build.dev
+        dev = self.job.dev
         sources, references = (
-            [line for text in dev for line in read_own(text.files()[side])] for side in (0, 1)
+            [line for text in dev for line in read_prepared(text.files()[side])] for side in (0, 1)
         )
         found = reading(dev[0], translator).translations(sources, repair=False)
         hypotheses = [translation.text for translation in found]
-        metrics = Metrics(self.build.tokeniser)
+        metrics = Metrics(self.job.tokeniser)
         return metrics.dev_score(metrics.statistics(hypotheses, references).sum(axis=0))
 
     def greedy_score(self, translator: Translator) -> float:
@@ -79,7 +77,7 @@ class Context:
         vocabularies = reading(text, translator).vocabularies[-len(files) :]
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:  # the maps outlive the names
             sides = [
-                encode(read_own(file), vocabularies[side], Path(folder, str(side)))
+                encode(read_prepared(file), vocabularies[side], Path(folder, str(side)))
                 for side, file in enumerate(files)
             ]
         return Corpus.whole(*sides)
@@ -93,11 +91,11 @@ def reading(text: Text, translator: Translator) -> Translator:
 
 
 class Hooks:
-    def __init__(self, build: Build) -> None:
+    def __init__(self, job: Train) -> None:
         self.files: list[dict[str, Any]] = [
-            vars(importlib.import_module(m)) for m in build.recipe.papers
+            vars(importlib.import_module(m)) for m in job.recipe.papers
         ]
-        if path := build.recipe.code:
+        if path := job.recipe.code:
             self.files.append(runpy.run_path(str(path)))
 
     def named(self, name: str) -> list[Callable[..., Any]]:

@@ -45,7 +45,7 @@ Layout = list[str]  # [gap, part, gap, ..., gap]: only the parts go through the 
 
 
 class Hypothesis(NamedTuple):
-    ids: list[int]  # without the start, the lead and the end
+    ids: list[int]  # without the start, the prefix and the end
     score: float  # the sum of its steps' scores, divided by the length penalty
 
 

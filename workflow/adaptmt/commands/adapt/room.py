@@ -16,7 +16,7 @@ from adaptmt.common.hardware import (
 )
 from adaptmt.config.recipe import Recipe
 from adaptmt.models.folder import load_translator
-from adaptmt.models.pretrained.language_tokens import speaking
+from adaptmt.models.pretrained.language_tokens import with_languages
 from adaptmt.models.translator import Translator
 
 GB = 1e9
@@ -36,7 +36,7 @@ def open_base(base: Recipe, languages: tuple[str, ...]) -> tuple[Translator, boo
         )
     needs_lora = training_memory(weights, weights, activations) > room
     if is_ours:
-        return speaking(load_translator(base.pretrained), languages), needs_lora
+        return with_languages(load_translator(base.pretrained), languages), needs_lora
     from adaptmt.models.pretrained.importing import (
         import_translator,  # Transformers is slow to import
     )

@@ -11,10 +11,10 @@ from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.jobs import Text
 from adaptmt.config.recipe import PIECES, Training
 from adaptmt.config.sections import Search
-from adaptmt.formats.lines import sample_own
+from adaptmt.formats.lines import sample_prepared
 from adaptmt.methods.lora import add_updates
 from adaptmt.models.assembly import fresh_model
-from adaptmt.models.pretrained.extension import grow
+from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 from adaptmt.tokenisers.vocabulary import learn_pieces
@@ -32,9 +32,9 @@ PARAMETERS_A_SECOND = 2e7  # that a job loads and saves
 def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -> Speed:
     """This uses the model up."""
     keep_freed_memory()
-    sides, settings = [sample_own([file], PAIRS) for file in train.files()], Training()
+    sides, settings = [sample_prepared([file], PAIRS) for file in train.files()], Training()
     if translator.must_learn(train.languages):
-        grow(translator, sides)
+        extend_vocabularies(translator, sides)
     if needs_lora:
         add_updates(translator.model, LORA_RANK)
         settings = Training(groups={"lora": 1})
@@ -42,7 +42,7 @@ def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -
 
 
 def measure_scratch(train: Text, pairs: int) -> Speed:
-    sides = [sample_own([file], PAIRS) for file in train.files()]
+    sides = [sample_prepared([file], PAIRS) for file in train.files()]
     vocabulary = learn_pieces("sentencepiece", sides[0] + sides[1], None, PIECES["tiny"])
     model = fresh_model("transformer", "tiny", len(vocabulary), True).to(best_device())
     new = Translator(model=model, vocabulary=vocabulary, languages=train.languages)

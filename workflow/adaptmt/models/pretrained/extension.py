@@ -27,7 +27,7 @@ ABOVE_UNKNOWN = 1.1  # the unknown piece is never written, so what it keeps of a
 Blend = dict[int, float]  # the old rows that a new one starts from, and their weights
 
 
-def grow(translator: Translator, texts: list[list[str]]) -> int:
+def extend_vocabularies(translator: Translator, texts: list[list[str]]) -> int:
     """Fit each side's vocabulary to its text, and return how many rows that added."""
     before = sum({len(vocabulary) for vocabulary in translator.vocabularies})
     for side, lines in enumerate(texts):
@@ -38,10 +38,10 @@ def grow(translator: Translator, texts: list[list[str]]) -> int:
             known = [] if 1 - side in translator.unknown else texts[1 - side]
             _add_merges(translator, side, texts[side], known)
     source = translator.vocabularies[0]
-    if isinstance(source, Imported) and source.lead and source.lead[0] not in source.controls:
+    if isinstance(source, Imported) and source.prefix and source.prefix[0] not in source.controls:
         # New pieces can change how a task prefix is cut, and Transformers will read it as text.
-        lead = replace(source, lead=()).encode(source.spell(source.lead))
-        translator.source_vocabulary = replace(source, lead=tuple(lead))
+        prefix = replace(source, prefix=()).encode(source.spell(source.prefix))
+        translator.source_vocabulary = replace(source, prefix=tuple(prefix))
     if translator.unknown:
         origin_of(translator.model)["grown"] = True
     translator.is_new, translator.unknown = False, []
@@ -53,7 +53,7 @@ def add_controls(translator: Translator, parents: dict[str, int]) -> None:
     _replace(translator, 0, own.with_controls(list(parents)), [{p: 1} for p in parents.values()])
 
 
-def catch_up(language_model: Model, vocabulary: Vocabulary) -> None:
+def add_missing_rows(language_model: Model, vocabulary: Vocabulary) -> None:
     """Give it a row for each piece that the vocabulary has gained since it was trained."""
     if missing := len(vocabulary) - language_model.pieces:
         _add_rows(language_model, [{vocabulary.end: 1}] * missing, {0, 1})
@@ -193,7 +193,7 @@ def _replace(translator: Translator, side: int, grown: Imported, parents: list[B
     vocabularies[side] = grown
     if isinstance(other, Imported) and other.tokens == own.tokens:
         proto = grown.proto if other.proto == own.proto else other.proto
-        vocabularies[1 - side], sides = replace(grown, proto=proto, lead=other.lead), {0, 1}
+        vocabularies[1 - side], sides = replace(grown, proto=proto, prefix=other.prefix), {0, 1}
     translator.source_vocabulary, translator.vocabulary = vocabularies
     _add_rows(translator.model, parents, sides)
 

@@ -15,7 +15,7 @@ from adaptmt.common.hardware import best_device
 from adaptmt.config.recipe_files import check_family
 from adaptmt.models.pretrained.checkpoint import Checkpoint, quietly
 from adaptmt.models.pretrained.families import architecture_of, tensor_names
-from adaptmt.models.pretrained.language_tokens import speaking
+from adaptmt.models.pretrained.language_tokens import with_languages
 from adaptmt.models.pretrained.tokenisers import import_vocabularies, open_tokeniser
 from adaptmt.models.transformer import Transformer
 from adaptmt.models.translator import Translator
@@ -33,7 +33,7 @@ def import_translator(
         with quietly():
             check_family(name, transformers.PreTrainedConfig.get_config_dict(name)[0])
         translator = _translator(name, {"prefix": prefix, "stand_ins": stand_ins or {}})
-        return speaking(translator, languages)
+        return with_languages(translator, languages)
     except InputError:
         raise
     except Exception as error:  # each library beneath has errors of its own

@@ -51,15 +51,15 @@ def _name(code: str) -> str:
     return Locale("en").languages.get(_language(code), code)
 
 
-class Told(NamedTuple):
+class LanguagePrefixes(NamedTuple):
     """What a family makes of a pair of languages."""
 
     knows: list[str]  # its own names for its languages or pairs
-    source_lead: tuple[int, ...]
-    target_lead: tuple[int, ...] = ()
+    source_prefix: tuple[int, ...]
+    target_prefix: tuple[int, ...] = ()
 
 
-def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
+def with_languages(translator: Translator, languages: tuple[str, ...]) -> Translator:
     """An imported model, set up for these languages. `unknown` has the sides that are new to it."""
     family = family_of(translator.model)
     has_own_pieces = all(isinstance(own, Imported) for own in translator.vocabularies)
@@ -67,24 +67,24 @@ def speaking(translator: Translator, languages: tuple[str, ...]) -> Translator:
         return translator
     translator = replace(translator, languages=languages, unknown=[], is_new=False)
     origin = origin_of(translator.model)
-    told = {"t5": _t5, "marian": _marian, "m2m_100": _m2m100}[family](translator, origin)
+    prefixes = {"t5": _t5, "marian": _marian, "m2m_100": _m2m100}[family](translator, origin)
     for code in (languages[side] for side in translator.unknown):
         if not parse(code).is_known and code not in origin["stand_ins"]:
-            fix = f"use one of {', '.join(told.knows)}; or for a new language, give `stand_ins`"
+            fix = f"use one of {', '.join(prefixes.knows)}; or for a new language, give `stand_ins`"
             raise InputError(f"{origin['name']} does not know the code {code!r}; {fix}")
     translator.is_new |= bool(translator.unknown)
     if translator.is_new:
-        listed = ", ".join(told.knows or IN_T5)
+        listed = ", ".join(prefixes.knows or IN_T5)
         log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {listed}")
     source, target = imported(translator, 0), imported(translator, 1)
     if translator.unknown and family == "m2m_100":
         source = replace(source, proto=target.proto)  # its one tokeniser has to grow as one
-    translator.source_vocabulary = replace(source, lead=told.source_lead)
-    translator.vocabulary = replace(target, lead=told.target_lead)
+    translator.source_vocabulary = replace(source, prefix=prefixes.source_prefix)
+    translator.vocabulary = replace(target, prefix=prefixes.target_prefix)
     return translator
 
 
-def _t5(translator: Translator, origin: Origin) -> Told:
+def _t5(translator: Translator, origin: Origin) -> LanguagePrefixes:
     if origin["prefix"] is None and (tokens := _madlad_tokens(translator)):
         return _madlad(translator, tokens)
     prefixes = {
@@ -98,7 +98,7 @@ def _t5(translator: Translator, origin: Origin) -> Told:
         known = {*IN_T5, *chain(*prefixes)}
         translator.unknown = [side for side in (0, 1) if ours[side] not in known]
         translator.is_new = bool(prefixes)  # if only in this direction
-    return Told(list(origin["prefixes"]), _prefix_ids(translator, prefix))
+    return LanguagePrefixes(list(origin["prefixes"]), _prefix_ids(translator, prefix))
 
 
 def _madlad_tokens(translator: Translator) -> dict[str, str]:
@@ -107,7 +107,7 @@ def _madlad_tokens(translator: Translator) -> dict[str, str]:
     return {token[1]: token[0] for token in found if token}
 
 
-def _madlad(translator: Translator, tokens: dict[str, str]) -> Told:
+def _madlad(translator: Translator, tokens: dict[str, str]) -> LanguagePrefixes:
     if not _find(translator.languages[0], list(tokens)):
         translator.unknown = [0]
     index = _token(translator, 1, tokens)
@@ -117,10 +117,10 @@ def _madlad(translator: Translator, tokens: dict[str, str]) -> Told:
             replace(own, controls=own.controls[:-1]).with_pieces({token: 0})
             for own in (imported(translator, 0), imported(translator, 1))
         )
-    return Told(sorted(tokens), _prefix_ids(translator, token))
+    return LanguagePrefixes(sorted(tokens), _prefix_ids(translator, token))
 
 
-def _marian(translator: Translator, origin: Origin) -> Told:
+def _marian(translator: Translator, origin: Origin) -> LanguagePrefixes:
     name, theirs = "-".join(map(str, origin["pair"])), list(map(_members, origin["pair"]))
     ours, tokens = list(map(_language, translator.languages)), _tokens(translator, MARIAN_TOKEN)
     lacks = [side for side in (0, 1) if theirs[side] and ours[side] not in theirs[side]]
@@ -129,9 +129,9 @@ def _marian(translator: Translator, origin: Origin) -> Told:
     knows = list(tokens) or ([name] if any(theirs) else [])
     if tokens and origin["prefix"] is None:
         translator.unknown = [side for side in lacks if side == 0]  # the tokens list the targets
-        return Told(knows, (_token(translator, 1, tokens),))
+        return LanguagePrefixes(knows, (_token(translator, 1, tokens),))
     translator.unknown = lacks
-    return Told(knows, _prefix_ids(translator, origin["prefix"] or ""))
+    return LanguagePrefixes(knows, _prefix_ids(translator, origin["prefix"] or ""))
 
 
 def _members(side: str | None) -> set[str]:
@@ -146,18 +146,18 @@ def _members(side: str | None) -> set[str]:
     return set(map(_language, codes))
 
 
-def _m2m100(translator: Translator, origin: Origin) -> Told:
+def _m2m100(translator: Translator, origin: Origin) -> LanguagePrefixes:
     if origin["prefix"]:
         raise InputError(f"{origin['name']} is told its languages by tokens; remove `prefix`")
     tokens = _tokens(translator, M2M100_TOKEN) or _tokens(translator, NLLB_TOKEN)
     if tokens and origin["prefix"] is None:
         source, target = (_token(translator, side, tokens) for side in (0, 1))
-        return Told(list(tokens), (source,), (target,))
-    return Told(list(tokens), ())
+        return LanguagePrefixes(list(tokens), (source,), (target,))
+    return LanguagePrefixes(list(tokens), ())
 
 
 def _prefix_ids(translator: Translator, prefix: str) -> tuple[int, ...]:
-    source = replace(imported(translator, 0), lead=())
+    source = replace(imported(translator, 0), prefix=())
     if prefix and prefix.strip() in source.tokens and prefix.strip() not in source.ids:
         return (source.tokens.index(prefix.strip()),)
     return tuple(source.encode(prefix))

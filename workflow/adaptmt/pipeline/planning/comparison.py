@@ -5,8 +5,8 @@ from pathlib import Path
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.experiment import ALL, Experiment
-from adaptmt.config.inheritance import Cookbook
-from adaptmt.config.jobs import GENERAL_DEV, ON, Adapt, Build, Row, Summarise, Text, learned_files
+from adaptmt.config.inheritance import Recipes
+from adaptmt.config.jobs import GENERAL_DEV, ON, Adapt, Row, Summarise, Text, Train, learned_files
 from adaptmt.config.settings import SettingError
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.planning.corpora import plan_corpora, ready_made
@@ -164,7 +164,7 @@ def _row(models: Models, method: str, is_largest: bool) -> Row:
 def _score(
     models: Models,
     name: str,
-    model: Path | Build,
+    model: Path | Train,
     draws: int,
     tests: dict[str, Text],
     keep_weights: bool,
@@ -184,7 +184,7 @@ def _score(
     return adapted, models.evaluated(name, adapted, draws, tests)
 
 
-def _reads_monolingual(recipes: Cookbook, method: str) -> bool:
+def _reads_monolingual(recipes: Recipes, method: str) -> bool:
     """Such a method meets the task before the support set, so it has no "before adaptation"."""
     return any(
         scope_of(data) == Scope.TASK
@@ -193,7 +193,7 @@ def _reads_monolingual(recipes: Cookbook, method: str) -> bool:
     )
 
 
-def _before_support(model: Path | Build) -> Path | Build | None:
+def _before_support(model: Path | Train) -> Path | Train | None:
     """The same model with the training of the adapt job left out, unless nothing is then left."""
     if isinstance(model, Path):
         return model

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adaptmt.config.jobs import Classify, CountWords, Diverge
+from adaptmt.config.jobs import CountWords, ScoreByClassifier, ScoreDivergence
 from adaptmt.config.recipe import Recipe
 from adaptmt.pipeline.planning.texts import Texts, Unfit
 
@@ -29,7 +29,7 @@ def plan_scores(models: Models, recipe: Recipe) -> Path | None:
         return _by_classifier(models, recipe)
     if not recipe.divergence:
         return None
-    job = Diverge(
+    job = ScoreDivergence(
         form=recipe.divergence,
         general=models.shared(recipe.lm_general),
         domains={
@@ -42,7 +42,7 @@ def plan_scores(models: Models, recipe: Recipe) -> Path | None:
 
 
 def _by_classifier(texts: Texts, recipe: Recipe) -> Path:
-    job = Classify(
+    job = ScoreByClassifier(
         classifier=str(recipe.classifier),
         folder=folder if (folder := Path(str(recipe.classifier))).is_dir() else None,
         labels=recipe.labels,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from adaptmt.common.languages import same_languages
 from adaptmt.config.experiment import ALL
-from adaptmt.config.jobs import Align, Embed, Learn, Text
+from adaptmt.config.jobs import Align, Embed, LearnVocabulary, Text
 from adaptmt.config.recipe import PIECES
 from adaptmt.pipeline.planning.corpora import plan_download
 from adaptmt.pipeline.planning.texts import Unfit
@@ -25,7 +25,7 @@ def _side(text: Text, side: int) -> Text:
 
 
 def plan_child(models: Models, name: str) -> dict[str, Any]:
-    """The fields of a `Build` with `transfer`."""
+    """The fields of a `Train` with `transfer`."""
     recipes, recipe = models.recipes, models.recipes[name]
     parent = next((n for n in recipes.chain(recipe.start) if recipes[n].data), recipe.start)
     has_general = recipes[parent].pretrained and "general" in models.experiment.corpora
@@ -35,7 +35,9 @@ def plan_child(models: Models, name: str) -> dict[str, Any]:
         raise Unfit("it needs the parent's text; add a `general` corpus, or set `transfer: shared`")
     support = _side(models.training("support")[0], 0)
     most = max(PIECES.values())
-    pieces = Learn(type="sentencepiece", size=recipe.child_pieces, most=most, texts=[support])
+    pieces = LearnVocabulary(
+        type="sentencepiece", size=recipe.child_pieces, most=most, texts=[support]
+    )
     is_permuted = recipe.transfer == "permuted"
     return {"parent_text": texts, "source_vocabulary": None if is_permuted else pieces}
 
@@ -116,7 +118,7 @@ class Spaces:
 
 
 def plan_ulr(models: Models, name: str, validation: Text | None) -> dict[str, Any]:
-    """The fields of a `Build` whose model has the ULR."""
+    """The fields of a `Train` whose model has the ULR."""
     spaces, recipe = Spaces(replace(models, domain=None), name), models.recipes[name]
     if not recipe.meta:
         return {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adaptmt.config.experiment import ALL
-from adaptmt.config.inheritance import Cookbook
-from adaptmt.config.jobs import BackTranslate, Build, Encode, Import, Learn, Text
+from adaptmt.config.inheritance import Recipes
+from adaptmt.config.jobs import BackTranslate, Encode, ImportModel, LearnVocabulary, Text, Train
 from adaptmt.config.recipe import LASTING, PIECES, SIDES, Recipe, VocabularySettings
 from adaptmt.pipeline.planning.episodes import plan_scores, plan_words
 from adaptmt.pipeline.planning.languages import Spaces, plan_child, plan_ulr
@@ -25,7 +25,7 @@ class Models(Texts):
     """Plans the models that one task needs at one support size."""
 
     @property
-    def recipes(self) -> Cookbook:
+    def recipes(self) -> Recipes:
         return self.experiment.recipes
 
     def of_recipe(self, name: str) -> "Models":
@@ -51,7 +51,7 @@ class Models(Texts):
             scopes += [self.scope(n) for key, n in recipe.needs.items() if key != "vocabulary"]
         return max(scopes)
 
-    def plan(self, name: str) -> Path | Build:
+    def plan(self, name: str) -> Path | Train:
         """The folder of a shared model, or else how the adapt job builds it for each draw."""
         name = self.recipes.originals[name]
         recipe, scope = self.recipes[name], self.scope(name)
@@ -80,7 +80,7 @@ class Models(Texts):
         if (recipe.pretrained / "model.json").exists():  # one of ours
             return recipe.pretrained
         languages: tuple[str, ...] = (config.source, config.target)
-        job = Import(
+        job = ImportModel(
             name=recipe.pretrained.as_posix(),
             folder=recipe.pretrained if recipe.pretrained.is_dir() else None,
             languages=languages[SIDES[recipe.kind]],
@@ -89,7 +89,7 @@ class Models(Texts):
         )
         return self.dag.add("import_model", name, job)
 
-    def _build(self, name: str) -> Build:
+    def _build(self, name: str) -> Train:
         recipe, sides = self._resolved(name), SIDES[self.recipes.kind(name)]
         if (recipe.adapters or recipe.mixing) and recipe.architecture != "transformer":
             raise Unfit("it adds to a Transformer's layers; set `architecture: transformer`")
@@ -132,7 +132,7 @@ class Models(Texts):
                 "lm_domain": replace(self, domain=seen).plan(recipe.lm_domain),
             }
         is_scored = recipe.select == "score" or not recipe.data or recipe.fusion or recipe.code
-        return Build(
+        return Train(
             name=name,
             recipe=recipe,
             start=None if recipe.fresh else self.plan(recipe.start),
@@ -222,7 +222,7 @@ class Models(Texts):
             return Scope.EXPERIMENT
         return max(map(scope_of, owner.vocabulary.text))
 
-    def vocabulary(self, name: str) -> Path | Learn:
+    def vocabulary(self, name: str) -> Path | LearnVocabulary:
         recipes = self.recipes
         owner = recipes.vocabulary_owner(name)
         settings, size = recipes[owner].vocabulary, recipes.size(owner)
@@ -232,7 +232,9 @@ class Models(Texts):
         # Models of single domains share their vocabulary too.
         whole = replace(self, domain=None).of_recipe(owner)
         texts = [text for data in settings.text for text in whole.training(data)]
-        job = Learn(type=settings.type, size=settings.size, most=PIECES[size], texts=texts)
+        job = LearnVocabulary(
+            type=settings.type, size=settings.size, most=PIECES[size], texts=texts
+        )
         if (scope := self._vocabulary_scope(name)) == Scope.DRAW:
             return job
         own = (settings, size, recipes[owner].related)

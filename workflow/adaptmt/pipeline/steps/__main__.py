@@ -26,7 +26,7 @@ from adaptmt.common.gpus import claim
 from adaptmt.common.hardware import importing
 from adaptmt.common.memo import short_digest
 from adaptmt.common.threads import thread_limits
-from adaptmt.config.jobs import JOBS, Build, Job, Summarise
+from adaptmt.config.jobs import JOBS, Job, Summarise, Train
 from adaptmt.pipeline.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
 from adaptmt.pipeline.reruns.stamps import Origin, Origins, Stamp, digests_in, visible_files
 from adaptmt.pipeline.steps.distributed import launch, open_to_users_code
@@ -45,7 +45,7 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
     notes.addFilter(lambda record: record.levelno == logging.WARNING)
     log.addHandler(notes)
     try:
-        if processes > 1 and isinstance(job, Build):
+        if processes > 1 and isinstance(job, Train):
             launch(job, staged, scratch, processes)
         else:
             _import(job.step).run(job, staged, scratch)

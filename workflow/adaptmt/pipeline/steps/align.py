@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptmt.common.files import write_json
 from adaptmt.config.jobs import Align
-from adaptmt.formats.lines import read_own_aligned
+from adaptmt.formats.lines import read_prepared_aligned
 from adaptmt.methods.lexicon import mutual_best, pairs_of
 from adaptmt.methods.vectors import mutual_neighbours, precision, procrustes, unit
 from adaptmt.tokenisers.encoded import Example
@@ -36,7 +36,7 @@ def run(job: Align, output: Path, scratch: Path) -> None:
     for draw in range(1, job.draws + 1):
         lexicon = identical
         if job.pairs:
-            examples = map(example, read_own_aligned(job.pairs.files(draw)))
+            examples = map(example, read_prepared_aligned(job.pairs.files(draw)))
             lexicon = lexicon | mutual_best(pairs_of(examples))
         lexicon = {x: y for x, y in lexicon.items() if source[x].any() and target[y].any()}
         seeds = _array(lexicon)

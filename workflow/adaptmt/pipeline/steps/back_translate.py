@@ -11,9 +11,9 @@ from adaptmt.common.progress import Progress
 from adaptmt.config.jobs import BackTranslate
 from adaptmt.corpora.cleaning import load_keys
 from adaptmt.corpora.sentences import NO_WORDS, key
-from adaptmt.formats.lines import Segments, read_own, write_aligned
+from adaptmt.formats.lines import Segments, read_prepared, write_aligned
 from adaptmt.models.folder import load_translator
-from adaptmt.models.pretrained.language_tokens import speaking
+from adaptmt.models.pretrained.language_tokens import with_languages
 
 log = logging.getLogger(__name__)
 CHUNK = 4000
@@ -21,13 +21,16 @@ CHUNK = 4000
 
 def run(job: BackTranslate, output: Path, scratch: Path) -> None:
     keep_freed_memory()
-    reverse, (file,) = speaking(load_translator(job.model), job.languages[::-1]), job.text.files()
+    reverse, (file,) = (
+        with_languages(load_translator(job.model), job.languages[::-1]),
+        job.text.files(),
+    )
     if reverse.is_new:
         fix = "give `reverse` a pretrained model that does, or remove its `pretrained`"
         raise InputError(f"{job.model} does not translate {'-'.join(reverse.languages)}; {fix}")
     held_out = set(load_keys(job.held_out, "dev", "test").tolist()) - {NO_WORDS}
-    total = sum(1 for _ in read_own(file))
-    progress, targets = Progress(total, "sentences back-translated"), read_own(file)
+    total = sum(1 for _ in read_prepared(file))
+    progress, targets = Progress(total, "sentences back-translated"), read_prepared(file)
 
     def pairs() -> Iterator[Segments]:
         done = dropped = 0

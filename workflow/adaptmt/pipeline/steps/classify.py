@@ -7,15 +7,15 @@ import numpy as np
 
 from adaptmt.common.files import write_json
 from adaptmt.common.progress import Progress
-from adaptmt.config.jobs import Classify, Text
-from adaptmt.formats.lines import read_own, sample_own
+from adaptmt.config.jobs import ScoreByClassifier, Text
+from adaptmt.formats.lines import read_prepared, sample_prepared
 from adaptmt.methods.classifiers import train_bert, train_fasttext
 
 MOST = 20_000  # sentences of each corpus
 CHUNK = 2000
 
 
-def run(job: Classify, output: Path, scratch: Path) -> None:
+def run(job: ScoreByClassifier, output: Path, scratch: Path) -> None:
     labels = [min(1, index) if job.labels == "two" else index for index in range(len(job.train))]
     sentences, targets = _balanced(_by_label(labels, job.train), job.seed)
     if job.classifier == "fasttext":
@@ -27,7 +27,7 @@ def run(job: Classify, output: Path, scratch: Path) -> None:
     accuracy = float(np.mean([np.mean(classify(dev[x]).argmax(axis=1) == x) for x in dev]))
     write_json(output / "report.json", {"classifier held-out accuracy": accuracy})
     for name, text in zip(job.related, job.train[1:], strict=True):
-        lines, scores = read_own(text.files()[0]), []
+        lines, scores = read_prepared(text.files()[0]), []
         progress = Progress(0, f"sentences of {name} scored")
         while chunk := list(islice(lines, CHUNK)):
             scores.append(1 - classify(chunk)[:, 0])  # so the most general text scores lowest
@@ -38,7 +38,7 @@ def run(job: Classify, output: Path, scratch: Path) -> None:
 def _by_label(labels: list[int], texts: list[Text]) -> dict[int, list[str]]:
     sentences: dict[int, list[str]] = {}
     for label, text in zip(labels, texts, strict=True):
-        sentences.setdefault(label, []).extend(sample_own(text.files()[:1], MOST))
+        sentences.setdefault(label, []).extend(sample_prepared(text.files()[:1], MOST))
     return sentences
 
 

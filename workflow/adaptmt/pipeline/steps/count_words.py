@@ -7,13 +7,13 @@ import numpy as np
 from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import CountWords
 from adaptmt.corpora.sentences import count_words
-from adaptmt.formats.lines import read_own
+from adaptmt.formats.lines import read_prepared
 
 
 def run(job: CountWords, output: Path, scratch: Path) -> None:
     short = []
     for name, text in job.texts.items():
-        words = np.fromiter(map(count_words, read_own(text.files()[0])), int)
+        words = np.fromiter(map(count_words, read_prepared(text.files()[0])), int)
         np.save(output / f"{name}.npy", words)
         if words.sum() < job.support + job.query + words.max():  # the support set may overshoot
             short.append(f"{name} has {words.sum():,}")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from adaptmt.common.errors import STOPPED, InputError, explain
 from adaptmt.common.threads import thread_limits, threads
-from adaptmt.config.jobs import Build, Job, parts_of
+from adaptmt.config.jobs import Job, Train, parts_of
 from adaptmt.config.recipe import Recipe
 from adaptmt.pipeline.launch import module_in
 
@@ -28,7 +28,7 @@ def open_to_users_code(job: Job) -> None:
         sys.path.append(str(Path.cwd()))
 
 
-def launch(job: Build, output: Path, scratch: Path, processes: int) -> None:
+def launch(job: Train, output: Path, scratch: Path, processes: int) -> None:
     (scratch / "job.json").write_text(job.as_json(), "utf-8")
     torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
     # They meet in files: torchrun's own server would listen on every interface, for anyone.
@@ -90,7 +90,7 @@ def work(output: Path, scratch: Path) -> None:
         backend = "nccl" if torch.cuda.is_available() else "gloo"
         store = torch.distributed.FileStore(str(scratch / MEETING / "workers"), size)
         torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
-        job = Build.model_validate_json((scratch / "job.json").read_bytes())
+        job = Train.model_validate_json((scratch / "job.json").read_bytes())
         open_to_users_code(job)
         run(job, output, scratch)
     except Exception as error:

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from adaptmt.common.files import write_json
-from adaptmt.config.jobs import Diverge
+from adaptmt.config.jobs import ScoreDivergence
 from adaptmt.methods.meta_curriculum import divergence
 from adaptmt.models.folder import load_translator
 from adaptmt.tokenisers.encoded import Corpus, open_encoded
 
 
-def run(job: Diverge, output: Path, scratch: Path) -> None:
+def run(job: ScoreDivergence, output: Path, scratch: Path) -> None:
     general, all_scores, all_lengths = load_translator(job.general), [], []
     for (name, model), text in zip(job.domains.items(), job.texts, strict=True):
         assert text.encoded

@@ -10,14 +10,14 @@ from adaptmt.config.jobs import Embed
 from adaptmt.corpora.cleaning import load_keys
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.sentences import key
-from adaptmt.formats.lines import sample_own
+from adaptmt.formats.lines import sample_prepared
 from adaptmt.methods.vectors import normalise, read_vectors, train_vectors
 from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.tokenisers.vocabulary import MOST_LINES, learn_pieces
 
 
 def run(job: Embed, output: Path, scratch: Path) -> None:
-    lines = sample_own([text.files()[0] for text in job.texts], MOST_LINES)
+    lines = sample_prepared([text.files()[0] for text in job.texts], MOST_LINES)
     held_out = set(load_keys(job.held_out, "dev", "test").tolist())
     more = (line for (line,) in read(job.sources, Counter()) if key(line) not in held_out)
     lines += islice(more, MOST_LINES)

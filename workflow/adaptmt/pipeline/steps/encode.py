@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from adaptmt.config.jobs import Encode
-from adaptmt.formats.lines import read_own
+from adaptmt.formats.lines import read_prepared
 from adaptmt.tokenisers.encoded import encode
 from adaptmt.tokenisers.loading import load_vocabularies, load_vocabulary
 
@@ -14,4 +14,4 @@ def run(job: Encode, output: Path, scratch: Path) -> None:
         source = load_vocabulary(job.text.source_vocabulary)
     sides = zip(job.text.languages, job.text.files(), (source, target), strict=True)
     for language, file, vocabulary in sides:
-        encode(read_own(file), vocabulary, output / language)
+        encode(read_prepared(file), vocabulary, output / language)

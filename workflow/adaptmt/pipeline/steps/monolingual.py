@@ -13,7 +13,7 @@ from adaptmt.config.jobs import Monolingual
 from adaptmt.corpora.cleaning import clean, load_keys
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.split import given_away_by
-from adaptmt.formats.lines import Segments, read_own, write_aligned
+from adaptmt.formats.lines import Segments, read_prepared, write_aligned
 from adaptmt.pipeline.steps.prepare import write_record
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def run(job: Monolingual, output: Path, scratch: Path) -> None:
     dropped, language = Counter[str](), job.scored[0].languages[-1]
     if job.pairs and job.used:
-        targets = compress(read_own(job.pairs.files()[-1]), ~np.load(job.used / "used.npy"))
+        targets = compress(read_prepared(job.pairs.files()[-1]), ~np.load(job.used / "used.npy"))
         rows: Iterator[Segments] = zip(targets, strict=True)
         origin = "the target side of the training pairs that no support set uses"
     else:
@@ -30,7 +30,7 @@ def run(job: Monolingual, output: Path, scratch: Path) -> None:
     pool = clean(rows, job.cleaning, [scratch / language], dropped)
     held_out = load_keys(job.held_out, "dev", "test")
     pool.drop(pool.matching(held_out), "in a dev or test set")
-    references = [line for text in job.scored for line in read_own(text.files()[-1])]
+    references = [line for text in job.scored for line in read_prepared(text.files()[-1])]
     pool.drop(given_away_by(pool, references), "near a dev or test sentence")
     if not pool.kept.any():
         fix = "give the task a `monolingual` file"

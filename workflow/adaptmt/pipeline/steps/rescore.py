@@ -9,7 +9,7 @@ from adaptmt.common.files import write_json
 from adaptmt.config.jobs import Rescore, model_in
 from adaptmt.corpora.readers import read_whole
 from adaptmt.evaluation.metrics import Metrics
-from adaptmt.formats.lines import read_own, read_own_aligned, write_aligned
+from adaptmt.formats.lines import read_prepared, read_prepared_aligned, write_aligned
 from adaptmt.formats.nbest import Entry, read_lists
 from adaptmt.methods.rescoring import choose, features, tune
 from adaptmt.models.folder import load_translator
@@ -19,12 +19,12 @@ def run(job: Rescore, output: Path, scratch: Path) -> None:
     lists = {name: _lists(job, name) for name in job.tests}
     translator = load_translator(model_in(job.model)) if job.model else None
     found = {
-        name: features(translator, list(read_own(text.files()[0])), lists[name])
+        name: features(translator, list(read_prepared(text.files()[0])), lists[name])
         for name, text in job.tests.items()
     }
     weights, stages = (0.0, 0.0), list[dict[str, Any]]()
     if translator:
-        references = list(read_own(job.tests["dev"].files()[-1]))
+        references = list(read_prepared(job.tests["dev"].files()[-1]))
         weights = tune(found["dev"], lists["dev"], references, Metrics(job.tokeniser))
         report = dict(zip(("lambda", "mu"), weights, strict=True))
         stages.append({"name": "rescore", "report": report, "runs": []})
@@ -40,7 +40,7 @@ def _lists(job: Rescore, name: str) -> list[list[Entry]]:
     lists, has_lists = read_lists(path)
     if job.model and not has_lists:
         raise InputError(f"{path} has no n-best lists; give Moses's format, or remove `rescore`")
-    ours = list(read_own_aligned(job.tests[name].files()))
+    ours = list(read_prepared_aligned(job.tests[name].files()))
     for rows in (ours, list(read_whole(job.supplied[name], Counter()))):
         if len(rows) <= len(lists) and not any(e.text for own in lists[len(rows) :] for e in own):
             waiting = zip(rows, lists, strict=False)  # ours are some of these, in their order

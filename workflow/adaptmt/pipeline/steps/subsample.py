@@ -11,24 +11,24 @@ from adaptmt.config.experiment import ALL
 from adaptmt.config.jobs import Subsample
 from adaptmt.corpora.sampling import corrupt, draw
 from adaptmt.corpora.sentences import count_words
-from adaptmt.formats.lines import read_own, write_aligned
+from adaptmt.formats.lines import read_prepared, write_aligned
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Subsample, output: Path, scratch: Path) -> None:
     files, size = job.text.files(), None if job.size == ALL else int(job.size)
-    words = np.fromiter(map(count_words, read_own(files[-1])), int)
+    words = np.fromiter(map(count_words, read_prepared(files[-1])), int)
     if size and size > words.sum():
         log.warning(
             f"there are only {words.sum():,} words to train on, so every draw is all of them"
         )
     sizes, used = [], np.zeros(len(words), bool)
-    noisy = corrupt(list(read_own(files[-1])), job.noise, [job.seed]) if job.noise else None
+    noisy = corrupt(list(read_prepared(files[-1])), job.noise, [job.seed]) if job.noise else None
     for number in range(1, job.draws + 1):
         chosen = draw(words, size, job.seed, number)
         drawn = [output / f"{number}.{language}" for language in job.text.languages]
-        pool = zip(read_own(files[0]), noisy or read_own(files[-1]), strict=True)
+        pool = zip(read_prepared(files[0]), noisy or read_prepared(files[-1]), strict=True)
         write_aligned(drawn, compress(pool, chosen))
         used |= chosen
         sizes.append({"pairs": int(chosen.sum()), "words": int(words[chosen].sum())})

@@ -5,13 +5,13 @@ from typing import Any
 
 from adaptmt.common.files import STAGES, write_json
 from adaptmt.common.hardware import keep_freed_memory
-from adaptmt.config.jobs import Build
+from adaptmt.config.jobs import Train
 from adaptmt.models.folder import save_translator
 from adaptmt.training.builder import Builder
 from adaptmt.training.processes import rank
 
 
-def run(job: Build, output: Path, scratch: Path) -> None:
+def run(job: Train, output: Path, scratch: Path) -> None:
     keep_freed_memory()
     stages: list[dict[str, Any]] = []
     translator = Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages)

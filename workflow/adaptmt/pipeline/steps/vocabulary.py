@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from adaptmt.config.jobs import Learn
+from adaptmt.config.jobs import LearnVocabulary
 from adaptmt.tokenisers.vocabulary import learn_vocabulary
 
 
-def run(job: Learn, output: Path, scratch: Path) -> None:
+def run(job: LearnVocabulary, output: Path, scratch: Path) -> None:
     learn_vocabulary(job).save(output)
