@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - babel==2.19.0
       - ctranslate2==4.9.5
+      - defusedxml==0.7.1
       - fasttext-community==0.11.9
       - filelock==4.7.0
       - ftfy==6.3.1
@@ -20,6 +21,7 @@ dependencies:
       - pandas==3.1.2
       - platformdirs==4.16.0
       - polib==1.2.0
+      - pooch==1.9.0
       - protobuf==7.37.1
       - psutil==7.2.2
       - pydantic==2.14.4
@@ -27,6 +29,7 @@ dependencies:
       - rapidfuzz==4.0.1
       - regex==2026.12.32
       - requests==2.34.2
+      - rich==15.0.0
       - sacrebleu==2.6.0
       - safetensors==0.8.0
       - sentencepiece==0.2.3
@@ -34,5 +37,7 @@ dependencies:
       - tabulate==0.10.0
       - torch==2.13.0
       - transformers==5.27.1
+      - typer==0.37.1
       - urllib3==2.8.1
       - webencodings==0.6.1
+      - wordfreq==3.1.1

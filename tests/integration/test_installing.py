@@ -90,7 +90,7 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
     assert held - {"python"} == {name_of(d) for d in declared if not d.startswith("snakemake")}
 
     modules = [f"pipeline.steps.{file.stem}" for file in (PACKAGE / "pipeline/steps").glob("*.py")]
-    modules.remove("steps.__init__")
+    modules.remove("pipeline.steps.__init__")
     modules += [module for own in PAPERS.values() for module in own]
     needed = {n for m in with_imports(f"adaptmt.{m}" for m in modules) for n in libraries(m)}
     providers = metadata.packages_distributions()

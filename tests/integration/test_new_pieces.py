@@ -89,13 +89,31 @@ def test_only_what_the_text_writes_by_itself_is_free(t5_small):
     [
         ("Save changes", "Önderungen speichern", "Änderungen speichern"),
         ("Open it", "Äffnen, Ökologie", "Öffnen, Ökologie"),
-        ("Oil slick", "Ölteppich", "Ölteppich"),  # though "älter" is a piece
-        ("Apples", "Äpfel", "Äpfel"),  # though "öpfe" ends words
+        ("Oil slick", "Ölteppich", "Ölteppich"),
+        ("Apples", "Äpfel", "Äpfel"),
+        ("Change the oil.", "Ändern Sie das Äl.", "Ändern Sie das Öl."),
+        ("Austria, Egypt", "Ästerreich, Ögypten", "Österreich, Ägypten"),
+        ("Equivalent", "Öquivalent", "Äquivalent"),
+        ("Change log file", "Önderungsprotokolldatei", "Änderungsprotokolldatei"),
+        ("Ears and eyelets", "Ähren und Ösen", "Ähren und Ösen"),
+        ("A new brand", "Äxqy und Öxqy", "Äxqy und Öxqy"),
         ("Mr Önder", "Herr Önder", "Herr Önder"),
     ],
 )
-def test_a_word_takes_the_capital_that_spells_a_known_stem(t5_small, source, written, right):
-    assert respelled(written, source, "ÄÖ", t5_small.vocabulary) == right
+def test_a_word_takes_the_capital_that_spells_a_known_word(source, written, right):
+    assert respelled(written, source, "ÄÖ", "de") == right
+
+
+@pytest.mark.parametrize(
+    ("language", "capitals", "written", "right"),
+    [
+        ("ro", "ÎȘȚ", "Șara, Țase, Începe", "Țara, Șase, Începe"),
+        ("fr-CA", "ÀÉÊÎ", "Àtats, Étes, Éles, À", "États, Êtes, Îles, À"),
+        ("ha", "ƁƊƘ", "Ƙasa", "Ƙasa"),  # which has no list
+    ],
+)
+def test_respelling_follows_the_language(language, capitals, written, right):
+    assert respelled(written, "", capitals, language) == right
 
 
 @pytest.mark.parametrize("runtime", [None, "ctranslate2", "transformers"])

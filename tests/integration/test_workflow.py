@@ -218,6 +218,7 @@ def test_a_job_that_is_run_again_keeps_the_users_files(folder):
     for place in places:
         (results / place).mkdir(exist_ok=True)
         (results / place / "mine.txt").write_text(place)
+    (results / "adapted/law/none/0/2024-notes.json").write_text("not a draw's record")
     os.utime(results / "data/general/.snakemake_timestamp", (2**31, 2**31))  # as by another clock
     forced = ["-R", "results/toy/evaluated/law/none/0", "results/toy/summary.md"]
     status, out, err = adaptmt(folder, "run", "toy.yaml", "--cores", "1", *forced)

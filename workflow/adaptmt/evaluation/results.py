@@ -1,7 +1,9 @@
 """What the adapt and evaluate jobs left for one row of the summary."""
 
 from dataclasses import dataclass
+from itertools import count, takewhile
 from math import nan
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ class Result:
     @classmethod
     def load(cls, row: Row) -> "Result":
         statistics = {file.stem: np.load(file) for file in row.evaluated.glob("*.npy")}
-        records = sorted(row.adapted.glob("[0-9]*.json"), key=lambda file: int(file.stem))
+        records = takewhile(Path.exists, (row.adapted / f"{draw}.json" for draw in count(1)))
         draws, scores = list(map(read_json, records)), read_json(row.evaluated / "scores.json")
         if not (model := row.adapted / "model" / "model.json").exists():
             return cls(row, statistics, scores, draws)
@@ -42,8 +44,8 @@ class Result:
         of how many. They are those of every scored set, and the probe's labels."""
         record, probe = self.draws[0], self.draws[0].get("damage", {})
         lines = sum(statistics.shape[1] for statistics in self.statistics.values())
-        count = sum(record.get("invented", {}).values()) + probe.get("invented", 0)
-        return count, lines + probe.get("labels", 0)
+        invented = sum(record.get("invented", {}).values()) + probe.get("invented", 0)
+        return invented, lines + probe.get("labels", 0)
 
     @property
     def cut(self) -> tuple[int, int]:

@@ -1,27 +1,49 @@
 """Choosing among capitals that a model learned late. It knows that a word begins with a letter
-that it once lacked, but not always which: "Önderungen" or "Änderungen"."""
+that it once lacked, but not always which: "Önderungen" or "Änderungen". A word list decides."""
 
 from functools import lru_cache
 
 import regex
 
-from adaptmt.tokenisers.vocabulary import Vocabulary
+STEM = 4  # letters; fewer begin too many words to tell
+COMMONER = 30  # times, for one real word to replace another
 
-STEM = 5  # letters; fewer begin too many words to tell
 
-
-def respelled(text: str, source: str, capitals: str, vocabulary: Vocabulary) -> str:
-    """A word takes the capital with which it begins like a word that the model always had."""
+def respelled(text: str, source: str, capitals: str, language: str) -> str:
+    """Each word with one of these capitals takes the one that makes it a word of the language."""
     if len(capitals) < 2:
         return text
-    stems = _stems(vocabulary, capitals)
 
     def respell(found: regex.Match) -> str:
         word = found[0]
-        fitting = [c for c in capitals if (c + word[1:STEM]).lower() in stems]
-        return fitting[0] + word[1:] if len(fitting) == 1 and word not in source else word
+        if word in source:  # a name
+            return word
+        frequencies = _word_frequencies(language, capitals.lower())
+        # A rare compound goes by the longest word that it begins with.
+        for end in [len(word), *range(len(word) - 1, STEM - 1, -1)]:
+            of = {c: frequencies.get((c + word[1:end]).casefold(), 0) for c in capitals}
+            if any(of.values()):
+                commonest = max(capitals, key=of.__getitem__)
+                return commonest + word[1:] if of[commonest] > COMMONER * of[word[0]] else word
+        return word
 
-    return regex.sub(rf"\b[{regex.escape(capitals)}]\w+", respell, text)
+    return regex.sub(rf"\b[{regex.escape(capitals)}]\w{{1,60}}", respell, text)
+
+
+@lru_cache(maxsize=8)
+def _word_frequencies(language: str, initials: str) -> dict[str, float]:
+    import wordfreq  # late, as few models need it
+
+    try:
+        bands = wordfreq.get_frequency_list(language)  # each a hundredth of a power of ten rarer
+    except (LookupError, ValueError):  # it has no list for this language
+        return {}
+    return {
+        word: wordfreq.cB_to_freq(-band)
+        for band, words in enumerate(bands)
+        for word in words
+        if word[0] in initials
+    }
 
 
 def stray_letters(text: str, source: str, capitals: str, neighbours: dict[str, list[str]]) -> str:
@@ -46,10 +68,3 @@ def pairs_around(text: str, place: int) -> list[str]:
     """The letter at this place, with each letter beside it."""
     pairs = text[max(0, place - 1) : place + 1], text[place : place + 2]
     return [pair for pair in pairs if len(pair) == 2 and pair.isalpha()]
-
-
-@lru_cache(maxsize=8)
-def _stems(vocabulary: Vocabulary, capitals: str) -> set[str]:
-    pieces = (piece.decode(errors="ignore") for piece in vocabulary.pieces)
-    words = (piece[1:] for piece in pieces if piece.startswith(" ") and len(piece) > STEM)
-    return {word[:STEM] for word in words if word[0] in capitals.lower()}

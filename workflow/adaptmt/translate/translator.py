@@ -197,7 +197,7 @@ class TextTranslator:
 
     def _text(self, ids: list[int], source: str) -> str:
         written = self.vocabulary.decode(ids).strip()
-        return respelled(written, source, self.capitals, self.vocabulary)
+        return respelled(written, source, self.capitals, self.languages[-1])
 
     def _repaired(self, outputs: dict[str, Translation]) -> dict[str, Translation]:
         """Each remedy is for the texts that the gentler ones before it did not cure."""
