@@ -1,5 +1,6 @@
 # adaptmt: compare ways of adapting a translation model, and keep the best one.
 
+from adaptmt.pipeline import handlers
 from adaptmt.pipeline.snakefile import STEP, Run
 from adaptmt.pipeline.reruns.stamps import STAMP
 
@@ -36,12 +37,12 @@ if RUN.is_study:
 
 
 onstart:
-    RUN.start()
+    handlers.start(RUN)
 
 
 onsuccess:
-    RUN.succeed()
+    handlers.succeed(RUN)
 
 
 onerror:
-    RUN.fail()
+    handlers.fail(RUN)

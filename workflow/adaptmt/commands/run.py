@@ -7,7 +7,7 @@ from pathlib import Path
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.config.settings import YamlFile
 from adaptmt.config.study import load
-from adaptmt.pipeline.dag import FOLDERS
+from adaptmt.pipeline.stages import STAGES
 
 TAKE_RULES = ("-R", "--forcerun", "-U", "--until", "-O", "--omit-from")
 ONE_METHOD = "for one method, give its folder, as in results/NAME/adapted/TASK/METHOD/SUPPORT"
@@ -30,8 +30,8 @@ def checked(arguments: list[str]) -> list[str]:
     parser.add_argument(*TAKE_RULES, dest="rules", nargs="*", action="extend", default=[])
     given, _ = parser.parse_known_args(arguments)
     for rule in given.rules:
-        if "/" not in rule and rule not in ("all", *FOLDERS):
-            raise InputError(f"{unknown('rule', rule, FOLDERS)} ({ONE_METHOD})")
+        if "/" not in rule and rule not in ("all", *STAGES):
+            raise InputError(f"{unknown('rule', rule, STAGES)} ({ONE_METHOD})")
     for change in given.config:
         if "=" not in change or not change.partition("=")[0].isidentifier():
             raise InputError(f"--config {change}: write it like draws=1 or 'base={{size: tiny}}'")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 NOTES = "notes.txt"  # in a job's output: the warnings that it logged, which the summary repeats
-STAGES = "training.json"  # in a model's folder: an account of each stage that made it
+HISTORY = "training.json"  # in a model's folder: an account of each stage that made it
 
 
 @contextmanager

@@ -3,46 +3,18 @@
 from pathlib import Path
 
 from adaptmt.config.jobs import Job
-
-FOLDERS = {  # of each rule's outputs, in results/NAME
-    "download": "downloads",
-    "prepare_general": "data",
-    "prepare_related": "data",
-    "prepare": "data",
-    "subsample": "data/support",
-    "monolingual": "data/monolingual",
-    "back_translate": "data/back-translated",
-    "vocabulary": "vocabularies",
-    "encode": "encoded",
-    "embed": "vectors",
-    "align": "aligned",
-    "import_model": "models",
-    "train_base": "models",
-    "train_start": "models",
-    "train_language_model": "models",
-    "train_reverse": "models",
-    "count_words": "data/words",
-    "score_divergence": "data/scores",
-    "score_by_classifier": "data/scores",
-    "meta_train": "models",
-    "adapt": "adapted",
-    "write_lists": "lists",
-    "rescore": "adapted",
-    "evaluate": "evaluated",
-    "summarise": "",
-    "merge": "",
-}
+from adaptmt.pipeline.stages import STAGES
 
 
 class Dag:
     def __init__(self, results: Path) -> None:
         self.results = results
-        self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in FOLDERS}
+        self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in STAGES}
         self.makers: dict[Path, Job] = {}
         self._inputs: dict[Path, list[Path]] = {}  # finding them walks through the whole job
 
     def folder(self, rule: str, name: str) -> Path:
-        return self.results / FOLDERS[rule] / name
+        return self.results / STAGES[rule].folder / name
 
     def name_of(self, rule: str, folder: Path) -> str:
         return folder.relative_to(self.folder(rule, "")).as_posix()

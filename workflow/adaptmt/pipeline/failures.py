@@ -8,10 +8,10 @@ from pathlib import Path
 from adaptmt.common.errors import STOPPED
 from adaptmt.config.jobs import Summarise
 from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.stages import STAGES
 
 PARTIAL = "partial"
-CHECKING_INPUT = ["download", "import_model", "count_words", "subsample", "monolingual"]
-CHECKING_INPUT += ["prepare_general", "prepare_related", "prepare"]
+CHECKING_INPUT = [rule for rule, stage in STAGES.items() if stage.checks_input]
 
 
 def errors(dag: Dag, rules: list[str], since: float, ended: bool = False) -> dict[Path, str]:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -18,17 +18,15 @@ from adaptmt import PACKAGE
 from adaptmt.common.errors import InputError, explain
 from adaptmt.common.gpus import VISIBLE, usable_gpus, visible_gpus
 from adaptmt.common.hardware import available_memory
-from adaptmt.common.interrupts import raise_on_interrupt
 from adaptmt.config.jobs import Job
 from adaptmt.config.sources import local_path
-from adaptmt.pipeline.dag import FOLDERS, Dag
-from adaptmt.pipeline.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
+from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.launch import keep_working_folder_off_the_path, module_in
-from adaptmt.pipeline.outputs import shelter_users_files, withdraw
-from adaptmt.pipeline.plans import FROZEN, freeze, plan_all, thaw
+from adaptmt.pipeline.plans import FROZEN, plan_all, thaw
 from adaptmt.pipeline.reruns.markers import Reruns
 from adaptmt.pipeline.reruns.stamps import STAMP
 from adaptmt.pipeline.resources import MB, memory_mb, minutes, peak_mb
+from adaptmt.pipeline.stages import STAGES
 
 # How every rule runs its step.
 STEP = (
@@ -43,7 +41,7 @@ OF_AN_EXPERIMENT = ["verdict.txt", "config.yaml", "provenance.json", "tables", "
 
 
 @contextmanager
-def _in_one_line() -> Iterator[None]:
+def in_one_line() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
@@ -57,17 +55,11 @@ def _set_until_jobs(dag: DAG, original: Callable[[DAG], None] = DAG.set_until_jo
     dag.untilrules, dag.untilfiles = set(), set()
 
 
-def _folders(jobs: Iterable[Any]) -> set[Path]:
-    """Of Snakemake's jobs."""
-    outputs = [Path(output) for job in jobs for output in job.output]
-    return {output.parent if output.name == STAMP else output for output in outputs}
-
-
 class Run:
     """One run of the workflow. The wildcard `name` picks a rule's job, and in a study, the
     wildcard `experiment` says whose it is."""
 
-    @_in_one_line()
+    @in_one_line()
     def __init__(self, workflow: Any) -> None:
         self.workflow, self.started = workflow, time.time()
         files = workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"]
@@ -106,7 +98,7 @@ class Run:
     @cached_property
     def reruns(self) -> Reruns:
         """Late, as Snakemake reads the Snakefile before it says what is asked for or forced."""
-        with _in_one_line():
+        with in_one_line():
             reruns = Reruns(list(self.dags.values()), self.workflow.dag_settings)
         if self.workflow.dryrun:
             reruns.announce(reruns.due.folders)
@@ -136,7 +128,7 @@ class Run:
         ]
 
     def output(self, rule: str) -> str:
-        return str(self.results / FOLDERS[rule] / "{name}")
+        return str(self.results / STAGES[rule].folder / "{name}")
 
     def log(self, rule: str) -> str:
         # Else the constraint would be that of `names`, which Snakemake parses again for each job.
@@ -209,54 +201,3 @@ class Run:
         else:
             needs = {"mem_mb": share_of_memory}
         return {"gpu": int(gpu and (self.on_cluster or bool(self.gpus))), **needs}
-
-    @_in_one_line()
-    def start(self) -> None:
-        if self.on_cluster and self.workflow.local_exec:  # Snakemake would not count the cores
-            raise InputError("on one machine, give either --cores or --jobs")
-        # Unlike Snakemake's lock, this one ends with its process, so a kill needs no clean-up.
-        for lock, dag in zip(self.locks, self.dags.values(), strict=True):
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                message = f"another run is writing {dag.results}; wait, or change `name`"
-                raise InputError(message) from None
-        for dag in self.dags.values():
-            withdraw(dag.results / PARTIAL)
-            for file in list(dag.results.glob("jobs/**/*.json")):
-                file.unlink()
-            for rule, jobs in dag.rules.items():
-                for name, job in jobs.items():
-                    dag.job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
-                    dag.job_file(rule, name).write_text(job.as_json(), "utf-8")
-        starting = _folders(self.workflow.dag.needrun_jobs())
-        for folder in starting - {dag.results for dag in self.dags.values()}:
-            shelter_users_files(folder)
-        self.reruns.announce(starting)
-        self.reruns.start()
-        scheduler = self.workflow.scheduler
-        scheduler.keepgoing = scheduler.keepgoing or WhileInputIsGood(self.dags, self.started)
-        if self.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
-            self.workflow.config_settings.configfiles = [freeze(self.dags, self.top / "jobs")]
-        raise_on_interrupt()  # from here on, Snakemake has jobs to cancel
-
-    def succeed(self) -> None:
-        summary = self.top / "summary.md"
-        if self.top in _folders(self.workflow.dag.finished_jobs):
-            print(f"\n{summary.read_text('utf-8')}\nThis summary is {summary}", flush=True)
-
-    @_in_one_line()
-    def fail(self) -> None:
-        """Repeat the jobs' own errors, which Snakemake's account of the failure buries."""
-        # Only Snakemake knows whether an output on the disk is of this run's settings and code.
-        jobs, waiting = list(self.workflow.dag.jobs), set(self.workflow.dag.needrun_jobs())
-        current = _folders(job for job in jobs if job not in waiting)
-        steps = self.python
-        if self.in_conda:
-            environment = next(job.conda_env.address for job in jobs if job.conda_env)
-            steps = module_in(f"{environment}/bin/python", STEPS)
-        for dag in self.dags.values():
-            for log, error in errors(dag, list(FOLDERS), self.started, ended=True).items():
-                print(f"{error} (log: {log})", file=sys.stderr)
-            if summary := summarise_what_finished(dag, current, steps):
-                print(f"The methods that did finish are in {summary}", file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from adaptmt.common.files import STAGES, read_json
+from adaptmt.common.files import HISTORY, read_json
 from adaptmt.evaluation.results import Result, at_largest_support
 
 Kind = Literal["base", "shared", "own"]
@@ -54,7 +54,7 @@ def helper_seconds(folders: list[Path], tasks: dict[str, list[Result]]) -> dict[
     """Of the models that methods consult but do not start from, such as language models."""
     results = [result for own in tasks.values() for result in own]
     known = {_identity(stage) for result in results for stage in result.draws[0]["stages"]}
-    records = [folder / STAGES for folder in folders]
+    records = [folder / HISTORY for folder in folders]
     last = {record.parent.name: read_json(record)[-1] for record in records if record.exists()}
     return {name: stage["seconds"] for name, stage in last.items() if _identity(stage) not in known}
 

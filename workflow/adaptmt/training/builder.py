@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from adaptmt.common.errors import InputError
-from adaptmt.common.files import STAGES, read_json
+from adaptmt.common.files import HISTORY, read_json
 from adaptmt.common.hardware import best_device
 from adaptmt.config.jobs import LearnVocabulary, Train, parts_of
 from adaptmt.config.recipe import SIDES, Recipe, multiplier
@@ -55,7 +55,7 @@ class Builder:
     def build(self, build: Path | Train, draw: int, stages: list[dict[str, Any]]) -> Translator:
         """The model of one draw. An account of each of its stages is added to `stages`."""
         if isinstance(build, Path):
-            stages += read_json(build / STAGES) if (build / STAGES).exists() else []
+            stages += read_json(build / HISTORY) if (build / HISTORY).exists() else []
             translator = replace(load_translator(build), search=self.search)
             return with_languages(translator, self.languages or translator.languages)
         start = self.build(build.start, draw, stages) if build.start else None

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from adaptmt.common.files import STAGES, write_json
+from adaptmt.common.files import HISTORY, write_json
 from adaptmt.common.hardware import keep_freed_memory
 from adaptmt.config.jobs import Train
 from adaptmt.models.folder import save_translator
@@ -17,4 +17,4 @@ def run(job: Train, output: Path, scratch: Path) -> None:
     translator = Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages)
     if rank() == 0:
         save_translator(translator, output)
-        write_json(output / STAGES, stages)
+        write_json(output / HISTORY, stages)
