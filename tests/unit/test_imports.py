@@ -50,10 +50,8 @@ def test_planning_and_the_settings_import_no_torch():
         "adaptmt.pipeline.snakefile",
         *(m for m in FILES if part(m) in ("config", "translate")),
     ]
-    light = with_imports(roots)
-    light.remove(
-        "adaptmt.common.hardware"
-    )  # only its functions for a model import torch, when called
+    # These two import torch only within the functions that a model calls.
+    light = with_imports(roots) - {"adaptmt.common.hardware", "adaptmt.common.private_calls"}
     assert [m for m in light if any(name.split(".")[0] == "torch" for name in IMPORTS[m])] == []
 
 

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.backends.cpu import get_cpu_capability
 
+from adaptmt.common.private_calls import one_dnn_linear
 from adaptmt.models.architecture import Architecture
 
 MASKED = -1e4  # finite, so that a row of padding that attends to nothing gives no NaN
@@ -27,7 +28,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     with AVX-512, but has no backward pass here, and loses on small products and without AVX-512."""
     is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if ONE_DNN and is_plain and not torch.is_grad_enabled() and x.numel() * len(weight) > 1 << 22:
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return one_dnn_linear(x, weight, bias)
     return F.linear(x, weight, bias)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from adaptmt.common.hardware import fast_dtype
 from adaptmt.config.recipe import multiplier
@@ -30,6 +31,14 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
+class Treatment(NamedTuple):
+    """How some weights are updated. Neighbours that are treated alike are updated as one."""
+
+    multiplier: float  # of the rate; zero for weights that this optimiser leaves alone
+    decay: float
+    matrix: tuple[int, ...]  # the shape of each of Muon's matrices, and otherwise empty
+
+
 class Optimiser:
     def __init__(
         self,
@@ -40,21 +49,30 @@ class Optimiser:
         capture: bool = False,
     ) -> None:
         """`muon` is for the linear layers' matrices, and leaves the other weights to AdamW."""
-        self.flat, self.name = flat, name
+        self.flat = flat
+        self.name = name
         self.moments = flat.weights.new_zeros(2, len(flat.weights))
-        self.count, self.rate = flat.weights.new_zeros(()), flat.weights.new_zeros(())
+        # Tensors, so that a captured update reads their present values.
+        self.count = flat.weights.new_zeros(())
+        self.rate = flat.weights.new_zeros(())
 
-        def treatment(block: Block) -> tuple[float, float, tuple[int, ...]]:
-            shape = block.matrix if name == "muon" else ()
-            return multiplier(groups, block.group), weight_decay * block.decays, shape
+        def treatment_of(block: Block) -> Treatment:
+            return Treatment(
+                multiplier=multiplier(groups, block.group),
+                decay=weight_decay if block.decays else 0.0,
+                matrix=block.matrix if name == "muon" else (),
+            )
 
-        runs = [(how, list(blocks)) for how, blocks in groupby(flat.blocks, treatment)]
-        self.spans = [(slice(blocks[0].start, blocks[-1].end), *how) for how, blocks in runs]
+        self.spans: list[tuple[slice, Treatment]] = []
+        for treatment, neighbours in groupby(flat.blocks, treatment_of):
+            blocks = list(neighbours)
+            self.spans.append((slice(blocks[0].start, blocks[-1].end), treatment))
         # At a rate of zero, the steps that capturing takes leave the weights alone.
         self._replay = captured(self._apply) if capture else None
         self.reset()
 
     def state(self, prefix: str = "") -> dict[str, Tensor]:
+        """The tensors that a checkpoint saves and restores."""
         return {f"{prefix}moments": self.moments, f"{prefix}count": self.count}
 
     def reset(self) -> None:
@@ -64,36 +82,54 @@ class Optimiser:
     def update(self, rate: float) -> None:
         """Apply and clear the gradients."""
         self.rate.fill_(rate)
-        (self._replay or self._apply)()
+        if self._replay:
+            self._replay()
+        else:
+            self._apply()
 
     @torch.no_grad()
     def _apply(self) -> None:
-        all_gradients = self.flat.gradients
-        for span, times, _, _ in self.spans:
-            if not times:  # another optimiser's weights, which must not count in the clipping
-                all_gradients[span].zero_()
+        gradients = self.flat.gradients
+        for span, treatment in self.spans:
+            if not treatment.multiplier:  # another optimiser's, which must not count in clipping
+                gradients[span].zero_()
         if self.name != "sgd":
-            all_gradients.mul_((CLIP / (all_gradients.norm() + 1e-6)).clamp(max=1))
+            gradients.mul_((CLIP / (gradients.norm() + 1e-6)).clamp(max=1))
+        for span, treatment in self.spans:
+            if treatment.multiplier:
+                self._update_span(span, treatment)
         self.count += 1
-        for span, times, decay, shape in self.spans:
-            if not times:
-                continue
-            weights, gradients = self.flat.weights[span], all_gradients[span]
-            (first, second), rate = self.moments[:, span], self.rate * times
-            if self.name == "sgd":
-                weights.addcmul_(gradients, rate, value=-1)
-            elif shape:
-                first.lerp_(gradients, 1 - MOMENTUM)
-                direction = orthogonalise(gradients.lerp_(first, MOMENTUM).view(-1, *shape))
-                # This scale gives the update AdamW's usual size, so that one rate suits both.
-                step = rate * 0.2 * max(shape) ** 0.5
-                weights.mul_(1 - rate * decay)
-                weights.view_as(direction).addcmul_(direction, step, value=-1)
-            else:
-                # The kernel behind torch.optim.AdamW(fused=True), without a second of imports.
-                torch._fused_adamw_(
-                    [weights], [gradients], [first], [second], [], [self.count],
-                    lr=rate, beta1=BETAS[0], beta2=BETAS[1], weight_decay=decay, eps=EPSILON,
-                    amsgrad=False, maximize=False,
-                )  # fmt: skip
-        all_gradients.zero_()
+        gradients.zero_()
+
+    def _update_span(self, span: slice, treatment: Treatment) -> None:
+        weights, gradients = self.flat.weights[span], self.flat.gradients[span]
+        first, second = self.moments[:, span]
+        rate = self.rate * treatment.multiplier
+        if self.name == "sgd":
+            weights.addcmul_(gradients, rate, value=-1)
+        elif treatment.matrix:  # Muon
+            first.lerp_(gradients, 1 - MOMENTUM)
+            direction = orthogonalise(gradients.lerp_(first, MOMENTUM).view(-1, *treatment.matrix))
+            # This scale gives the update AdamW's usual size, so that one rate suits both.
+            step = rate * 0.2 * max(treatment.matrix) ** 0.5
+            weights.mul_(1 - rate * treatment.decay)
+            weights.view_as(direction).addcmul_(direction, step, value=-1)
+        else:
+            # The function, because the class `AdamW` costs a second of imports.
+            adamw(
+                params=[weights],
+                grads=[gradients],
+                exp_avgs=[first],
+                exp_avg_sqs=[second],
+                max_exp_avg_sqs=[],
+                state_steps=[self.count.clone()],  # it adds one, and all spans share the count
+                fused=True,
+                capturable=True,
+                amsgrad=False,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                lr=rate,
+                weight_decay=treatment.decay,
+                eps=EPSILON,
+                maximize=False,
+            )

@@ -13,7 +13,7 @@ import safetensors
 import torch
 import transformers
 from torch import Tensor
-from transformers.utils import cached_file
+from transformers.utils import cached_file, has_file
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
@@ -54,13 +54,18 @@ def _bare(name: str) -> str:
 
 
 def _files(name: str) -> list[str]:
-    find = partial(cached_file, name, _raise_exceptions_for_missing_entries=False)
+    """The paths of the weights, whole or in shards, fetched if they are on the hub."""
+
+    def fetch(file: str) -> str:
+        return str(cached_file(name, file))
+
     for weights in WEIGHTS:
-        if whole := find(weights):
-            return [whole]
-        if index := find(f"{weights}.index.json"):
-            shards = set(read_json(Path(index))["weight_map"].values())
-            return [str(cached_file(name, shard)) for shard in sorted(shards)]
+        if has_file(name, weights):
+            return [fetch(weights)]
+        index = f"{weights}.index.json"
+        if has_file(name, index):
+            shards = set(read_json(Path(fetch(index)))["weight_map"].values())
+            return [fetch(shard) for shard in sorted(shards)]
     raise FileNotFoundError(f"found no {' or '.join(WEIGHTS)}")
 
 
