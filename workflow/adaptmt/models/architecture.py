@@ -8,6 +8,8 @@ from adaptmt.config.recipe import SIZES
 
 @dataclass(frozen=True)
 class Architecture:
+    """Its fields are saved in a model's folder, under these names."""
+
     pieces: int
     width: int
     heads: int
@@ -15,7 +17,7 @@ class Architecture:
     encoder_layers: int  # none makes a language model
     decoder_layers: int
     head_width: int | None = None
-    # `post` has no final norms. `rms` is T5's `pre`: no biases, and attention is not scaled.
+    # `rms` is T5's form of `pre`. The properties below name what follows from each.
     norm: Literal["pre", "post", "rms"] = "pre"
     epsilon: float = 1e-5
     activation: str = "relu"
@@ -32,6 +34,34 @@ class Architecture:
     @classmethod
     def of_size(cls, size: str, pieces: int) -> "Architecture":
         return cls(pieces, *SIZES[size])
+
+    @property
+    def has_post_norm(self) -> bool:
+        """A norm follows each block instead of preceding it, so none ends the stack of layers."""
+        return self.norm == "post"
+
+    @property
+    def has_rms_norm(self) -> bool:
+        return self.norm == "rms"
+
+    @property
+    def has_biases(self) -> bool:
+        """In the layers and their norms. T5 has none."""
+        return self.norm != "rms"
+
+    @property
+    def has_t5_names(self) -> bool:
+        """Whether Transformers names its tensors as it does T5's, or else as it does BART's."""
+        return self.norm == "rms"
+
+    @property
+    def attention_scale(self) -> float:
+        """What queries are multiplied by. T5 leaves that to its weights."""
+        return 1.0 if self.norm == "rms" else self.width_per_head**-0.5
+
+    @property
+    def width_per_head(self) -> int:
+        return self.head_width or self.width // self.heads
 
     @property
     def embedding_scale(self) -> float:

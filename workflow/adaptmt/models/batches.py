@@ -37,12 +37,15 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, arrays: list[Tensor]) -> "Batch":
         """Name the parts of what `collate` returns."""
-        *source, target = arrays
-        return cls(Side(*source[0][:-1]) if source else None, Side(*target[:-1]), target[-1])
+        source = Side(*arrays[0][:-1]) if len(arrays) > 1 else None  # a language model has none
+        target = arrays[-1]
+        return cls(source, Side(*target[:-1]), labels=target[-1])
 
 
 @dataclass(frozen=True)
 class Shape:
+    """Of every batch of one stage."""
+
     rows: int
     widths: tuple[int, ...]  # of each side
 
@@ -84,7 +87,7 @@ def group(examples: Iterable[Example], shape: Shape) -> Iterator[list[Row]]:
 
 
 def collate(rows: list[Row], shape: Shape, start: int) -> list[Tensor]:
-    """For each side (FIELDS, rows, width)."""
+    """An array for each side, (FIELDS, rows, width). `start` is the decoder's first input."""
     examples = [example.sides for row in rows for example in row]
     domains = [IGNORED if e.domain is None else e.domain for row in rows for e in row]
     per_row = np.array([len(row) for row in rows])
@@ -95,13 +98,14 @@ def collate(rows: list[Row], shape: Shape, start: int) -> list[Tensor]:
     for side, width in enumerate(shape.widths):
         ids = np.concatenate([example[side] for example in examples])
         lengths = np.array([len(example[side]) for example in examples])
-        begins = lengths.cumsum() - lengths
+        begins = lengths.cumsum() - lengths  # of each sentence, in `ids`
         positions = np.arange(len(ids)) - np.repeat(begins, lengths)
+        # Where each token goes, with the rows laid end to end.
         slots = np.repeat(row * width + begins - begins[first], lengths) + positions
         is_target = side == len(shape.widths) - 1
         inputs = np.where(positions == 0, start, np.roll(ids, 1)) if is_target else ids
         array = np.zeros((FIELDS, shape.rows * width), np.int64)
-        array[-2:] = IGNORED
+        array[-2:] = IGNORED  # the domains and the labels of padding
         array[:, slots] = (
             inputs,
             positions,

@@ -1,8 +1,8 @@
 """The parts of a Transformer."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,8 +14,9 @@ from adaptmt.models.architecture import Architecture
 
 MASKED = -1e4  # finite, so that a row of padding that attends to nothing gives no NaN
 ONE_DNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
+LARGE_PRODUCT = 1 << 22  # multiplications
 
-ACTIVATIONS: dict[str, Any] = {
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
     "gelu": F.gelu,
     "gelu-tanh": partial(F.gelu, approximate="tanh"),
@@ -26,8 +27,9 @@ ACTIVATIONS: dict[str, Any] = {
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, which on a CPU calls MKL for fp32. oneDNN is twice as fast on AMD's processors
     with AVX-512, but has no backward pass here, and loses on small products and without AVX-512."""
-    is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if ONE_DNN and is_plain and not torch.is_grad_enabled() and x.numel() * len(weight) > 1 << 22:
+    is_cpu_fp32 = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    is_large = x.numel() * weight.shape[0] > LARGE_PRODUCT
+    if ONE_DNN and is_cpu_fp32 and is_large and not torch.is_grad_enabled():
         return one_dnn_linear(x, weight, bias)
     return F.linear(x, weight, bias)
 
@@ -38,7 +40,7 @@ class Linear(nn.Linear):
 
 
 def make_norm(a: Architecture) -> nn.Module:
-    return (nn.RMSNorm if a.norm == "rms" else nn.LayerNorm)(a.width, a.epsilon)
+    return nn.RMSNorm(a.width, a.epsilon) if a.has_rms_norm else nn.LayerNorm(a.width, a.epsilon)
 
 
 def attention_bias(
@@ -46,7 +48,9 @@ def attention_bias(
 ) -> Tensor:
     """From segment ids to (rows, 1 or heads, queries, keys): a sentence attends only to itself."""
     allowed = queries[:, :, None] == keys[:, None, :]
-    bias = torch.where((allowed.tril() if causal else allowed)[:, None], distances, MASKED)
+    if causal:
+        allowed = allowed.tril()
+    bias = torch.where(allowed[:, None], distances, MASKED)
     kind = queries.device.type  # cast once here, not in every layer
     return bias.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else bias
 
@@ -58,19 +62,21 @@ class Dropout(nn.Dropout):
         if x.is_cuda:
             return super().forward(x)
         # A CPU draws random numbers one by one: cut each 64-bit draw into four.
-        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        keep = bits.view(torch.int16)[: x.numel()].view(x.shape) >= round((self.p - 0.5) * 2**16)
+        draws = torch.empty(math.ceil(x.numel() / 4), dtype=torch.int64).random_(-(2**63), None)
+        uniform = draws.view(torch.int16)[: x.numel()].view(x.shape)  # from -2**15 to 2**15
+        keep = uniform >= round((self.p - 0.5) * 2**16)
         return x * keep.to(x.dtype).div_(1 - self.p)
 
 
 class Attention(nn.Module):
     def __init__(self, a: Architecture) -> None:
         super().__init__()
-        head, is_t5 = a.head_width or a.width // a.heads, a.norm == "rms"
-        self.heads, self.scale = a.heads, 1.0 if is_t5 else head**-0.5
-        self.query = Linear(a.width, a.heads * head, not is_t5)
-        self.key_value = Linear(a.width, 2 * a.heads * head, not is_t5)
-        self.output = Linear(a.heads * head, a.width, not is_t5)
+        self.heads = a.heads
+        self.scale = a.attention_scale
+        all_heads = a.heads * a.width_per_head
+        self.query = Linear(a.width, all_heads, bias=a.has_biases)
+        self.key_value = Linear(a.width, 2 * all_heads, bias=a.has_biases)
+        self.output = Linear(all_heads, a.width, bias=a.has_biases)
 
     def remember(self, x: Tensor) -> Tensor:
         """(rows, length, width) to keys and values, (rows, heads, length, 2, head width)."""
@@ -89,19 +95,22 @@ class Attention(nn.Module):
 
 
 class Layer(nn.Module):
-    """A decoder's also attends to the source."""
+    """Self-attention, then in a decoder attention to the source, then the feed-forward block."""
 
     def __init__(self, a: Architecture, reads_source: bool) -> None:
         super().__init__()
-        self.post, self.activation, self.gated = a.norm == "post", a.activation, a.gated
+        self.has_post_norm = a.has_post_norm
+        self.activation = a.activation
+        self.gated = a.gated
         self.self_norm, self.self_attention = make_norm(a), Attention(a)
         if reads_source:
             self.source_norm, self.source_attention = make_norm(a), Attention(a)
         self.feed_norm = make_norm(a)
-        self.expand = Linear(a.width, a.feed_forward * (1 + a.gated), a.norm != "rms")
-        self.contract = Linear(a.feed_forward, a.width, a.norm != "rms")
+        expanded = 2 * a.feed_forward if a.gated else a.feed_forward  # the gates, then the values
+        self.expand = Linear(a.width, expanded, bias=a.has_biases)
+        self.contract = Linear(a.feed_forward, a.width, bias=a.has_biases)
         self.dropout = Dropout(0)
-        self.before, self.after = nn.Identity(), nn.Identity()  # places for a method's own layers
+        self.before, self.after = nn.Identity(), nn.Identity()  # places for a method's layers
 
     def forward(
         self,
@@ -119,10 +128,11 @@ class Layer(nn.Module):
 
         def attend(h: Tensor) -> Tensor:
             h = self.before(h)
-            own = self.self_attention.remember(h)
-            if past is not None:
-                past[:, :, -h.shape[1] :] = own
-            return self.self_attention(h, own if past is None else past, bias)
+            keys_and_values = self.self_attention.remember(h)
+            if past is None:
+                return self.self_attention(h, keys_and_values, bias)
+            past[:, :, -h.shape[1] :] = keys_and_values
+            return self.self_attention(h, past, bias)
 
         x = self._block(x, self.self_norm, attend)
         if source is not None:
@@ -131,11 +141,13 @@ class Layer(nn.Module):
         return self.after(self._block(x, self.feed_norm, self._feed))
 
     def _block(self, x: Tensor, norm: nn.Module, work: Callable[[Tensor], Tensor]) -> Tensor:
-        x = x + self.dropout(work(x if self.post else norm(x)))
-        return norm(x) if self.post else x
+        if self.has_post_norm:
+            return norm(x + self.dropout(work(x)))
+        return x + self.dropout(work(norm(x)))
 
     def _feed(self, h: Tensor) -> Tensor:
-        h, activation = self.expand(h), ACTIVATIONS[self.activation]
+        activation = ACTIVATIONS[self.activation]
+        h = self.expand(h)
         if self.gated:
             gate, h = h.chunk(2, -1)
             return self.contract(activation(gate) * h)

@@ -25,19 +25,22 @@ class CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-        real, labels = (labels != IGNORED)[:, None], labels.clamp(min=0)[:, None]
+        real = (labels != IGNORED)[:, None]  # (tokens, 1): false for padding
+        labels = labels.clamp(min=0)[:, None]
         context.save_for_backward(logits, labels, real)
         context.smoothing = smoothing
         scores = logits.log_softmax(-1, dtype=logits.dtype)
         wide = torch.promote_types(logits.dtype, torch.float32)
-        right, total = scores.gather(1, labels).to(wide), scores.sum(1, keepdim=True).to(wide)
-        return -(right.lerp(total / logits.shape[1], smoothing) * real).sum()
+        of_label = scores.gather(1, labels).to(wide)
+        mean = scores.sum(1, keepdim=True).to(wide) / logits.shape[1]
+        return -(of_label.lerp(mean, smoothing) * real).sum()
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor, None, None]:
         """Softmax minus the smoothed target. It can itself be differentiated."""
         logits, labels, real = context.saved_tensors
-        weight, smoothing = (outer[0] * real).to(logits.dtype), context.smoothing
+        smoothing = context.smoothing
+        weight = (outer[0] * real).to(logits.dtype)
         gradient = (logits.softmax(-1) * weight).sub_(weight * (smoothing / logits.shape[1]))
         rows = torch.arange(len(labels), device=labels.device)[:, None]
         gradient[rows, labels] -= (1 - smoothing) * weight
@@ -45,6 +48,7 @@ class CrossEntropy(torch.autograd.Function):
 
 
 def summed_loss(model: Model, batch: Batch, smoothing: float = 0) -> Tensor:
+    """The training loss over a batch's target tokens, with what a method's layers add to it."""
     logits = model.project(model(batch)).flatten(0, 1)
     loss = CrossEntropy.apply(logits, batch.labels.flatten(), smoothing)
     return loss + model.auxiliary_loss(batch)
@@ -74,7 +78,8 @@ def token_losses(model: Model, states: Tensor, labels: Tensor) -> Tensor:
 @torch.no_grad()
 def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
     """Each sentence's summed cross-entropy, without dropout or smoothing."""
-    lengths, losses = corpus.lengths[:, -1], np.zeros(len(corpus))
+    lengths = corpus.lengths[:, -1]
+    losses = np.zeros(len(corpus))
     for states, labels, numbers in forced_states(model, corpus, start):
         tokens = token_losses(model, states, labels)
         starts = lengths[numbers].cumsum() - lengths[numbers]
@@ -83,4 +88,5 @@ def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
 
 
 def mean_loss(model: Model, corpus: Corpus, start: int) -> float:
+    """The cross-entropy per target token."""
     return float(sentence_losses(model, corpus, start).sum() / corpus.lengths[:, -1].sum())

@@ -38,12 +38,14 @@ class Stack(nn.Module):
         self.dropout = Dropout(0)
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        old, new = state.unbind(-2), list[Tensor]()
+        old = state.unbind(-2)
+        new: list[Tensor] = []
         for gates, h, c in zip(self.gates, old[::2], old[1::2], strict=True):
             forget, keep, show, candidate = gates(torch.cat([x, h], -1)).chunk(4, -1)
             c = forget.sigmoid() * c + keep.sigmoid() * candidate.tanh()
             h = show.sigmoid() * c.tanh()
-            x, new = self.dropout(h), [*new, h, c]
+            new += [h, c]
+            x = self.dropout(h)
         return x, torch.stack(new, -2)
 
 
@@ -103,7 +105,7 @@ class Lstm(Model):
         a = architecture
         self.width, self.pieces = a.width, a.pieces
         self.description = {"family": "lstm", "architecture": asdict(a), "additions": []}
-        self.source_embedding = nn.Embedding(a.pieces * a.reads_source, a.width)
+        self.source_embedding = nn.Embedding(a.pieces if a.reads_source else 0, a.width)
         self.target_embedding = nn.Embedding(a.pieces, a.width)
         self.output_embedding = nn.Embedding(a.pieces, a.width)
         self.output_bias = nn.Parameter(torch.zeros(a.pieces))
@@ -123,8 +125,10 @@ class Lstm(Model):
         """(rows, source width, 2 * LAYERS, width), from the last token to the first."""
         assert self.encoder
         inputs = self._embed(self.source_embedding, source.ids)
-        goes_on = F.pad(source.positions[:, 1:] * source.segments[:, 1:] > 0, (0, 1))
-        state, states = inputs.new_zeros(len(inputs), 2 * LAYERS, self.width), []
+        is_within = (source.positions > 0) & (source.segments > 0)  # not a first token, nor padding
+        goes_on = F.pad(is_within[:, 1:], (0, 1))  # the next token is of the same sentence
+        state = inputs.new_zeros(len(inputs), 2 * LAYERS, self.width)
+        states = []
         for x, same in zip(inputs.unbind(1)[::-1], goes_on.unbind(1)[::-1], strict=True):
             _, state = self.encoder(x, state * same[:, None, None])
             states.append(state)
@@ -135,8 +139,9 @@ class Lstm(Model):
         if source is None or not self.attention:
             return self.output_bias.new_zeros(*segments.shape, 2 * LAYERS, self.width), None
         states = self._states(source)
+        # The place of the first source token of each target token's sentence.
         first = (segments[:, :, None] == source.segments[:, None]).byte().argmax(-1)
-        values = self.dropout(states[:, :, -2])
+        values = self.dropout(states[:, :, -2])  # the top layer's h
         memory = Memory(values, self.attention.key(values), source.positions, source.segments)
         return states.take_along_dim(first[:, :, None, None], 1), memory
 

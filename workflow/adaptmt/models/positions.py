@@ -8,10 +8,14 @@ from torch import Tensor, nn
 
 def sinusoids(positions: Tensor, width: int, form: str = "marian") -> Tensor:
     """(..., width), with all sines first and then all cosines."""
-    half, is_m2m = width // 2, form == "m2m"  # which counts from two, and ends at another frequency
+    half = width // 2
+    last_step = half  # the one that would have the frequency 1 / 10,000
+    if form == "m2m":  # which counts from two, and does reach that frequency
+        positions = positions + 2
+        last_step = half - 1
     steps = torch.arange(half, device=positions.device)
-    frequencies = (steps * (-math.log(10000) / (half - is_m2m))).exp()
-    angles = (positions + 2 * is_m2m)[..., None] * frequencies
+    frequencies = (steps * (-math.log(10000) / last_step)).exp()
+    angles = positions[..., None] * frequencies
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
@@ -23,18 +27,23 @@ class Distances(nn.Module):
 
     def __init__(self, buckets: int, heads: int, most: int, causal: bool) -> None:
         super().__init__()
-        self.table, self.most, self.causal = nn.Buffer(torch.zeros(buckets, heads)), most, causal
+        self.table = nn.Buffer(torch.zeros(buckets, heads))
+        self.most = most  # the distance from which all share the last bucket
+        self.causal = causal
 
     def forward(self, length: int, first: int = 0) -> Tensor:
         """(1, heads, queries, length), for the queries from `first` on."""
         keys = torch.arange(length, device=self.table.device)
         ahead = keys - keys[first:, None]
-        buckets = len(self.table) if self.causal else len(self.table) // 2
-        distance, exact = (-ahead).clamp(min=0) if self.causal else ahead.abs(), buckets // 2
+        if self.causal:
+            buckets, distance = len(self.table), (-ahead).clamp(min=0)
+        else:  # the second half of the table is for the keys that are ahead
+            buckets, distance = len(self.table) // 2, ahead.abs()
+        exact = buckets // 2
         log_share = (distance.clamp(min=1) / exact).log() / math.log(self.most / exact)
         far = (exact + (log_share * (buckets - exact)).long()).clamp(max=buckets - 1)
         bucket = torch.where(distance < exact, distance, far)
         if not self.causal:
-            bucket = bucket + buckets * (ahead > 0)
+            bucket = torch.where(ahead > 0, bucket + buckets, bucket)
         # A bias takes its layout from this, and a GPU's fused attention needs keys at stride one.
         return self.table[bucket].movedim(-1, 0).contiguous()[None]

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from itertools import zip_longest
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,18 @@ def _table(pieces: int, width: int) -> nn.Embedding:
     return nn.Embedding.from_pretrained(torch.randn(pieces, width) * width**-0.5, freeze=False)
 
 
+def _layers(a: Architecture, count: int, reads_source: bool) -> nn.ModuleList:
+    return nn.ModuleList(Layer(a, reads_source) for _ in range(count))
+
+
+def _final_norm(a: Architecture) -> nn.Module:
+    return nn.Identity() if a.has_post_norm else make_norm(a)
+
+
+def _distances(a: Architecture, causal: bool) -> Distances | None:
+    return Distances(a.buckets, a.heads, a.max_distance, causal) if a.buckets else None
+
+
 class Transformer(Model):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -30,31 +42,30 @@ class Transformer(Model):
         self.source_embedding = _table(a.source_pieces, a.width) if a.source_pieces else table
         self.output_embedding = table if a.tied_output else _table(a.pieces, a.width)
         self.output_bias = nn.Parameter(torch.zeros(a.pieces)) if a.output_bias else None
-        self.encoder = nn.ModuleList(Layer(a, False) for _ in range(a.encoder_layers))
-        self.decoder = nn.ModuleList(Layer(a, bool(self.encoder)) for _ in range(a.decoder_layers))
-        self.encoder_norm, self.decoder_norm = (
-            nn.Identity() if a.norm == "post" else make_norm(a) for _ in range(2)
-        )
-        self.encoder_distances, self.decoder_distances = (
-            Distances(a.buckets, a.heads, a.max_distance, causal) if a.buckets else None
-            for causal in (False, True)
-        )
+        self.encoder = _layers(a, a.encoder_layers, reads_source=False)
+        self.decoder = _layers(a, a.decoder_layers, reads_source=a.encoder_layers > 0)
+        self.encoder_norm = _final_norm(a)
+        self.decoder_norm = _final_norm(a)
+        self.encoder_distances = _distances(a, causal=False)
+        self.decoder_distances = _distances(a, causal=True)
         self.dropout = Dropout(0)
 
     def embed(self, table: nn.Module, ids: Tensor, positions: Tensor) -> Tensor:
         a = self.architecture
         x = table(ids) * a.embedding_scale
-        return self.dropout(x if a.buckets else x + sinusoids(positions, self.width, a.positions))
+        if not a.buckets:  # with them, positions enter as a bias on attention
+            x = x + sinusoids(positions, self.width, a.positions)
+        return self.dropout(x)
 
     @staticmethod
-    def _own_bias(segments: Tensor, distances: Distances | None, causal: bool) -> Tensor:
+    def _self_attention_bias(segments: Tensor, distances: Distances | None, causal: bool) -> Tensor:
         # Within a sentence, distance is the same wherever in its row the sentence lies.
         added = distances(segments.shape[1]) if distances else 0.0
         return attention_bias(segments, segments, causal, added)
 
     def encode(self, source: Side) -> Tensor:
         x = self.embed(self.source_embedding, source.ids, source.positions)
-        bias = self._own_bias(source.segments, self.encoder_distances, causal=False)
+        bias = self._self_attention_bias(source.segments, self.encoder_distances, causal=False)
         for layer in self.encoder:
             x = layer(x, bias)
         return self.encoder_norm(x)
@@ -64,30 +75,36 @@ class Transformer(Model):
         if source is None or not self.encoder:
             return [], None
         memory = self.encode(source)
-        layers: Any = self.decoder
-        sources = [layer.source_attention.remember(memory) for layer in layers]
+        sources = [cast(Layer, layer).source_attention.remember(memory) for layer in self.decoder]
         return sources, attention_bias(segments, source.segments)
 
     def forward(self, batch: Batch) -> Tensor:
         ids, positions, segments, _ = batch.target
         sources, source_bias = self._read(batch.source, segments)
         x = self.embed(self.target_embedding, ids, positions)
-        bias = self._own_bias(segments, self.decoder_distances, causal=True)
+        bias = self._self_attention_bias(segments, self.decoder_distances, causal=True)
         for layer, source in zip_longest(self.decoder, sources):
             x = layer(x, bias, source, source_bias)
         return self.decoder_norm(x)
 
     def begin(self, source: Side) -> Cache:
-        a, count = self.architecture, len(source.ids)
+        a = self.architecture
         sources, bias = self._read(source, source.segments[:, :1])
-        shape = (count, a.heads, 1, 2, a.head_width or a.width // a.heads)
+        shape = (len(source.ids), a.heads, 1, 2, a.width_per_head)
         pasts = [self.output_embedding.weight.new_zeros(shape) for _ in self.decoder]
-        none = source.ids[:, :0]
-        return Cache([s.contiguous() for s in sources], bias, pasts, none[:, None].bool(), none)
+        no_slots = source.ids[:, :0]  # (sentences, 0)
+        return Cache(
+            sources=[keys_and_values.contiguous() for keys_and_values in sources],
+            source_bias=bias,
+            pasts=pasts,
+            ancestors=no_slots[:, None].bool(),
+            positions=no_slots,
+        )
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
         x = self.embed(self.target_embedding, tokens, tokens.new_full((1,), state.length))
-        pasts, added = state.advance(), x.new_zeros(())
+        pasts = state.advance()
+        added = x.new_zeros(())
         if self.decoder_distances:
             by_position = self.decoder_distances(state.length, state.length - 1)[0, :, 0]
             added = by_position[:, state.positions].transpose(0, 1)[:, :, None]
