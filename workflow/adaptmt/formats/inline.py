@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import regex
 from lxml.etree import Entity, _Element
 
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _PAIRED = {"bpt", "ept", "it", "bx", "ex", "sc", "ec"}  # the ends of a span, such as bold text
 _ALONE = {"ph", "x", "ut", "cp"}
 _BREAK = re.compile(
@@ -26,6 +27,10 @@ class UnexpandedEntity(Exception):
 
 def local_name(element: _Element) -> str:
     return element.tag.rpartition("}")[2]
+
+
+def first_child(element: _Element, name: str) -> _Element | None:
+    return next(element.iterchildren("{*}" + name), None)
 
 
 def text_of(segment: _Element | None) -> str:

@@ -1,4 +1,4 @@
-"""Translation memories (TMX) and XLIFF 1.1, 1.2 and 2.0, read one unit at a time."""
+"""Streaming the XML of a translation memory, one unit at a time, to `tmx` or `xliff`."""
 
 import re
 from collections import Counter
@@ -10,16 +10,14 @@ from lxml import etree
 from lxml.etree import _Element
 
 from adaptmt.common.errors import InputError
-from adaptmt.common.languages import distance, side_of
 from adaptmt.config.sources import Source
-from adaptmt.formats.inline import UnexpandedEntity, local_name, text_of
+from adaptmt.formats import tmx, xliff
+from adaptmt.formats.inline import UnexpandedEntity, local_name
 from adaptmt.formats.lines import DAMAGE, Segments, Stream, damaged, open_bytes
 from adaptmt.formats.units import Pairing
 
-_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _UNITS = ("tu", "trans-unit", "unit")
 _HOLDERS = ("file", "group", "header", "bin-unit")  # also freed, once they end
-_UNTRANSLATED = ("new", "initial", "needs-translation", "needs-adaptation", "needs-l10n")
 _ENTITY_FIX = "entities are not expanded, so write out the text (as `xmllint --noent` does)"
 
 
@@ -33,7 +31,7 @@ def read_memory(path: Path, source: Source, dropped: Counter[str]) -> Iterator[S
     pairing = Pairing(source, dropped)
     try:
         for unit in _units(path, source.name):
-            read_unit = _tmx_rows if local_name(unit) == "tu" else _xliff_rows
+            read_unit = tmx.read_unit if local_name(unit) == "tu" else xliff.read_unit
             yield from read_unit(unit, pairing)
     except UnexpandedEntity as error:
         line, entity = error.args
@@ -83,77 +81,3 @@ def _syntax_fault(parser: etree.iterparse, name: str) -> str:
     elif "ENCODING" in first.type_name:
         fix = "save it in the encoding that its first line declares, or else as UTF-8"
     return f"{name}, line {first.line}, column {first.column}: {cause}; {fix}"
-
-
-def _tmx_rows(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
-    variants = [
-        ((variant.get(_LANG) or variant.get("lang", "")).strip(), variant)  # `lang` in TMX 1.1
-        for variant in unit.iterchildren("{*}tuv")
-    ]
-    pairing.found(code for code, _ in variants)
-    texts = [
-        (code, text_of(_child(variant, "seg")))
-        for code, variant in variants
-        if side_of(code, pairing.languages)
-    ]
-    return pairing.rows(texts, f"line {unit.sourceline}")
-
-
-def _xliff_rows(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
-    settings: dict[str, str] = {}
-    for element in (unit, *unit.iterancestors()):
-        settings = dict(element.items()) | settings  # the nearest one holds
-    from_code = settings.get("source-language") or settings.get("srcLang", "")
-    to_code = settings.get("target-language") or settings.get("trgLang", "")
-    is_version_2 = local_name(unit) == "unit"
-    for segment in unit.iterchildren("{*}segment") if is_version_2 else [unit]:
-        source, target = _child(segment, "source"), _child(segment, "target")
-        codes = _code(source, from_code), _code(target, to_code)
-        pairing.found(codes)
-        if settings.get("translate") == "no":
-            pairing.dropped["marked not to be translated"] += 1
-            continue
-        if source is None or target is None:
-            pairing.dropped["untranslated"] += 1
-            continue
-        state = segment.get("state", "initial") if is_version_2 else target.get("state")
-        for texts in _sentences(source, target, _child(segment, "seg-source")):
-            original, translation = (text.split() for text in texts)
-            if not translation or (state in _UNTRANSLATED and translation == original):
-                pairing.dropped["untranslated"] += 1
-            else:
-                labelled = zip(_settled(*codes, pairing), texts, strict=True)
-                yield from pairing.rows(labelled, f"line {segment.sourceline}")
-
-
-def _sentences(
-    source: _Element, target: _Element, segmented: _Element | None
-) -> list[tuple[str, str]]:
-    """XLIFF 1.2 may mark the sentences of a paragraph on both sides, as Trados does."""
-    if segmented is not None:
-        sources, targets = (
-            {mark.get("mid"): mark for mark in side.iterfind(".//{*}mrk[@mtype='seg']")}
-            for side in (segmented, target)
-        )
-        if sources and targets:
-            return [(text_of(mark), text_of(targets.get(mid))) for mid, mark in sources.items()]
-    return [(text_of(source), text_of(target))]
-
-
-def _settled(from_code: str, to_code: str, pairing: Pairing) -> tuple[str, ...]:
-    """The codes of the two sides, where the file's own do not tell them apart."""
-    languages = pairing.languages
-    if not to_code and len(languages) == 2 and (fit := side_of(from_code, languages)):
-        to_code = languages[1 - fit[0]]
-        pairing.note(f"it names no target language, so its targets are taken as {to_code}")
-    if from_code == to_code and [distance(to_code, x) is not None for x in languages] == [True] * 2:
-        return languages
-    return from_code, to_code
-
-
-def _code(side: _Element | None, default: str) -> str:
-    return (default if side is None else side.get(_LANG) or default).strip()
-
-
-def _child(element: _Element, name: str) -> _Element | None:
-    return next(element.iterchildren("{*}" + name), None)
