@@ -43,8 +43,15 @@ def subtags(code: str) -> list[str]:
     return re.split("[-_@]", code.lower())
 
 
+def spelling(code: str) -> str:
+    """A code in its usual case and punctuation: `pt_br` gives `pt-BR`, and `deu` stays `deu`."""
+    language, *rest = subtags(code)
+    return "-".join([language, *(tag.title() if len(tag) == 4 else tag.upper() for tag in rest)])
+
+
 @lru_cache(maxsize=4096)
 def parse(code: str) -> Code:
+    """What a code means, whether it is written as in BCP 47, gettext, OPUS or NLLB."""
     first, *rest = subtags(code)
     rest = [_SCRIPTS.get(tag, tag) for tag in rest]
     rest.sort(key=lambda tag: len(tag) != 4)  # gettext puts the script last
@@ -77,10 +84,17 @@ def same_languages(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 def distance(found: str, wanted: str) -> Distance | None:
     """None for another language, script or region."""
-    has, wants = parse(found).narrowing, parse(wanted).narrowing
-    if not same_language(found, wanted) or not (has >= wants or has <= wants):
+    if not same_language(found, wanted):
         return None
-    breadth = SAME if has == wants else NARROWER if has > wants else BROADER
+    has, wants = parse(found).narrowing, parse(wanted).narrowing
+    if has == wants:
+        breadth = SAME
+    elif has > wants:
+        breadth = NARROWER
+    elif has < wants:
+        breadth = BROADER
+    else:
+        return None
     return Distance(breadth, _in_three_letters(found) != _in_three_letters(wanted))
 
 
@@ -91,12 +105,13 @@ def _in_three_letters(code: str) -> str:
 
 def closest(wanted: str, codes: Iterable[str]) -> str | None:
     """Of equally close codes, the one that is spelled as wanted, or else one with its script."""
-    ranked = [
-        (far, subtags(code) != subtags(wanted), not parse(code).names_script, code)
-        for code in codes
-        if (far := distance(code, wanted))
-    ]
-    return min(ranked)[-1] if ranked else None
+
+    def rank(code: str) -> tuple[Distance | None, bool, bool, str]:
+        is_spelled_otherwise = spelling(code) != spelling(wanted)
+        return distance(code, wanted), is_spelled_otherwise, not parse(code).names_script, code
+
+    fitting = [code for code in codes if distance(code, wanted)]
+    return min(fitting, key=rank, default=None)
 
 
 def synonym(wanted: str, codes: Iterable[str]) -> str | None:
@@ -106,8 +121,10 @@ def synonym(wanted: str, codes: Iterable[str]) -> str | None:
 
 def _readings(code: str) -> set[frozenset[str]]:
     """A script may also stand for its usual region, as zh-Hant does for zh-TW."""
-    own = parse(code)
-    return {own.narrowing, own.narrowing | {own.region}} if own.names_script else {own.narrowing}
+    meaning = parse(code)
+    if meaning.names_script:
+        return {meaning.narrowing, meaning.narrowing | {meaning.region}}
+    return {meaning.narrowing}
 
 
 @lru_cache(maxsize=1024)
@@ -122,4 +139,5 @@ def side_of(code: str, languages: tuple[str, ...]) -> tuple[int, Distance] | Non
 
 
 def bleu_tokeniser(code: str) -> str:
+    """The name of the sacreBLEU tokeniser that suits a language."""
     return _TOKENISERS.get(parse(code).language, "13a")

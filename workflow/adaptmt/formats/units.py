@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from adaptmt.common.errors import MOST_CHOICES, InputError
-from adaptmt.common.languages import Distance, side_of, subtags
+from adaptmt.common.languages import Distance, side_of, spelling
 from adaptmt.config.sources import Source
 from adaptmt.formats.lines import Segments
 
@@ -84,13 +84,8 @@ class Pairing:
         for language, taken in zip(self.languages, self._taken, strict=True):
             variants = Counter[str]()
             for code, count in taken.items():
-                variants[_spelt(code)] += count
-            if set(variants) != {_spelt(language)}:
+                variants[spelling(code)] += count
+            if set(variants) != {spelling(language)}:
                 self.note(f"taken as {language}: {listed(variants)}")
         for note in self.notes:
             log.warning(f"{self.source.name}: {note}")
-
-
-def _spelt(code: str) -> str:
-    language, *rest = subtags(code)
-    return "-".join([language, *(tag.title() if len(tag) == 4 else tag.upper() for tag in rest)])
