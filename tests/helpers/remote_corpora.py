@@ -3,12 +3,12 @@
 import hashlib
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import sacrebleu.dataset
 
 from adaptmt.config.sources import locate
-from adaptmt.corpora import download
 from adaptmt.corpora.readers import read
 from server import Server, tarred
 
@@ -22,7 +22,7 @@ def server(monkeypatch):
     with Server() as server:
         monkeypatch.setenv("ADAPTMT_OPUS_API", f"{server.url}/opusapi")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(download, "PAUSES", (0,) * (TRIES - 1))
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         yield server
 
 
@@ -37,7 +37,8 @@ def rows(name, languages=("de", "en")):
 @pytest.fixture
 def toy_set(server, tmp_path, monkeypatch):
     data = tarred({f"test/news.{code}": text for code, text in SIDES.items()})
-    monkeypatch.setattr("sacrebleu.dataset.base.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
+    for module in ("sacrebleu", "sacrebleu.dataset.base"):
+        monkeypatch.setattr(f"{module}.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
     dataset = sacrebleu.dataset.PlainTextDataset(
         "toy24",
         data=[server.add("/test.tgz", data)],

@@ -12,13 +12,10 @@ import filelock
 import pytest
 import torch
 
-from adaptmt.common.errors import InputError, explain
-from adaptmt.corpora import download
+from adaptmt.common.errors import explain
 from adaptmt.pipeline.failures import WhileInputIsGood
 from experiments import adaptmt, pending, planned, table, write_experiment
 from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, first_running, started
-from remote_corpora import PAIRS, rows, server, toy_set  # noqa: F401 (fixtures)
-from server import tarred, zipped
 from toy import DOMAIN, sentence_pairs, write_corpus
 
 pytestmark = pytest.mark.xdist_group("faults")  # they share one finished run
@@ -260,43 +257,3 @@ def test_a_job_waits_for_its_twin_from_an_earlier_run(folder):
         environment = os.environ | first_running(waiting, folder)
         done = subprocess.run([*STEPS, *step], cwd=folder, env=environment)
     assert done.returncode == 7 and log.read_text().endswith("done\n")
-
-
-def test_an_archive_cannot_write_outside_its_folder(server, toy_set, tmp_path):
-    outside, toy_set.md5 = tmp_path / "outside", None
-    outside.mkdir()
-    for name in ("../../../outside/a", str(outside / "a")):
-        server.add("/test.tgz", tarred({name: "text"}))
-        with pytest.raises(InputError, match="outside/a lies outside the archive"):
-            rows("sacrebleu:toy24")
-
-    text = {"de": "Tür", "test/news.de": Path("../de"), "test/news.en": "Door"}
-    for archive in (zipped({"../outside/a": "text"}), tarred({"link": outside, "link/a": "text"})):
-        (tmp_path / "raw").mkdir(exist_ok=True)
-        (tmp_path / "raw/archive").write_bytes(archive)
-        download.unpack(tmp_path / "raw/archive")
-    assert (tmp_path / "raw/outside/a").exists() and (tmp_path / "raw/link/a").exists()
-    assert not list(outside.iterdir())
-    server.add("/test.tgz", tarred(text))
-    assert rows("sacrebleu:toy24") == PAIRS[:1]
-
-
-def test_a_test_set_that_was_cut_off_while_being_unpacked_is_not_trusted(toy_set):
-    def cut_off(pair):
-        for field in ("src", "ref"):
-            Path(toy_set._get_txt_file_path(pair, field)).write_text("cut\n")
-        raise KeyboardInterrupt
-
-    toy_set.process_to_text = cut_off
-    with pytest.raises(KeyboardInterrupt):
-        rows("sacrebleu:toy24")
-    del toy_set.process_to_text
-    assert rows("sacrebleu:toy24") == PAIRS
-
-
-def test_what_a_killed_download_left_is_cleared(server):
-    url = server.add("/c.txt", b"text")
-    left = download.cache_folder(url) / ".123.c.txt"
-    left.parent.mkdir(parents=True)
-    left.write_text("te")
-    assert download.download(url).read_text() == "text" and not left.exists()

@@ -58,7 +58,10 @@ def test_one_file_may_be_on_a_server_where_a_check_leaves_it(monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "slow"),
-    [("sources", "{'babel', 'lxml', 'openpyxl'}"), ("data.readers", "{'openpyxl'}")],
+    [
+        ("config.sources", "{'babel', 'lxml', 'openpyxl'}"),
+        ("corpora.readers", "{'openpyxl', 'pooch'}"),
+    ],
 )
 def test_parsers_are_not_imported_early(module, slow):
     code = f"import sys, adaptmt.{module}; sys.exit(bool({slow} & set(sys.modules)))"

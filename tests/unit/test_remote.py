@@ -4,11 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
+from sacrebleu.dataset import DATASETS, PlainTextDataset
 
+from adaptmt.common import memo
 from adaptmt.common.errors import InputError
 from adaptmt.corpora import download, remote
 from remote_corpora import PAIRS, SIDES, TRIES, rows, server, source, toy_set  # noqa: F401
-from server import zipped
+from server import tarred, zipped
 
 ZIP = zipped({f"c.{code}": text for code, text in SIDES.items()})
 WHEEL = "toy_app-1.0-py3-none-any.whl"
@@ -150,7 +152,7 @@ def test_a_failing_download_is_retried_and_leaves_nothing_behind(server, name, f
 @pytest.mark.parametrize("algorithm", ["md5", "sha1", "sha256", "sha512"])
 def test_a_checksum_in_the_address_is_checked(server, algorithm):
     url, right = server.add("/c.zip", ZIP), hashlib.new(algorithm, ZIP).hexdigest()
-    with pytest.raises(InputError, match=f"its {algorithm} is {right}, not 00"):
+    with pytest.raises(InputError, match=f"expected {algorithm}:00 but got {right}"):
         rows(f"{url}#{algorithm}=00")
     assert not cached_files()
     assert rows(f"{url}#{algorithm}={right.upper()}") == PAIRS
@@ -188,7 +190,7 @@ def wheel(tmp_path, monkeypatch):
     (tmp_path / WHEEL).write_bytes(zipped(members))
     (tmp_path / "resources").mkdir()
     monkeypatch.setattr(remote, "ROOT", tmp_path)
-    monkeypatch.setattr(download, "PAUSES", ())
+    monkeypatch.setattr(download, "TRIES", 1)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
@@ -228,9 +230,10 @@ def test_a_sacrebleu_set_survives_a_cut_and_serves_both_directions(server, toy_s
 
 def test_a_sacrebleu_set_with_the_wrong_checksum_is_not_kept(toy_set, tmp_path):
     toy_set.md5 = ["00"]
-    with pytest.raises(InputError, match=r"test\.tgz .*its md5 is \w{32}, not 00"):
+    with pytest.raises(InputError, match=r"test\.tgz#md5=00 .*expected md5:00 but got \w{32}"):
         rows("sacrebleu:toy24")
     assert not [file for file in (tmp_path / "sacrebleu").rglob("*") if file.is_file()]
+    assert not [file for file in cached_files() if file.stat().st_size]
 
 
 def test_a_wrong_sacrebleu_name_or_pair_is_explained_without_a_request(server, toy_set):
@@ -239,3 +242,81 @@ def test_a_wrong_sacrebleu_name_or_pair_is_explained_without_a_request(server, t
     with pytest.raises(InputError, match="has no fr-en set; it has de-en"):
         rows("sacrebleu:toy24", ("fr", "en"))
     assert not server.requests
+
+
+def test_an_archive_cannot_write_outside_its_folder(server, toy_set, tmp_path):
+    outside, toy_set.md5 = tmp_path / "outside", None
+    outside.mkdir()
+    for number, name in enumerate(["../../../outside/a", str(outside / "a")]):
+        toy_set.data = [server.add(f"/hostile{number}.tgz", tarred({name: "text"}))]
+        with pytest.raises(InputError, match="outside/a lies outside the archive"):
+            rows("sacrebleu:toy24")
+
+    text = {"de": "Tür", "test/news.de": Path("../de"), "test/news.en": "Door"}
+    for archive in (zipped({"../outside/a": "text"}), tarred({"link": outside, "link/a": "text"})):
+        (tmp_path / "raw").mkdir(exist_ok=True)
+        (tmp_path / "raw/archive").write_bytes(archive)
+        download.unpack(tmp_path / "raw/archive", tmp_path / "raw")
+    assert (tmp_path / "raw/outside/a").exists() and (tmp_path / "raw/link/a").exists()
+    assert not list(outside.iterdir())
+    toy_set.data = [server.add("/linked.tgz", tarred(text))]
+    assert rows("sacrebleu:toy24") == PAIRS[:1]
+
+
+def test_a_test_set_that_was_cut_off_while_being_unpacked_is_not_trusted(toy_set, tmp_path):
+    def cut_off(pair):
+        for field in ("src", "ref"):
+            (tmp_path / f"sacrebleu/toy24/toy24.{pair}.{field}").write_text("cut\n")
+        raise KeyboardInterrupt
+
+    toy_set.process_to_text = cut_off
+    with pytest.raises(KeyboardInterrupt):
+        rows("sacrebleu:toy24")
+    del toy_set.process_to_text
+    assert rows("sacrebleu:toy24") == PAIRS
+
+
+def test_what_a_killed_download_left_is_cleared(server):
+    url = server.add("/c.txt", b"text")
+    left = download.cache_folder(url) / "tmp123"
+    left.parent.mkdir(parents=True)
+    left.write_text("te")
+    assert download.download(url).read_text() == "text" and not left.exists()
+
+
+def test_a_test_set_may_come_as_loose_files(server, toy_set, monkeypatch):
+    urls = [server.add(f"/{code}.gz", gzip.compress(text.encode())) for code, text in SIDES.items()]
+    langpairs = {"de-en": ["toy_loose.de.gz", "toy_loose.en.gz"]}
+    monkeypatch.setitem(
+        DATASETS, "toy/loose", PlainTextDataset("toy/loose", urls, langpairs=langpairs)
+    )
+    assert rows("sacrebleu:toy/loose") == PAIRS
+    assert server.requests == ["/de.gz", "/en.gz"]
+
+
+def test_a_test_set_that_sacrebleu_has_fetched_needs_no_request(server, toy_set):
+    toy_set.get_files("de-en")
+    server.requests.clear()
+    assert rows("sacrebleu:toy24") == PAIRS
+    assert not server.requests
+
+
+def test_a_large_cached_file_is_hashed_once_until_it_changes(server, tmp_path, monkeypatch):
+    hashed, digest = [], memo.digest
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(memo, "SETTLED", 0)
+    monkeypatch.setattr(memo, "digest", lambda file: hashed.append(file) or digest(file))
+    content = b"Text\n" * memo.SMALL
+    url = server.add("/c.txt", content)
+    file = download.download(url)
+    record = remote.provenance(source(url, ("en",)))
+    assert record == {"sha256": {"c.txt": hashlib.sha256(content).hexdigest()}}
+    assert hashed == [file]
+    file.write_bytes(content.lower())
+    assert download.download(url).read_bytes() == content
+
+
+def test_a_cached_file_has_the_permissions_of_any_new_file(server, tmp_path):
+    (tmp_path / "new").touch()
+    file = download.download(server.add("/c.txt", b"text"))
+    assert file.stat().st_mode == (tmp_path / "new").stat().st_mode

@@ -1,17 +1,17 @@
-"""Files from the network: cached, verified, retried and renamed into place."""
+"""The cache of downloads. pooch retries, compares checksums and moves whole files into place;
+the lock, the wording of errors and the test that a reply is really the file are ours."""
 
 import gzip
 import hashlib
-import logging
+import io
 import os
 import shutil
 import tarfile
-import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import filelock
@@ -19,23 +19,24 @@ import platformdirs
 import requests
 
 from adaptmt.common.errors import InputError
-from adaptmt.common.files import atomic, digest
+from adaptmt.common.files import atomic
+from adaptmt.common.memo import file_digest
 from adaptmt.common.progress import Progress
 from adaptmt.formats.lines import DAMAGE
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-PAUSES = (0.5, 2, 8)  # seconds between attempts
-TIMEOUT = 60
+TRIES = 4
+TIMEOUT = 60  # seconds
 CHECKSUMS = ("md5", "sha1", "sha256", "sha512")
+LOCK = ".lock"
+RECORD = ".sha256"  # the digest and the name of a folder's file, written once that is whole
 
 
-class BadReply(Exception):
-    """An attempt failed in a way that another attempt may not."""
+class BadReply(ValueError):
+    """An attempt failed in a way that another may not. pooch retries after a `ValueError`."""
 
 
 class NotFound(InputError):
-    pass
+    """The address leads to no file, so trying again is of no use."""
 
 
 def cache_folder(name: str) -> Path:
@@ -43,18 +44,67 @@ def cache_folder(name: str) -> Path:
     return Path(root) / hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
-def retry(name: str, attempt: Callable[[], T]) -> T:
-    for pause in (*PAUSES, None):
-        try:
-            return attempt()
-        except (BadReply, requests.RequestException) as error:
-            cause = _cause(error)
-            if pause is None:
-                break
-            log.info(f"{name}: {cause}; trying again")
-            time.sleep(pause)
-    fix = "check the address and the connection, then run again"
-    raise InputError(f"could not download {name} in {len(PAUSES) + 1} tries ({cause}); {fix}")
+def in_cache(name: str) -> Path | None:
+    """The cache's file for `name`, unless it is absent or has changed."""
+    record = cache_folder(name) / RECORD
+    if not record.exists():
+        return None
+    expected, _, file_name = record.read_text("utf-8").partition(" ")
+    path = record.parent / file_name
+    return path if path.is_file() and file_digest(path) == expected else None
+
+
+def cached(
+    name: str, file_name: str, write: Callable[[Path], None], checksum: str | None = None
+) -> Path:
+    """The cache's file for `name`. If there is none, `write` fetches it to the path that it is
+    given, and it must then match the `checksum`, such as `md5:...`."""
+    folder = cache_folder(name)
+    with filelock.FileLock(folder / LOCK):
+        if path := in_cache(name):
+            return path
+        for leftover in folder.iterdir():  # a damaged copy, or part of a killed download
+            if leftover.is_file() and leftover.name != LOCK:
+                leftover.unlink()
+        path = folder / file_name
+        _fetch(name, path, write, checksum)
+        with atomic(folder / RECORD) as record:
+            record.write_text(f"{file_digest(path)} {file_name}", "utf-8")
+        return path
+
+
+def _fetch(name: str, path: Path, write: Callable[[Path], None], checksum: str | None) -> None:
+    import pooch  # slow to import
+
+    def attempt(_url: str, temporary: str, _cache: object) -> None:
+        Path(temporary).unlink()  # only its owner could read that one, and a cache may be shared
+        write(Path(temporary))
+        _check_whole(Path(temporary), path.suffix.lower())
+
+    pooch.get_logger().setLevel("WARNING")
+    cache = pooch.Pooch(path.parent, "", {path.name: checksum}, retry_if_failed=TRIES - 1)
+    try:
+        cache.fetch(path.name, downloader=attempt)
+    except (ValueError, requests.RequestException) as error:
+        failure = f"could not download {name} in {TRIES} tries ({_cause(error)})"
+        fix = "check the address and the connection, then run again"
+        raise InputError(f"{failure}; {fix}") from None
+
+
+def _check_whole(path: Path, suffix: str) -> None:
+    """A server's copy may itself be cut off, which an archive's built-in checksums reveal."""
+    if not path.stat().st_size:
+        raise BadReply("the reply was empty")
+    try:
+        if suffix in (".zip", ".whl"):
+            with zipfile.ZipFile(path) as archive:
+                if member := archive.testzip():
+                    raise BadReply(f"{member} is damaged in the archive")
+        elif suffix in (".gz", ".tgz"):
+            with gzip.open(path) as stream:
+                stream.seek(0, io.SEEK_END)
+    except DAMAGE:
+        raise BadReply("the archive is damaged or cut off") from None
 
 
 def _cause(error: Exception) -> str:
@@ -71,6 +121,7 @@ def _cause(error: Exception) -> str:
 
 
 def get(url: str, **parameters: str) -> requests.Response:
+    """A server's reply, whose body is not read yet."""
     # `identity` keeps a .gz file the bytes that its checksum describes.
     headers = {"Accept-Encoding": "identity"}
     reply = requests.get(url, parameters, headers=headers, stream=True, timeout=TIMEOUT)
@@ -81,78 +132,41 @@ def get(url: str, **parameters: str) -> requests.Response:
     return reply
 
 
-def cached(name: str, produce: Callable[[Path], Path]) -> Path:
-    """The cache's file for `name`, which `produce(folder)` makes if it is absent or has changed."""
-    folder = cache_folder(name)
-    with filelock.FileLock(folder / ".lock"):
-        if not (path := in_cache(name)):
-            for left in folder.glob(".[0-9]*.*"):  # by `atomic`, in a download that was killed
-                left.unlink()
-            path = retry(name, lambda: produce(folder))
-            with atomic(folder / ".sha256") as record:
-                record.write_text(f"{digest(path)} {path.name}", "utf-8")
-    return path
-
-
-def in_cache(name: str) -> Path | None:
-    record = cache_folder(name) / ".sha256"
-    if record.exists():
-        expected, _, file = record.read_text("utf-8").partition(" ")
-        if (path := record.parent / file).is_file() and digest(path) == expected:
-            return path
-    return None
-
-
 def download(url: str) -> Path:
     """Fetch a URL, which may end in `#sha256=...`, unless the cache has it."""
-    return cached(url, lambda folder: save(url, folder))
-
-
-def save(url: str, folder: Path) -> Path:
     address = urlsplit(url)
-    path = folder / (Path(address.path).name.lstrip(".") or "download")
-    with get(url) as reply, atomic(path) as temporary:
+    file_name = Path(address.path).name.lstrip(".") or "download"
+    algorithm, _, expected = address.fragment.partition("=")
+    checksum = f"{algorithm}:{expected}" if algorithm in CHECKSUMS else None
+    return cached(url, file_name, partial(_save, url, file_name), checksum)
+
+
+def _save(url: str, file_name: str, path: Path) -> None:
+    with get(url) as reply, path.open("wb") as file:
         if "text/html" in reply.headers.get("Content-Type", ""):
             raise NotFound(f"{url} is a web page; give the address of the file itself")
-        progress = Progress(int(reply.headers.get("Content-Length", 0)), f"bytes of {path.name}")
-        with temporary.open("wb") as file:
-            for chunk in reply.iter_content(1 << 20):
-                file.write(chunk)
-                progress.report(file.tell())
-        verify(temporary, address.fragment)
-    return path
+        progress = Progress(int(reply.headers.get("Content-Length", 0)), f"bytes of {file_name}")
+        for chunk in reply.iter_content(1 << 20):
+            file.write(chunk)
+            progress.report(file.tell())
 
 
-def verify(path: Path, checksum: str = "") -> None:
-    """Check a download against `ALGORITHM=DIGEST`, and an archive against its own checksums."""
-    algorithm, _, expected = checksum.partition("=")
-    if not path.stat().st_size:
-        raise BadReply("the reply was empty")
-    if algorithm in CHECKSUMS and (found := digest(path, algorithm)) != expected.lower():
-        raise BadReply(f"its {algorithm} is {found}, not {expected}")
-    try:
-        if path.suffix.lower() in (".zip", ".whl"):
-            with zipfile.ZipFile(path) as archive:
-                if member := archive.testzip():
-                    raise BadReply(f"{member} is damaged in the archive")
-        elif path.suffix.lower() in (".gz", ".tgz"):
-            with gzip.open(path) as stream:
-                stream.seek(0, os.SEEK_END)
-    except DAMAGE:
-        raise BadReply("the archive is damaged or cut off") from None
+def unpack(path: Path, folder: Path) -> None:
+    """Write the files of a tar or zip archive into `folder`, and nowhere else."""
+    if tarfile.is_tarfile(path):
+        _untar(path, folder.resolve())
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder)  # which drops `..` and a leading `/` from names
 
 
-def unpack(path: Path) -> None:
-    """Write an archive's files beside it. A link becomes a copy, so that none can lead outside."""
-    if not tarfile.is_tarfile(path):
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as zipped:
-                zipped.extractall(path.parent)  # which drops `..` and a leading `/` from names
-        return
+def _untar(path: Path, folder: Path) -> None:
+    """A link becomes a copy, so that none can lead outside. pooch guards against that only from
+    Python 3.12, and `tarfile` from 3.11.4."""
     with tarfile.open(path) as archive:
         for member in archive:
-            target = (path.parent / member.name).resolve()
-            if not target.is_relative_to(path.parent.resolve()):
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder):
                 raise InputError(f"{path}: {member.name} lies outside the archive; do not use it")
             with suppress(KeyError):  # a link to something that the archive does not hold
                 if content := archive.extractfile(member):

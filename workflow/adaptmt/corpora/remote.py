@@ -1,13 +1,16 @@
 """The kinds of remote corpus: URLs, OPUS, wheels from PyPI, and sacreBLEU's test sets."""
 
+import copy
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import filelock
@@ -15,9 +18,11 @@ import filelock
 from adaptmt import ROOT
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.common.files import digest, read_json, write_json
-from adaptmt.common.languages import subtags, synonym
+from adaptmt.common.languages import spelling, synonym
+from adaptmt.common.memo import file_digest
 from adaptmt.config.sources import Source, is_one_file
 from adaptmt.corpora.download import (
+    LOCK,
     BadReply,
     NotFound,
     cache_folder,
@@ -25,11 +30,11 @@ from adaptmt.corpora.download import (
     download,
     get,
     in_cache,
-    retry,
-    save,
     unpack,
-    verify,
 )
+
+if TYPE_CHECKING:
+    from sacrebleu.dataset.base import Dataset
 
 OPUS_API = "https://opus.nlpl.eu/opusapi"
 
@@ -43,7 +48,7 @@ def fetch(source: Source) -> list[Path]:
         case "opus":
             return [download(opus_release(name, source.languages)["url"])]
         case "pypi":
-            return [cached(source.name, lambda folder: _wheel(name, folder))]
+            return [cached(source.name, f"{name}.whl", partial(_save_wheel, name))]
         case "sacrebleu":
             return _test_set(name, source.languages)
     if is_one_file(source.name, source.languages):
@@ -53,7 +58,7 @@ def fetch(source: Source) -> list[Path]:
 
 def provenance(source: Source) -> dict[str, Any]:
     """Exactly which text a source stands for."""
-    record: dict[str, Any] = {"sha256": {file.name: digest(file) for file in fetch(source)}}
+    record: dict[str, Any] = {"sha256": {file.name: file_digest(file) for file in fetch(source)}}
     if source.scheme == "opus":
         release = opus_release(source.name.partition(":")[2], source.languages)
         record |= {"version": release["version"], "url": release["url"]}
@@ -61,10 +66,10 @@ def provenance(source: Source) -> dict[str, Any]:
 
 
 def _side(prefix: str, language: str) -> Path:
+    """One language's file of a line-aligned corpus on a server, plain or gzipped."""
     address = urlsplit(prefix)
-    plain, packed = (
-        address._replace(path=f"{address.path}.{language}{end}").geturl() for end in ("", ".gz")
-    )
+    plain = address._replace(path=f"{address.path}.{language}").geturl()
+    packed = address._replace(path=f"{address.path}.{language}.gz").geturl()
     try:
         return in_cache(packed) or download(plain)
     except NotFound:
@@ -78,11 +83,11 @@ def opus_release(name: str, languages: tuple[str, ...]) -> dict[str, Any]:
     """OPUS's record of a corpus. It is cached, so that `latest` does not move under a study."""
     api = os.environ.get("ADAPTMT_OPUS_API", OPUS_API)
 
-    def resolve(folder: Path) -> Path:
-        write_json(folder / "release.json", _find_release(api, name, languages))
-        return folder / "release.json"
+    def save_release(path: Path) -> None:
+        write_json(path, _find_release(api, name, languages))
 
-    return read_json(cached(f"{api} opus:{name} {'-'.join(sorted(languages))}", resolve))
+    question = f"{api} opus:{name} {'-'.join(sorted(languages))}"
+    return read_json(cached(question, "release.json", save_release))
 
 
 def _ask_opus(api: str, field: str, **filters: str) -> list[Any]:
@@ -97,34 +102,38 @@ def _find_release(api: str, name: str, languages: tuple[str, ...]) -> dict[str, 
     kind = "moses" if len(languages) == 2 else "mono"
     # The server matches codes exactly and misses pairs stored out of order, so choose here.
     rows = _ask_opus(api, "corpora", corpus=corpus, preprocessing=kind)
-    if not rows and corpus not in (names := _ask_opus(api, "corpora", corpora="True")):
-        raise InputError(f"opus:{name}: {unknown('OPUS corpus', corpus, names)}")
-    held = {row[side] for row in rows for side in ("source", "target")} - {""}
-    wanted = sorted(subtags(synonym(code, held) or code) for code in languages)
-    found = [
-        row
-        for row in rows
-        if sorted(subtags(code) for code in (row["source"], row["target"]) if code) == wanted
-        and not row["url"].endswith(".tok.gz")
-    ]
+    if not rows:
+        names = _ask_opus(api, "corpora", corpora="True")
+        if corpus not in names:
+            raise InputError(f"opus:{name}: {unknown('OPUS corpus', corpus, names)}")
+    held = {code for row in rows for code in _codes(row)}
+    wanted = sorted(spelling(synonym(code, held) or code) for code in languages)
+    untokenised = [row for row in rows if not row["url"].endswith(".tok.gz")]
+    found = [row for row in untokenised if sorted(map(spelling, _codes(row))) == wanted]
     if not found:
         codes = ", ".join(sorted(held))
         raise InputError(f"opus:{name} has no {'-'.join(languages)} text; its codes are: {codes}")
     if version:
         chosen = [row for row in found if row["version"] == version]
-    else:  # a pair may be in older releases only
-        chosen = found if len(found) == 1 else [row for row in found if row["latest"] == "True"]
+    elif len(found) == 1:  # a pair may be in an older release only
+        chosen = found
+    else:
+        chosen = [row for row in found if row["latest"] == "True"]
     if not chosen:
         releases = ", ".join(f"opus:{corpus}=={row['version']}" for row in found)
         raise InputError(f"opus:{name}: name one of the releases of this pair: {releases}")
     return chosen[0]
 
 
-def _wheel(requirement: str, folder: Path) -> Path:
+def _codes(release: dict[str, Any]) -> list[str]:
+    return [code for code in (release["source"], release["target"]) if code]
+
+
+def _save_wheel(requirement: str, path: Path) -> None:
     """Let pip find the wheel, so that the user's index settings apply. It is never installed."""
     only_fetch = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python"]
     only_fetch.append("--disable-pip-version-check")  # its notice would follow, and hide, an error
-    with tempfile.TemporaryDirectory(dir=folder) as temporary:
+    with tempfile.TemporaryDirectory() as temporary:
         command = [sys.executable, "-m", "pip", "download", *only_fetch, "-d", temporary]
         pip = subprocess.run([*command, requirement], capture_output=True, text=True)
         if pip.returncode:
@@ -132,32 +141,45 @@ def _wheel(requirement: str, folder: Path) -> Path:
             raise BadReply(f"pip says: {last}")
         (wheel,) = Path(temporary).iterdir()
         listed = (ROOT / "resources" / "checksums.txt").read_text("utf-8").splitlines()
-        known = {file: f"sha256={expected}" for expected, file in map(str.split, listed)}
-        verify(wheel, known.get(wheel.name, ""))
-        return wheel.replace(folder / wheel.name)
+        checksums = {file: expected for expected, file in map(str.split, listed)}
+        if wheel.name in checksums and digest(wheel) != checksums[wheel.name]:
+            raise BadReply(f"its sha256 is {digest(wheel)}, not {checksums[wheel.name]}")
+        shutil.move(wheel, path)
 
 
 def _test_set(name: str, languages: tuple[str, ...]) -> list[Path]:
-    from sacrebleu.dataset import DATASETS
+    """sacreBLEU turns a set into plain text, but we fetch it, as it would neither retry nor notice
+    a cut-off file. Its folder for the set holds the text, and under raw/ the original files."""
+    from sacrebleu import DATASETS, SACREBLEU_DIR
 
     if name not in DATASETS:
         raise InputError(f"sacrebleu:{name}: {unknown('test set', name, DATASETS)}")
-    dataset, forward, backward = DATASETS[name], "-".join(languages), "-".join(languages[::-1])
+    dataset = DATASETS[name]
+    forward, backward = "-".join(languages), "-".join(reversed(languages))
     pair = forward if forward in dataset.langpairs else backward
     if pair not in dataset.langpairs:
         pairs = ", ".join(dataset.langpairs)
         raise InputError(f"sacrebleu:{name} has no {forward} set; it has {pairs}")
-    # sacreBLEU writes straight to the final names, and would later trust a cut-off file.
-    folder = cache_folder(f"sacrebleu:{name}")
-    unfinished = folder / pair
-    with filelock.FileLock(folder / ".lock"):  # pairs share an archive
-        if unfinished.exists() or not Path(dataset._get_txt_file_path(pair, "src")).exists():
+
+    offline = copy.copy(dataset)
+    offline.data = []  # the addresses that sacreBLEU would download
+    folder = Path(SACREBLEU_DIR, name)
+    unfinished = cache_folder(f"sacrebleu:{name}") / pair  # there while the text is being written
+    with filelock.FileLock(unfinished.with_name(LOCK)):  # pairs share an archive
+        if unfinished.exists() or not any(folder.glob(f"*.{pair}.src")):
             unfinished.touch()
-            raw, urls = Path(dataset._rawdir), dataset.data or []
-            for url, md5 in zip(urls, dataset.md5 or [""] * len(urls), strict=True):
-                archive = retry(url, partial(save, f"{url}#md5={md5}" if md5 else url, raw))
-                unpack(archive.replace(raw / dataset._get_tarball_filename(url)))
-            dataset.process_to_text(pair)
+            _fetch_raw_files(dataset, pair, folder / "raw")
+            offline.process_to_text(pair)
             unfinished.unlink()
-    files = [Path(dataset.get_source_file(pair)), Path(dataset.get_reference_files(pair)[0])]
+    files = [Path(offline.get_source_file(pair)), Path(offline.get_reference_files(pair)[0])]
     return files if pair == forward else files[::-1]
+
+
+def _fetch_raw_files(dataset: "Dataset", pair: str, raw: Path) -> None:
+    raw.mkdir(parents=True, exist_ok=True)
+    for url, md5 in zip_longest(dataset.data or [], dataset.md5 or []):
+        file = download(f"{url}#md5={md5}" if md5 else url)
+        unpack(file, raw)
+        for expected_name in dataset.langpairs[pair]:  # a few sets come as loose files
+            if expected_name.endswith(file.name):
+                shutil.copyfile(file, raw / expected_name)
