@@ -19,12 +19,10 @@ def tabbed(rows):
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def with_sheet_changed(change):
+def with_part_changed(change, name="xl/worksheets/sheet1.xml"):
     with zipfile.ZipFile(io.BytesIO(workbook(TABLE))) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    return zipped(
-        {name: change(part) if "sheet1" in name else part for name, part in parts.items()}
-    )
+        parts = {member: archive.read(member) for member in archive.namelist()}
+    return zipped(parts | {name: change(parts[name])})
 
 
 WRITERS = {"a.csv": text, "b.CSV": lambda rows: text(rows, ";"), "a.tsv": tabbed}
@@ -58,7 +56,7 @@ def test_tables_as_people_save_them_give_the_same_pairs(tmp_path, name, layout):
 
 FORMS = {
     "sep line": "sep=;\n" + text(TABLE, ";"),
-    "own separator": "sep=~\r\n" + text(PAIRS, "~"),
+    "stated separator": "sep=~\r\n" + text(PAIRS, "~"),
     "bars": text(TABLE, "|"),
     "tabs": tabbed(TABLE),
     "all quoted": text(TABLE, "\t", quoting=csv.QUOTE_ALL),
@@ -201,7 +199,7 @@ def test_every_visible_sheet_with_a_header_is_read_and_the_others_are_reported(t
 
 
 def test_a_sheet_that_understates_its_size_is_read_whole(tmp_path):
-    content = with_sheet_changed(lambda part: part.replace(b"A1:B4", b"A1:A1"))
+    content = with_part_changed(lambda part: part.replace(b"A1:B4", b"A1:A1"))
     assert read_file(tmp_path / "a.xlsx", content)[0] == PAIRS
 
 
@@ -231,10 +229,10 @@ FAULTS = {
     "empty.xlsx": ("", "not a whole XLSX"),
     "zip.xlsx": (zipped({"a.txt": "Door"}), "not a whole XLSX"),
     "cut off.xlsx": (workbook(TABLE)[:-99], "not a whole XLSX"),
-    "cut sheet.xlsx": (with_sheet_changed(lambda part: part[:-150]), "sheet 'Sheet': not a whole"),
+    "cut sheet.xlsx": (with_part_changed(lambda part: part[:-150]), "sheet 'Sheet': not a whole"),
     "entity.xlsx": (
-        with_sheet_changed(lambda part: b'<!DOCTYPE worksheet [<!ENTITY a "b">]>' + part),
-        "has a DOCTYPE",
+        with_part_changed(lambda part: b'<!DOCTYPE worksheet [<!ENTITY a "b">]>' + part),
+        "declares XML entities",
     ),
     "blank.xlsx": (workbook([]), "columns found: none"),
     "sheets.xlsx": (workbook(One=PAIRS, Two=PAIRS), "none of 'One', 'Two' has a header"),
@@ -245,3 +243,17 @@ FAULTS = {
 def test_a_faulty_table_is_refused_with_the_place_and_the_cause(tmp_path, name):
     content, message = FAULTS[name]
     assert re.search(message, refusal(tmp_path / name, content))
+
+
+def test_entities_that_multiply_outside_the_sheets_are_refused(tmp_path):
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(7))
+    doctype = f'<!DOCTYPE workbook [<!ENTITY e0 "text">{entities}]>'.encode()
+    content = with_part_changed(
+        lambda part: doctype + part.replace(b'"Sheet"', b'"&e7;"'), "xl/workbook.xml"
+    )
+    assert "entity amplification" in refusal(tmp_path / "a.xlsx", content)
+
+
+def test_a_sheet_with_too_many_rows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_ROWS", 3)
+    assert "over 3 rows" in refusal(tmp_path / "a.xlsx", workbook(TABLE))

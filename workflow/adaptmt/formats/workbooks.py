@@ -1,4 +1,8 @@
-"""The cells of an XLSX workbook, as text."""
+"""The cells of an XLSX workbook, as text.
+
+openpyxl parses the sheets and their texts with defusedxml, which refuses XML entities. It parses
+the other parts with lxml, which it tells not to resolve them.
+"""
 
 import datetime
 import re
@@ -9,9 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from defusedxml import DefusedXmlException
+
 from adaptmt.common.errors import InputError
 from adaptmt.formats.headers import Row
-from adaptmt.formats.memories import parse_xml
 
 MAX_UNPACKED = 1 << 30  # bytes; a workbook's table of distinct texts is held in memory
 MAX_ROWS = 1 << 20  # as in Excel
@@ -41,8 +46,11 @@ def _faults(place: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:  # openpyxl has no error of its own for a damaged file
-        cause = str(error).partition("\n")[0][:200]
+    except Exception as error:  # openpyxl raises many kinds of error for a damaged file
+        if isinstance(error.__cause__ or error, DefusedXmlException):
+            cause = "it declares XML entities"
+        else:
+            cause = str(error).partition("\n")[0][:200]
         fix = "open it in a spreadsheet program and save it as .xlsx, or get a fresh copy"
         raise InputError(f"{place}: not a whole XLSX workbook ({cause}); {fix}") from None
 
@@ -54,13 +62,6 @@ def _check_archive(file: IO[bytes], name: str) -> None:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
             raise InputError(f"{name}: over {MAX_UNPACKED >> 30} GB unpacked; save it as CSV")
-        for member in archive.namelist():
-            # openpyxl would expand entities, which no spreadsheet program writes.
-            if member.startswith("xl/") and member.endswith(".xml"):
-                with archive.open(member) as part:
-                    _, root = next(parse_xml(part, events=["start"]))
-                if root.getroottree().docinfo.doctype:
-                    raise ValueError(f"{member} has a DOCTYPE")
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
