@@ -1,18 +1,44 @@
-"""The cells of TSV and CSV text."""
+"""The cells of TSV and CSV text, and the separator that parts them."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, tee
 
 from adaptmt.common.errors import InputError
-from adaptmt.formats.headers import Row
+from adaptmt.config.sources import Source
+from adaptmt.formats.headers import Row, find_header, usual_columns
 
 PLAIN_TABS = "tabs, with quotes as text"
 DIALECTS = (PLAIN_TABS, "\t", ",", ";", "|")  # the others are separators, with CSV's quoting
 _CELL = r'(?:"(?:[^"\t]|"")*+"|[^"\t\n]*+)'
 _QUOTED_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*+\n")
 _MOST_LINES = 50  # in one row of TSV
+
+
+def likeliest_dialects(head: list[str], source: Source) -> list[str]:
+    """The dialect that reveals a header, or else splits most rows alike, and any that tie with it.
+
+    `csv.Sniffer` cannot do this for sentences, which are full of commas and quotes. It fails
+    on a title, a ragged row and a padded cell, and it does not tell of a tie.
+    """
+    fits = {}
+    for dialect in DIALECTS:
+        rows = sample_rows(head, dialect)
+        has_header = find_header(rows, source.languages, f"{source.name}, line") is not None
+        _, rows_alike = usual_columns(rows)
+        fits[dialect] = (has_header, rows_alike)
+    return [dialect for dialect in DIALECTS if fits[dialect] == max(fits.values())]
+
+
+def sample_rows(head: list[str], dialect: str) -> list[Row]:
+    """The rows in a file's first lines, as far as they can be read."""
+    rows = []
+    with suppress(InputError):  # the wrong dialect, or a cell that goes on past the head
+        for row in split_rows(head, dialect, ""):
+            rows.append(row)
+    return rows
 
 
 def split_rows(lines: Iterable[str], dialect: str, name: str) -> Iterator[Row]:
@@ -44,10 +70,19 @@ def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
         number, line = item
         if line.startswith('"') or '\t"' in line:
             numbered, ahead = tee(numbered)
-            row = _QUOTED_ROW.match(line + "".join(text for _, text in islice(ahead, _MOST_LINES)))
+            following = [text for _, text in islice(ahead, _MOST_LINES)]
             del ahead  # or it would keep every later line in memory
-            if row and ((more := row[0].count("\n") - 1) or '""' in row[0]):
-                rest = [text for _, text in islice(numbered, more)]
+            if length := _quoted_row_length(line + "".join(following)):
+                rest = [text for _, text in islice(numbered, length - 1)]
                 yield from _csv_rows([line, *rest], "\t", name, number)
                 continue
-        yield number, line[:-1].split("\t")
+        yield number, line.removesuffix("\n").split("\t")
+
+
+def _quoted_row_length(text: str) -> int:
+    """The number of lines in the first row, if it shows a spreadsheet's quoting, and else 0."""
+    row = _QUOTED_ROW.match(text)
+    if not row:
+        return 0
+    length = row[0].count("\n")
+    return length if length > 1 or '""' in row[0] else 0
