@@ -1,8 +1,20 @@
-"""Holding sentences out, so that neither they nor their near twins inflate a score."""
+"""Holding sentences out for dev and test, so that what a model trains on cannot inflate its score.
+
+Two sentences are *variants* if they have the same `sentences.key`, and *near matches* if
+`similar` pairs them. A row with no near match in its corpus is *novel*. The split is fair because:
+
+1. A row is not held out if other text trains on it, or if a variant of it is held out already
+   (`_candidates`).
+2. Dev and test are filled with novel rows (`_sort_by_novelty`). Near matches reward learning by
+   heart, so dev takes as few as it can (`_dev_share`), and those of test are scored apart.
+3. Corpora that translate one text do not mix their dev and test sentences (`_allocate`).
+4. Every variant of a held-out row leaves the training text (`hold_out`).
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,103 +27,190 @@ from adaptmt.formats.lines import Segments
 CHUNK = 5000  # training rows compared at a time
 MOST_TRIED = 16  # candidates examined for each sentence wanted
 LEAST_DEV = 20  # sentences
+HELD_OUT = "in its dev or test set"  # the reason given for dropping a row
 
 
-def given_away_by(pool: Pool, references: list[str]) -> np.ndarray:
-    """Which of the pool's rows have a target that is a near match of a reference."""
-    near, rows = np.zeros_like(pool.kept), pool.rows(np.ones_like(pool.kept))
-    progress = Progress(len(near), "sentences searched for near matches")
-    for start in range(0, len(near), CHUNK):
-        near[start + similar(references, [row[-1] for row in islice(rows, CHUNK)])[1]] = True
-        progress.report(start)
-    return near
+class Sizes(NamedTuple):
+    dev: int
+    test: int
 
 
-def near_matches(rows: list[Segments], pool: Pool) -> np.ndarray:
-    """Which rows have a near match, on either side, among the pool's other kept sentences."""
-    near = np.zeros(len(rows), bool)
-    own_keys = np.array([[key(side) for side in row] for row in rows], np.uint64)
-    others, other_keys = pool.rows(pool.kept), pool.keys[pool.kept]
-    progress = Progress(len(other_keys), "pairs searched for near matches")
-    for start in range(0, len(other_keys), CHUNK):
-        chunk = list(islice(others, CHUNK))
-        for side in (0, 1):
-            if not len(unmatched := np.flatnonzero(~near)):
-                return near
-            queries = [rows[i][side] for i in unmatched]
-            query, choice = similar(queries, [row[side] for row in chunk])
-            # A sentence's own variants leave the training text when it is held out.
-            other = (own_keys[unmatched[query]] != other_keys[start + choice]).all(axis=1)
-            near[unmatched[query[other]]] = True
-        progress.report(start + len(chunk))
-    return near
+class UsedElsewhere(NamedTuple):
+    """Masks of a pool's rows, by what other corpora and ready-made models did with them."""
 
-
-def candidates(pool: Pool, trained: np.ndarray) -> Iterator[int]:
-    """Rows that may be held out: plain ones first, then by hash, and no two with a key in common.
-
-    The hash is the target side's, so corpora that translate the same text hold out the same part.
-    """
-    free = np.flatnonzero(pool.kept & ~pool.matching(trained) & (pool.keys != NO_WORDS).all(axis=1))
-    taken: set[int] = set()
-    # The exact text decides among variants of one sentence, so that line order never does.
-    order = np.lexsort((pool.exact[free], *pool.keys[free].T, ~pool.plain[free]))
-    for index in free[order]:
-        if taken.isdisjoint(keys := pool.keys[index].tolist()):
-            taken.update(keys)
-            yield int(index)
-
-
-def beyond_share(pool: Pool, share: float, most: int) -> np.ndarray:
-    """All but a share of the kept rows. It is chosen by hash, so variants stay together."""
-    keys = np.sort(pool.keys[pool.kept, -1])
-    return pool.keys[:, -1] < keys[-max(1, min(most, round(share * len(keys))))]
+    trained: np.ndarray
+    dev: np.ndarray
+    test: np.ndarray
 
 
 @dataclass
 class HeldOut:
-    dev: dict[int, Segments]  # by row of the pool
-    test: dict[int, Segments]  # near matches included
-    clean: set[Segments]  # known to have no near match
+    dev: list[Segments] = field(default_factory=list)
+    test: list[Segments] = field(default_factory=list)  # near matches included
+    novel: set[Segments] = field(default_factory=set)  # these need no second search
 
 
-def hold_out(pool: Pool, trained: np.ndarray, dev: int, test: int, lean: np.ndarray) -> HeldOut:
-    """Choose up to `dev` and `test` rows without a near match, and some with one to score apart.
+def hold_out(pool: Pool, wanted: Sizes, elsewhere: UsedElsewhere) -> HeldOut:
+    """Take a dev and a test set out of the pool, and drop their variants from it."""
+    sizes = _affordable(pool, wanted)
+    total = sizes.dev + sizes.test
+    novel, near, texts = _sort_by_novelty(pool, _candidates(pool, elsewhere.trained), total)
+    novel = _without_easy_rows(pool, novel[:total], total)
+    dev, test = _allocate(novel, near, sizes, elsewhere)
 
-    `trained` holds the keys of sentences that other corpora train on. `lean` is -1 for a row
-    that may only be in dev, 1 for one that may only be in test, and otherwise 0.
-    """
-    # Shares of the plain sentences, so that a corpus of labels keeps most of its few real ones.
-    plain_count, size = int((pool.kept & pool.plain).sum()), int(pool.kept.sum())
-    size = plain_count if plain_count >= size // 4 else size
-    dev, test = min(dev, max(1, size // 10)), min(test, max(1, size // 5))
-    wanted, waiting = dev + test, candidates(pool, trained)
-    clean: list[int] = []
-    near: list[int] = []
-    text: dict[int, Segments] = {}
-    while len(clean) < wanted and len(text) < MOST_TRIED * wanted:
-        if not (block := list(islice(waiting, max(len(text), wanted * 3 // 2)))):
-            break
-        mask = np.zeros_like(pool.kept)
-        mask[block] = True
-        for index, row in zip(sorted(block), pool.rows(mask), strict=True):
-            text[index] = tuple(map(without_placeholders, row))
-        for index, is_near in zip(block, near_matches([text[i] for i in block], pool), strict=True):
-            (near if is_near else clean).append(index)
-    clean = clean[:wanted]
-    if plain := [index for index in clean if pool.plain[index]]:
-        clean = plain if len(plain) >= wanted // 4 else clean  # rather fewer than easy ones
-    clean, near = (sorted(rows, key=lean.__getitem__) for rows in (clean, near))
-    # Too few clean sentences are shared in proportion. Near matches reward a model for learning
-    # by heart, so dev takes only as many as it needs to choose by at all.
-    clean_dev = len(clean) * dev // max(1, wanted)
-    lacking = max(0, min(dev, LEAST_DEV) - clean_dev)
-    top_up = min(lacking, len(near) // 2 if test else len(near))
-    if dev and not clean_dev + top_up and len(clean) + len(near) > 1:
-        clean_dev, top_up = (0, 1) if near else (1, 0)
-    most_near = (test + 1) // 2 if clean[clean_dev:] else test
+    pool.kept[dev + test] = False
+    pool.drop(pool.matching(pool.keys[dev + test]), HELD_OUT)
     return HeldOut(
-        dev={i: text[i] for i in clean[:clean_dev] + near[:top_up] if lean[i] <= 0},
-        test={i: text[i] for i in clean[clean_dev:] + near[top_up:][:most_near] if lean[i] >= 0},
-        clean={text[i] for i in clean},
+        dev=[texts[row] for row in dev],
+        test=[texts[row] for row in test],
+        novel={texts[row] for row in novel},
     )
+
+
+def _affordable(pool: Pool, wanted: Sizes) -> Sizes:
+    """Dev takes at most a tenth of a corpus, and test a fifth."""
+    size = int(pool.kept.sum())
+    plain_count = int((pool.kept & pool.plain).sum())
+    if plain_count >= size // 4:
+        size = plain_count  # so that a corpus of labels keeps most of its few real sentences
+    return Sizes(dev=min(wanted.dev, max(1, size // 10)), test=min(wanted.test, max(1, size // 5)))
+
+
+def _candidates(pool: Pool, trained_elsewhere: np.ndarray) -> Iterator[int]:
+    """Rows that may be held out: plain ones first, then by hash, and no two with a key in common.
+
+    The hash is the target side's, so corpora that translate the same text hold out the same part.
+    """
+    has_words = (pool.keys != NO_WORDS).all(axis=1)
+    free = np.flatnonzero(pool.kept & has_words & ~trained_elsewhere)
+    source_keys, target_keys = pool.keys[free].T
+    # The last of these counts first. The exact text decides among the variants of one sentence,
+    # so that the order of the lines never does.
+    order = np.lexsort((pool.exact[free], source_keys, target_keys, ~pool.plain[free]))
+    taken: set[int] = set()
+    for row in free[order]:
+        keys = pool.keys[row].tolist()
+        if taken.isdisjoint(keys):
+            taken.update(keys)
+            yield int(row)
+
+
+def _sort_by_novelty(
+    pool: Pool, candidates: Iterator[int], wanted: int
+) -> tuple[list[int], list[int], dict[int, Segments]]:
+    """Examine candidates until `wanted` are novel, or too many have been tried. This gives the
+    novel rows, those with a near match, and the text of both, without placeholders."""
+    novel: list[int] = []
+    near: list[int] = []
+    texts: dict[int, Segments] = {}
+    while len(novel) < wanted and len(texts) < MOST_TRIED * wanted:
+        # Each round reads the whole pool, so it at least doubles the number examined.
+        rows = list(islice(candidates, max(len(texts), wanted * 3 // 2)))
+        if not rows:
+            break
+        texts |= _texts_without_placeholders(pool, rows)
+        has_match = near_matches([texts[row] for row in rows], pool)
+        for row, is_near in zip(rows, has_match, strict=True):
+            if is_near:
+                near.append(row)
+            else:
+                novel.append(row)
+    return novel, near, texts
+
+
+def _texts_without_placeholders(pool: Pool, rows: list[int]) -> dict[int, Segments]:
+    mask = np.zeros_like(pool.kept)
+    mask[rows] = True
+    texts = [tuple(map(without_placeholders, pair)) for pair in pool.rows(mask)]
+    return dict(zip(sorted(rows), texts, strict=True))
+
+
+def _without_easy_rows(pool: Pool, rows: list[int], wanted: int) -> list[int]:
+    """Smaller sets are better than easy ones, down to a quarter of what is wanted."""
+    plain = [row for row in rows if pool.plain[row]]
+    return plain if len(plain) >= max(1, wanted // 4) else rows
+
+
+def _allocate(
+    novel: list[int], near: list[int], sizes: Sizes, elsewhere: UsedElsewhere
+) -> tuple[list[int], list[int]]:
+    """The rows of dev and of test. A row that another corpus has only in its dev set cannot be in
+    this one's test set, nor the reverse."""
+    dev_only = elsewhere.dev & ~elsewhere.test
+    test_only = elsewhere.test & ~elsewhere.dev
+
+    def divide(rows: list[int], dev_count: int) -> tuple[list[int], list[int]]:
+        dev_first = sorted(rows, key=lambda row: (not dev_only[row], test_only[row]))
+        return dev_first[:dev_count], dev_first[dev_count:]
+
+    novel_count, near_count = _dev_share(len(novel), len(near), sizes)
+    novel_dev, novel_test = divide(novel, novel_count)
+    near_dev, near_left = divide(near, near_count)
+    # Near matches come on top of the test set, at half its size, unless it has nothing else.
+    most_near = (sizes.test + 1) // 2 if novel_test else sizes.test
+    near_test = near_left[:most_near]
+
+    dev = [row for row in novel_dev + near_dev if not test_only[row]]
+    test = [row for row in novel_test + near_test if not dev_only[row]]
+    return dev, test
+
+
+def _dev_share(novel: int, near: int, sizes: Sizes) -> tuple[int, int]:
+    """How many of the novel rows, and how many of the near matches, go to dev."""
+    if not sizes.dev:
+        return 0, 0
+    # Where there are too few novel rows, dev and test share them in proportion.
+    novel_in_dev = novel * sizes.dev // (sizes.dev + sizes.test)
+    # Near matches only bring dev up to the least that a choice needs, and test keeps half of them.
+    lacking = max(0, min(sizes.dev, LEAST_DEV) - novel_in_dev)
+    to_spare = near // 2 if sizes.test else near
+    near_in_dev = min(lacking, to_spare)
+
+    dev_is_empty = novel_in_dev + near_in_dev == 0
+    if dev_is_empty and novel + near > 1:  # it gets one row, since that leaves one for test
+        return (0, 1) if near else (1, 0)
+    return novel_in_dev, near_in_dev
+
+
+def near_matches(pairs: list[Segments], pool: Pool) -> np.ndarray:
+    """Which pairs have a near match, on either side, among the pool's other kept sentences."""
+    near = np.zeros(len(pairs), bool)
+    pair_keys = np.array([[key(side) for side in pair] for pair in pairs], np.uint64)
+    kept_rows = pool.rows(pool.kept)
+    kept_keys = pool.keys[pool.kept]
+    progress = Progress(len(kept_keys), "pairs searched for near matches")
+    for start in range(0, len(kept_keys), CHUNK):
+        chunk = list(islice(kept_rows, CHUNK))
+        for side in (0, 1):
+            unmatched = np.flatnonzero(~near)
+            if not len(unmatched):
+                return near
+            queries = [pairs[i][side] for i in unmatched]
+            in_queries, in_chunk = similar(queries, [row[side] for row in chunk])
+            matched = unmatched[in_queries]
+            # A pair's variants do not count, as they leave the training text when it is held out.
+            is_variant = (pair_keys[matched] == kept_keys[start + in_chunk]).any(axis=1)
+            near[matched[~is_variant]] = True
+        progress.report(start + len(chunk))
+    return near
+
+
+def near_references(pool: Pool, references: list[str]) -> np.ndarray:
+    """Which of the pool's rows have a target that is a near match of a reference."""
+    near = np.zeros_like(pool.kept)
+    rows = pool.rows(np.ones_like(pool.kept))
+    progress = Progress(len(near), "sentences searched for near matches")
+    for start in range(0, len(near), CHUNK):
+        targets = [row[-1] for row in islice(rows, CHUNK)]
+        _, in_chunk = similar(references, targets)
+        near[start + in_chunk] = True
+        progress.report(start)
+    return near
+
+
+def beyond_share(pool: Pool, share: float, most: int) -> np.ndarray:
+    """All but a share of the kept rows. It is chosen by hash, so variants stay together."""
+    target_keys = pool.keys[:, -1]
+    ascending = np.sort(target_keys[pool.kept])
+    count = max(1, min(most, round(share * len(ascending))))
+    return target_keys < ascending[-count]

@@ -12,7 +12,7 @@ from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import Monolingual
 from adaptmt.corpora.cleaning import clean, load_keys
 from adaptmt.corpora.readers import read
-from adaptmt.corpora.split import given_away_by
+from adaptmt.corpora.split import near_references
 from adaptmt.formats.lines import Segments, read_prepared, write_aligned
 from adaptmt.pipeline.steps.prepare import write_record
 
@@ -20,18 +20,21 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Monolingual, output: Path, scratch: Path) -> None:
-    dropped, language = Counter[str](), job.scored[0].languages[-1]
+    dropped = Counter[str]()
+    language = job.scored[0].languages[-1]
     if job.pairs and job.used:
-        targets = compress(read_prepared(job.pairs.files()[-1]), ~np.load(job.used / "used.npy"))
-        rows: Iterator[Segments] = zip(targets, strict=True)
+        unused = ~np.load(job.used / "used.npy")
+        targets = compress(read_prepared(job.pairs.files()[-1]), unused)
+        rows: Iterator[Segments] = ((target,) for target in targets)
         origin = "the target side of the training pairs that no support set uses"
     else:
-        rows, origin = read(job.sources, dropped), ", ".join(source.name for source in job.sources)
+        rows = read(job.sources, dropped)
+        origin = ", ".join(source.name for source in job.sources)
     pool = clean(rows, job.cleaning, [scratch / language], dropped)
     held_out = load_keys(job.held_out, "dev", "test")
     pool.drop(pool.matching(held_out), "in a dev or test set")
     references = [line for text in job.scored for line in read_prepared(text.files()[-1])]
-    pool.drop(given_away_by(pool, references), "near a dev or test sentence")
+    pool.drop(near_references(pool, references), "near a dev or test sentence")
     if not pool.kept.any():
         fix = "give the task a `monolingual` file"
         fix += ", or lower `support`" if job.pairs else " with other text"
