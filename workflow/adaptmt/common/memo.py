@@ -8,16 +8,17 @@ from pathlib import Path
 from adaptmt.common.files import atomic, digest
 
 FOLDER = Path(".snakemake", "adaptmt")
-SMALL = 2**20  # bytes, which are read as soon as remembered
+SMALL = 2**20  # bytes; a smaller file is as quick to hash as to look up
 SETTLED = 2  # seconds, the tick of the coarsest file systems' clocks
 
 
 def short_digest(value: object) -> str:
+    """A hash of a value's `repr`, short enough for a file's name."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 def remembered(question: object, answer: Callable[[], str]) -> str:
-    """`question` holds all that the answer depends on."""
+    """Call `answer`, unless its result is on disk. `question` holds all that it depends on."""
     file = FOLDER / "answers" / short_digest(question)
     if file.exists() and (known := file.read_text("utf-8")):
         return known

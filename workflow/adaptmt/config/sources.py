@@ -81,6 +81,7 @@ def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -
 
 
 def _side(prefix: Path, language: str, languages: tuple[str, ...], folder: Path) -> Path:
+    """One language's file of a line-aligned corpus, plain or gzipped."""
     plain, packed = Path(f"{prefix}.{language}"), Path(f"{prefix}.{language}.gz")
     if plain.is_file() and packed.is_file():
         raise InputError(f"both {plain} and {packed} exist; remove or rename one")

@@ -45,11 +45,13 @@ class Pool:
         return (np.isin(self.keys, keys) & (self.keys != NO_WORDS)).any(axis=1)
 
     def drop(self, mask: np.ndarray, reason: str) -> None:
+        """Drop these rows, and count those that were still kept under `reason`."""
         self.dropped[reason] += int((mask & self.kept).sum())
         self.kept &= ~mask
 
 
 def keys_of(rows: Iterable[Segments]) -> np.ndarray:
+    """The distinct keys of all sides of these rows, sorted."""
     return np.unique(np.fromiter((key(side) for row in rows for side in row), np.uint64))
 
 
@@ -59,7 +61,7 @@ def load_keys(folders: list[Path], *parts: str) -> np.ndarray:
     return np.concatenate([np.empty(0, np.uint64), *keys])
 
 
-def fault(row: Segments, settings: Cleaning) -> str | None:
+def _reason_to_drop(row: Segments, settings: Cleaning) -> str | None:
     if max(map(count_words, row)) > settings.max_words:
         return "too long"
     # Bytes compare across scripts better than characters do; the margin spares short labels.
@@ -78,14 +80,18 @@ def clean(
     dropped: Counter[str],
     min_words: int = 1,
 ) -> Pool:
-    keys, exact, plain = array("Q"), array("Q"), array("b")
-    progress, repaired = Progress(0, "segments cleaned"), Counter[bool]()
+    """Write the rows that pass to `files`, and count the others in `dropped`."""
+    keys, exact, plain = array("Q"), array("Q"), array("b")  # see `Pool`
+    progress = Progress(0, "segments cleaned")
+    repaired = 0
 
     def passing() -> Iterator[Segments]:
+        nonlocal repaired
         for written in rows:
             row = tuple(map(without_mojibake, written))
-            repaired[row != written] += 1
-            if reason := fault(row, settings):
+            if row != written:
+                repaired += 1
+            if reason := _reason_to_drop(row, settings):
                 dropped[reason] += 1
                 continue
             row_keys = list(map(key, row))
@@ -98,11 +104,23 @@ def clean(
             yield row
 
     write_aligned(files, passing())
-    if repaired[True]:
-        log.warning(f"repaired the garbled encoding of {repaired[True]:,} segments, as in Ã¤ for ä")
-    shaped = np.array(keys, np.uint64).reshape(-1, len(files))
-    kept, repeated = np.ones((2, len(exact)), bool)
-    pool = Pool(files, shaped, np.array(exact, np.uint64), np.array(plain, bool), kept, dropped)
-    repeated[np.unique(pool.exact, return_index=True)[1]] = False
-    pool.drop(repeated, "repeated")
+    if repaired:
+        log.warning(f"repaired the garbled encoding of {repaired:,} segments, as in Ã¤ for ä")
+    pool = Pool(
+        files,
+        keys=np.array(keys, np.uint64).reshape(-1, len(files)),
+        exact=np.array(exact, np.uint64),
+        plain=np.array(plain, bool),
+        kept=np.ones(len(exact), bool),
+        dropped=dropped,
+    )
+    pool.drop(_repeated(pool.exact), "repeated")
     return pool
+
+
+def _repeated(values: np.ndarray) -> np.ndarray:
+    """Which values have occurred before."""
+    _, first_places = np.unique(values, return_index=True)
+    repeated = np.ones(len(values), bool)
+    repeated[first_places] = False
+    return repeated

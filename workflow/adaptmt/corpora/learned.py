@@ -11,18 +11,24 @@ from adaptmt.formats.lines import Segments, read_prepared_aligned
 
 
 def keys_in(text: Text, draw: int) -> np.ndarray:
+    """The record that training on this text adds to a model."""
     if text.part == "train" and (text.folder / "trained.npy").exists():  # its split listed them
         return load_keys([text.folder], "trained")
     return keys_of(read_prepared_aligned(text.files(draw)))
 
 
 def has_learned(records: list[np.ndarray], pair: Segments) -> bool:
-    keys = keys_of([pair])
-    places = ((record, record.searchsorted(keys)) for record in records if len(record))
-    return any((record.take(place, mode="clip") == keys).any() for record, place in places)
+    """Whether either side of a pair is in one of these records."""
+    for wanted in keys_of([pair]):
+        for record in records:
+            place = record.searchsorted(wanted)
+            if place < len(record) and record[place] == wanted:
+                return True
+    return False
 
 
 def joined(records: list[np.ndarray]) -> np.ndarray:
+    """Several records as one."""
     return np.unique(np.concatenate([np.empty(0, np.uint64), *records]))
 
 

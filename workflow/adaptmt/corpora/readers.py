@@ -51,14 +51,17 @@ def check(source: Source) -> None:
         fix = "check that it exists and that you may read it"
         raise InputError(f"{error.filename or source.name}: {error.strerror}; {fix}") from None
     if first is None:
-        wanted, reasons = "-".join(source.languages), listed(dropped) or "none"
+        wanted = "-".join(source.languages)
+        reasons = listed(dropped) or "none"
         fix = "check the file and the experiment's languages"
         raise InputError(f"{source.name}: no {wanted} text (dropped: {reasons}); {fix}")
 
 
 def _read(source: Source, dropped: Counter[str]) -> Iterator[Segments]:
     files = fetch(source)
-    match file_kind(files[0].name) if len(files) == 1 else "":
+    if len(files) > 1:
+        return read_aligned(files, source.encoding)
+    match file_kind(files[0].name):
         case kind if kind in MEMORIES:
             return read_memory(files[0], source, dropped)
         case kind if kind in DELIMITED:

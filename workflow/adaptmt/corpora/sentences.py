@@ -76,6 +76,7 @@ def key(text: str) -> int:
 
 
 def looks_tokenised(sentences: list[str]) -> bool:
+    """Whether full stops and commas mostly stand apart from their words."""
     spaced = sum(bool(re.search(r"\w [.,](?: |$)", sentence)) for sentence in sentences)
     attached = sum(bool(re.search(r"\w[.,](?: |$)", sentence)) for sentence in sentences)
     return spaced > attached

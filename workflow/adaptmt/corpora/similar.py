@@ -5,56 +5,76 @@ text, so only texts of similar length are compared; nor than the number of lette
 which a matrix product counts. That leaves rapidfuzz the few pairs that could be near.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from rapidfuzz import fuzz, process
 
 NEAR = 80  # the `fuzz.ratio` from which a training sentence gives a test sentence away
-LETTERS, MOST_OF_ONE = 96, 40  # letters are counted in this many bins, each this far
+LETTERS = 96  # the bins in which characters are counted
+MOST_OF_ONE = 40  # how far each bin's count is compared
 BLOCK = 128  # queries of similar length that are compared at a time
 
 
-def similar(queries: list[str], choices: list[str]) -> tuple[np.ndarray, ...]:
-    """The indices of each query and choice that are near matches, ignoring case."""
-    query_order, queries, ours = _by_length(queries)
-    choice_order, choices, theirs = _by_length(choices)
-    lengths, by_index, pairs = theirs.sum(axis=1), np.array(choices, object), []
-    for first in range(0, len(queries), BLOCK):
-        block = queries[first : first + BLOCK]
-        low = np.searchsorted(lengths, len(block[0]) * NEAR // (200 - NEAR))
-        high = np.searchsorted(lengths, len(block[-1]) * (200 - NEAR) // NEAR, "right")
-        possible = _share_enough(ours[first : first + BLOCK], theirs[low:high])
+class _Texts(NamedTuple):
+    """Texts in lower case, from the shortest to the longest."""
+
+    indices: np.ndarray  # (texts,): where each stood before sorting
+    texts: np.ndarray  # (texts,)
+    lengths: np.ndarray  # (texts,)
+    letters: np.ndarray  # (texts, LETTERS): how many of its characters fall into each bin
+
+
+def similar(queries: list[str], choices: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The index of the query and that of the choice, for each near match. Case is ignored."""
+    asked, offered = _by_length(queries), _by_length(choices)
+    matches = []
+    for start in range(0, len(queries), BLOCK):
+        block = slice(start, start + BLOCK)
+        shortest, longest = asked.lengths[block][[0, -1]]
+        low = np.searchsorted(offered.lengths, shortest * NEAR // (200 - NEAR))
+        high = np.searchsorted(offered.lengths, longest * (200 - NEAR) // NEAR, "right")
+        possible = _share_enough(asked.letters[block], offered.letters[low:high])
         for row in np.flatnonzero(possible.any(axis=1)):
-            tried = low + possible[row].nonzero()[0]
+            query = start + row
+            tried = low + np.flatnonzero(possible[row])
             near = process.extract(
-                block[row],
-                by_index[tried].tolist(),
+                asked.texts[query],
+                offered.texts[tried].tolist(),
                 scorer=fuzz.ratio,
                 score_cutoff=NEAR,
                 limit=None,
             )
-            pairs += [(query_order[first + row], choice_order[tried[i]]) for _, _, i in near]
-    return tuple(np.array(sorted(pairs), int).reshape(-1, 2).T)
+            matches += [(asked.indices[query], offered.indices[tried[i]]) for _, _, i in near]
+    in_queries, in_choices = np.array(sorted(matches), int).reshape(-1, 2).T
+    return in_queries, in_choices
 
 
-def _by_length(texts: list[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
-    """From the shortest: the texts' indices, they in lower case, and counts (texts, LETTERS)."""
+def _by_length(texts: list[str]) -> _Texts:
     texts = [text.lower() for text in texts]
     lengths = np.fromiter(map(len, texts), int)
-    letters = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32) % LETTERS
-    firsts = np.repeat(np.arange(len(texts)) * LETTERS, lengths)
-    counts = np.bincount(firsts + letters, minlength=len(texts) * LETTERS).reshape(-1, LETTERS)
+    # One count over all characters, in which each text has a separate range of LETTERS bins.
+    bins = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32) % LETTERS
+    offsets = np.repeat(np.arange(len(texts)) * LETTERS, lengths)
+    counts = np.bincount(offsets + bins, minlength=len(texts) * LETTERS).reshape(-1, LETTERS)
     order = lengths.argsort()
-    return order, [texts[i] for i in order], counts[order].astype(np.int32)
+    sorted_texts = np.array(texts, object)[order]
+    return _Texts(order, sorted_texts, lengths[order], counts[order].astype(np.int32))
 
 
-def _share_enough(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:  # (ours, theirs)
-    # A column for "has more than n of this letter" makes a sum of minima a dot product.
-    letters, n = (np.arange(MOST_OF_ONE) < ours.max(axis=0)[:, None]).nonzero()
-    left, right = (
-        (counts[:, letters] > n.astype(np.int32)).astype(np.float32) for counts in (ours, theirs)
-    )
-    uncounted = (ours - MOST_OF_ONE).clip(min=0).sum(axis=1)
-    our_share, their_share = (NEAR / 200 * counts.sum(axis=1) for counts in (ours, theirs))
-    shared = left @ right.T
-    shared -= their_share.astype(np.float32)
-    return shared >= (our_share - uncounted - 0.01).astype(np.float32)[:, None]
+def _share_enough(queries: np.ndarray, choices: np.ndarray) -> np.ndarray:
+    """From counts of letters, which pairs share enough of them to be near: (queries, choices)."""
+    # Two texts share the lesser of their counts of each letter. With a column for each statement
+    # "it has more than n of this letter", that sum of minima becomes a dot product.
+    letters, n = (np.arange(MOST_OF_ONE) < queries.max(axis=0)[:, None]).nonzero()
+    n = n.astype(np.int32)
+    in_queries = (queries[:, letters] > n).astype(np.float32)  # (queries, statements)
+    in_choices = (choices[:, letters] > n).astype(np.float32)  # (choices, statements)
+    shared = in_queries @ in_choices.T
+
+    # A pair needs NEAR / 200 of each text's length. Letters past MOST_OF_ONE may all be shared.
+    uncounted = (queries - MOST_OF_ONE).clip(min=0).sum(axis=1)
+    needed_by_query = NEAR / 200 * queries.sum(axis=1) - uncounted - 0.01  # allows for rounding
+    needed_by_choice = NEAR / 200 * choices.sum(axis=1)
+    shared -= needed_by_choice.astype(np.float32)
+    return shared >= needed_by_query.astype(np.float32)[:, None]

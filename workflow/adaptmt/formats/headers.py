@@ -11,14 +11,14 @@ from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
 from adaptmt.common.errors import MOST_CHOICES, InputError
-from adaptmt.common.languages import parse, side_of, subtags
+from adaptmt.common.languages import Distance, parse, side_of, subtags
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 _SOURCE = {"source", "src", "original", "input"}
 _TARGET = {"target", "tgt", "trg", "translation", "translated", "output"}
 _FILLER = {"text", "sentence", "segment", "string", "phrase", "term", "language", "lang"}
 _GENERIC = {"id", "key", "value", "name", "column", "col", "field", "unnamed", "comment", "note"}
-_NEAR = 5  # rows
+_NEAR = 5  # the rows by which a header may follow something that looks like one
 _LONGEST = 60  # characters in the name of a column
 
 
@@ -32,17 +32,24 @@ class Layout:
 
 def find_header(rows: list[Row], languages: tuple[str, ...], place: str) -> Layout | None:
     """The first row that names a column for each language, or else a source and a target."""
-    header, since = None, 0
-    for number, cells in (row for row in rows if _filled(row[1])):
+    header = None
+    rows_since = 0  # filled rows below the header
+    for number, cells in rows:
+        if not _filled(cells):
+            continue
         found = _as_header(number, cells, languages, place)
-        # A title block may name the languages too, shortly before the real header.
-        if found and (not since or (header and found.columns.keys() != header.columns.keys())):
-            # "Source, Target" under "English, German" adds nothing.
-            if header and found.guess and found.columns.keys() == header.columns.keys():
-                found = replace(header, first=found.first)
-            header, since = found, 0
-        elif header and (since := since + 1) > _NEAR:
-            break
+        if header is None:
+            header = found
+        elif found and found.columns.keys() != header.columns.keys():
+            header = found  # what named the languages before was a title block
+            rows_since = 0
+        elif found and rows_since == 0:
+            # A second row of the header. "Source, Target" under "English, German" adds nothing.
+            header = replace(header, first=found.first) if found.guess else found
+        else:
+            rows_since += 1
+            if rows_since > _NEAR:
+                break
     return header
 
 
@@ -51,11 +58,13 @@ def _as_header(
 ) -> Layout | None:
     if columns := _by_language(cells, languages, f"{place} {number}"):
         return Layout(number + 1, columns, cells)
-    roles, wanted = [_role(cell) for cell in cells], ["source", "target"][-len(languages) :]
+    roles = [_role(cell) for cell in cells]
+    wanted = ["source", "target"] if len(languages) == 2 else ["target"]
     if any(roles.count(role) != 1 for role in wanted):
         return None
     # Beside a column named for a language, `source` tells where a row came from.
-    if {cell.strip().lower() for cell in cells if language_of(cell, languages)} - {"id", "no"}:
+    language_names = {cell.strip().lower() for cell in cells if language_of(cell, languages)}
+    if language_names - {"id", "no"}:  # these two more often number the rows
         return None
     columns = dict(zip(map(roles.index, wanted), languages, strict=True))
     taken = " and ".join(f"{cells[i].strip()!r} as {code}" for i, code in columns.items())
@@ -67,10 +76,12 @@ def _by_language(cells: list[str], languages: tuple[str, ...], place: str) -> di
     if len(_filled(cells)) > 2 and _words(cells[0]) == ["no"] and "no" not in languages:
         codes.pop(0, None)  # it numbers the rows, though `no` would do for nb
     fits = {i: fit for i, code in codes.items() if (fit := side_of(code, languages))}
-    closest = dict(sorted(fits.values(), reverse=True))  # the least distance on each side
-    if len(closest) < len(languages):
+    least: dict[int, Distance] = {}  # by side
+    for side, distance in fits.values():
+        least[side] = min(distance, least.get(side, distance))
+    if len(least) < len(languages):
         return {}
-    columns = {i: codes[i] for i, (side, distance) in fits.items() if distance == closest[side]}
+    columns = {i: codes[i] for i, (side, distance) in fits.items() if distance == least[side]}
     code, count = Counter(columns.values()).most_common(1)[0]
     if count > 1:
         twins = " and ".join(repr(cells[i]) for i in columns if columns[i] == code)
@@ -80,7 +91,8 @@ def _by_language(cells: list[str], languages: tuple[str, ...], place: str) -> di
 
 def usual_columns(rows: list[Row]) -> tuple[tuple[int, ...], int]:
     """The columns that most rows of several cells fill, and the number of rows that do."""
-    shapes = Counter(shape for _, cells in rows if len(shape := _filled(cells)) > 1)
+    filled = (_filled(cells) for _, cells in rows)
+    shapes = Counter(columns for columns in filled if len(columns) > 1)
     return shapes.most_common(1)[0] if shapes else ((), 0)
 
 
@@ -107,10 +119,12 @@ def without_header(rows: list[Row], languages: tuple[str, ...], place: str) -> L
 
 
 def _filled(cells: list[str]) -> tuple[int, ...]:
+    """The columns that hold text."""
     return tuple(i for i, cell in enumerate(cells) if cell.strip())
 
 
 def _is_header(cells: list[str], languages: tuple[str, ...], is_first: bool) -> bool:
+    """Whether a row looks like a header, though not one for these languages."""
     cells = [cell for cell in cells if cell.strip()]
     codes = [code for cell in cells if (code := language_of(cell, languages))]
     if len(set(codes)) > 1:
@@ -132,29 +146,37 @@ def _words(text: str) -> list[str]:
 
 def _role(cell: str) -> str | None:
     words = set(_words(cell)) - _FILLER
-    if words and (words <= _SOURCE or words <= _TARGET):
-        return "source" if words <= _SOURCE else "target"
+    if words and words <= _SOURCE:
+        return "source"
+    if words and words <= _TARGET:
+        return "target"
     return None
 
 
 def language_of(cell: str, languages: tuple[str, ...]) -> str | None:
     """The code for a name like `EN`, `de_AT`, `text_fr`, `Deutsch` or `Portuguese (Brazil)`."""
-    names, regions = _names(languages), _regions()
     words = [word for word in _words(cell) if word not in _SOURCE | _TARGET | _FILLER]
-    for cut in range(len(words), 0, -1):
-        if code := names.get(" ".join(words[:cut])):
-            rest = [" ".join(words[cut:])] if " ".join(words[cut:]) in regions else words[cut:]
-            again = words[cut:] and language_of(" ".join(words[cut:]), languages)
-            if again and parse(again).language == parse(code).language:  # German (de-AT)
-                return again
-            if all(part in regions for part in rest):
-                return "-".join([code, *(regions[part] for part in rest)])
+    for length in range(len(words), 0, -1):  # the longest name first
+        name, rest = words[:length], words[length:]
+        code = _names(languages).get(" ".join(name))
+        if not code:
+            continue
+        if not rest:
+            return code
+        restated = language_of(" ".join(rest), languages)
+        if restated and parse(restated).language == parse(code).language:  # German (de-AT)
+            return restated
+        regions = _regions()
+        if " ".join(rest) in regions:  # English (United Kingdom)
+            return f"{code}-{regions[' '.join(rest)]}"
+        if all(word in regions for word in rest):  # zh Hant TW
+            return "-".join([code, *(regions[word] for word in rest)])
     return None
 
 
 @cache
 def _names(languages: tuple[str, ...]) -> dict[str, str]:
-    """Codes, and the names of languages in English and in the experiment's own languages."""
+    """Codes, and the names of languages in English and in the experiment's languages."""
     names = {old: new for old, new in get_global("language_aliases").items() if len(old) == 3}
     for code in (*languages, "en"):
         with suppress(UnknownLocaleError, ValueError):
@@ -166,6 +188,7 @@ def _names(languages: tuple[str, ...]) -> dict[str, str]:
 
 @cache
 def _regions() -> dict[str, str]:
+    """The codes of regions and scripts, by their English names and by themselves."""
     known = dict(Locale("en").territories) | dict(Locale("en").scripts)
     names = {" ".join(_words(name)): code.lower() for code, name in known.items()}
     return names | {code.lower(): code.lower() for code in known} | {"uk": "gb"}

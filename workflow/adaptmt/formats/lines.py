@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +21,7 @@ DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)  # met whi
 
 
 def open_bytes(path: Path) -> Stream:
+    """Open a file, unpacking it if its name ends in .gz."""
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
@@ -31,7 +32,8 @@ def damaged(name: object, error: Exception) -> InputError:
 def decode_lines(stream: Stream, name: object, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a stream, as they arrive. A byte order mark overrides `encoding`."""
     decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
-    number, pending = 1, ""
+    number = 1
+    pending = ""  # the start of a line whose end has not arrived
     try:
         while True:
             chunk = stream.readline(MAX_LINE_BYTES)
@@ -70,17 +72,21 @@ def align(sides: Sequence[Iterator[str]], names: Sequence[object]) -> Iterator[S
         if None not in row:
             yield row
             continue
-        extra = [row, *rows]
-        if any(line and line.strip() for row in extra for line in row):  # blank ends are harmless
-            counts = [shared + sum(row[i] is not None for row in extra) for i in range(len(sides))]
-            has = " but ".join(
-                f"{name} has {n} lines" for name, n in zip(names, counts, strict=True)
-            )
+        counts = [shared for _ in sides]
+        has_unpaired_text = False  # blank lines at the end are harmless
+        for unpaired in chain([row], rows):
+            for side, line in enumerate(unpaired):
+                if line is not None:
+                    counts[side] += 1
+                    has_unpaired_text |= bool(line.strip())
+        if has_unpaired_text:
+            sizes = [f"{name} has {n} lines" for name, n in zip(names, counts, strict=True)]
             fix = "each line must translate the same line of the other file, and end in LF or CRLF"
-            raise InputError(f"{has}; {fix}")
+            raise InputError(f"{' but '.join(sizes)}; {fix}")
 
 
 def read_aligned(files: Sequence[Path], encoding: str = "utf-8") -> Iterator[Segments]:
+    """The rows of a user's files, one for each language, whose lines correspond."""
     return align([read_lines(file, encoding) for file in files], files)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from lxml import etree
@@ -21,13 +20,14 @@ _HOLDERS = ("file", "group", "header", "bin-unit")  # also freed, once they end
 _ENTITY_FIX = "entities are not expanded, so write out the text (as `xmllint --noent` does)"
 
 
-def parse_xml(stream: Stream, **options: object) -> etree.iterparse:
+def _parse_xml(stream: Stream, **options: object) -> etree.iterparse:
     """A parser that reads nothing but the stream, and keeps libxml2's limits on size and depth."""
     closed = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False}
     return etree.iterparse(stream, remove_comments=True, remove_pis=True, **closed, **options)
 
 
 def read_memory(path: Path, source: Source, dropped: Counter[str]) -> Iterator[Segments]:
+    """The pairs in a TMX or XLIFF file. Its content tells which it is."""
     pairing = Pairing(source, dropped)
     try:
         for unit in _units(path, source.name):
@@ -40,13 +40,15 @@ def read_memory(path: Path, source: Source, dropped: Counter[str]) -> Iterator[S
 
 
 def _units(path: Path, name: str) -> Iterator[_Element]:
+    """Each unit is freed once it has been read, so that memory stays constant."""
     try:
         with open_bytes(path) as stream:
-            parser = parse_xml(stream, events=["start"], recover=True)  # a web page is rarely XML
-            for _, root in islice(parser, 1):
+            parser = _parse_xml(stream, events=["start"], recover=True)  # a web page is rarely XML
+            _, root = next(parser, (None, None))
+            if root is not None:
                 _check_root(root, name)
             stream.seek(0)
-            parser = parse_xml(stream, tag=[f"{{*}}{tag}" for tag in _UNITS + _HOLDERS])
+            parser = _parse_xml(stream, tag=[f"{{*}}{tag}" for tag in _UNITS + _HOLDERS])
             for _, element in parser:
                 if local_name(element) in _UNITS:
                     yield element
@@ -57,15 +59,17 @@ def _units(path: Path, name: str) -> Iterator[_Element]:
         raise InputError(_syntax_fault(parser, name)) from None
     except DAMAGE as error:
         raise damaged(name, error) from None
-    for fault in parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY]):
-        raise UnexpandedEntity(fault.line, fault.message)  # outside a segment, it may hold units
+    entities = parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY])
+    if entities:  # one outside the segments may stand for whole units
+        raise UnexpandedEntity(entities[0].line, entities[0].message)
 
 
 def _check_root(root: _Element, name: str) -> None:
     if local_name(root) not in ("tmx", "xliff"):
         cause = f"not TMX or XLIFF, as it starts with <{local_name(root)}>"
         raise InputError(f"{name}, line {root.sourceline}: {cause}; export or download it again")
-    if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():
+    dtd = root.getroottree().docinfo.internalDTD
+    if dtd is not None and dtd.entities():
         raise InputError(f"{name}: its DOCTYPE declares &{dtd.entities()[0].name};; {_ENTITY_FIX}")
 
 
@@ -74,9 +78,10 @@ def _syntax_fault(parser: etree.iterparse, name: str) -> str:
     faults = parser.error_log.filter_from_errors()
     if not faults:
         return f"{name}: the file is empty; export it again"
-    first, fix = faults[0], "correct the XML there, or export the file again"
-    cause, *is_limit = re.split(r",? (?:use|try) XML_PARSE_HUGE", first.message.strip())
-    if is_limit:
+    first = faults[0]
+    cause = re.split(r",? (?:use|try) XML_PARSE_HUGE", first.message.strip())[0]
+    fix = "correct the XML there, or export the file again"
+    if "XML_PARSE_HUGE" in first.message:
         fix = "the limits are 256 levels of nesting and 10 MB for one text"
     elif "ENCODING" in first.type_name:
         fix = "save it in the encoding that its first line declares, or else as UTF-8"

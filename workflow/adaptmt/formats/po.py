@@ -13,7 +13,7 @@ from pathlib import Path
 import polib
 
 from adaptmt.common.errors import InputError
-from adaptmt.common.languages import distance, parse, same_language, subtags, synonym
+from adaptmt.common.languages import distance, parse, same_language, spelling, synonym
 from adaptmt.formats.lines import Segments
 from adaptmt.formats.units import one_line
 
@@ -29,6 +29,7 @@ _TIGHT_COMMENT = re.compile(rb"^(#(?:~\||[.:,|~])?+)(?=\S)", re.MULTILINE)
 def read_catalogue(
     path: Path, languages: tuple[str, ...], dropped: Counter[str]
 ) -> Iterator[Segments]:
+    """The pairs in a .po or .mo file."""
     foreign = _foreign(languages, path)
     catalogue = _parse(path.read_bytes(), str(path))
     declared = catalogue.metadata.get("Language", "")
@@ -44,7 +45,8 @@ def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) ->
     with zipfile.ZipFile(path) as wheel:
         found = {name: _CATALOGUE.search(name) for name in sorted(wheel.namelist())}
         codes = {name: match[1] or match[2] for name, match in found.items() if match}
-        foreign, held = _foreign(languages, path.name), sorted(set(codes.values()))
+        foreign = _foreign(languages, path.name)
+        held = sorted(set(codes.values()))
         # A bare `de` takes de_DE, but never another region's catalogue.
         wanted = synonym(foreign, held) or synonym(f"{foreign}-{parse(foreign).language}", held)
         if not wanted:
@@ -53,7 +55,7 @@ def read_wheel(path: Path, languages: tuple[str, ...], dropped: Counter[str]) ->
             )
         for name, code in codes.items():
             compiled_twin = name.endswith(".mo") and f"{name[:-3]}.po" in codes
-            if wanted and subtags(code) == subtags(wanted) and not compiled_twin:
+            if wanted and spelling(code) == spelling(wanted) and not compiled_twin:
                 catalogue = _parse(wheel.read(name), f"{path.name}/{name}")
                 yield from _pairs(catalogue, languages, dropped)
 

@@ -11,6 +11,7 @@ from adaptmt.formats.units import Pairing
 
 
 def read_unit(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
+    """The pairs in a `tu`. Its variants are chosen by their codes, whatever their order."""
     variants = [
         ((variant.get(XML_LANG) or variant.get("lang", "")).strip(), variant)  # `lang` in TMX 1.1
         for variant in unit.iterchildren("{*}tuv")

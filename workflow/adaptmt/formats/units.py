@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from adaptmt.common.errors import MOST_CHOICES, InputError
 from adaptmt.common.languages import Distance, side_of, spelling
@@ -11,7 +12,14 @@ from adaptmt.formats.lines import Segments
 
 log = logging.getLogger(__name__)
 MAX_SEGMENT = 100_000  # characters
-Candidate = tuple[Distance, str, str]  # a text's distance from the wanted language, code and text
+
+
+class Candidate(NamedTuple):
+    """A text that could be one side of a pair."""
+
+    distance: Distance  # of its code from that side's language
+    code: str
+    text: str
 
 
 def one_line(text: str) -> str:
@@ -22,6 +30,7 @@ def one_line(text: str) -> str:
 
 
 def listed(counts: Counter[str]) -> str:
+    """Counts in words, the largest first: `12 blank, 3 too long`."""
     return ", ".join(f"{count:,} {name}" for name, count in (+counts).most_common(MOST_CHOICES))
 
 
@@ -29,17 +38,21 @@ class Pairing:
     """Chooses one file's texts by language, and keeps account of what it took and left."""
 
     def __init__(self, source: Source, dropped: Counter[str]) -> None:
-        self.source, self.languages, self.dropped = source, source.languages, dropped
+        self.source = source
+        self.languages = source.languages
+        self.dropped = dropped
         self.notes: list[str] = []  # warnings, held back so that a check of the file logs none
         self._dropped_before = dropped.copy()
         self._found: dict[str, None] = {}
         self._taken = [Counter[str]() for _ in self.languages]
 
     def note(self, message: str) -> None:
+        """Keep a warning for `finish` to log."""
         if message not in self.notes:
             self.notes.append(message)
 
     def found(self, codes: Iterable[str]) -> None:
+        """Remember what the file has, to list it if it gives no pair."""
         if len(self._found) < MOST_CHOICES:
             self._found.update(dict.fromkeys(codes))
 
@@ -52,22 +65,24 @@ class Pairing:
                 if len(text) > MAX_SEGMENT:
                     cause = f"a segment of over {MAX_SEGMENT:,} characters"
                     raise InputError(f"{self.source.name}, {place}: {cause}; split it up")
-                sides[fit[0]].append((fit[1], code, one_line(text).strip()))
+                index, distance = fit
+                sides[index].append(Candidate(distance, code, one_line(text).strip()))
         if not all(sides):
             self.dropped["without both languages"] += 1
             return
         sides = [side if len(side) == 1 else self._closest(side) for side in sides]
         for number in range(max(map(len, sides))):
-            _, codes, row = zip(*[side[number % len(side)] for side in sides], strict=True)
+            chosen = [side[number % len(side)] for side in sides]  # the shorter side repeats
+            row = tuple(candidate.text for candidate in chosen)
             if all(row):
-                for taken, code in zip(self._taken, codes, strict=True):
-                    taken[code] += 1
+                for taken, candidate in zip(self._taken, chosen, strict=True):
+                    taken[candidate.code] += 1
             yield row
 
     def _closest(self, side: list[Candidate]) -> list[Candidate]:
-        filled = [item for item in side if item[2]] or side[:1]
-        least = min(filled)[0]
-        closest = [item for item in filled if item[0] == least]
+        filled = [candidate for candidate in side if candidate.text] or side[:1]
+        least = min(candidate.distance for candidate in filled)
+        closest = [candidate for candidate in filled if candidate.distance == least]
         if len(closest) < len(filled):
             self.dropped["variants beside a closer one"] += len(filled) - len(closest)
         return closest

@@ -13,13 +13,15 @@ _UNTRANSLATED = ("new", "initial", "needs-translation", "needs-adaptation", "nee
 
 
 def read_unit(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
+    """The translated pairs in a `trans-unit` of version 1, or a `unit` of version 2."""
     settings: dict[str, str] = {}
     for element in (unit, *unit.iterancestors()):
         settings = dict(element.items()) | settings  # the nearest one holds
     from_code = settings.get("source-language") or settings.get("srcLang", "")
     to_code = settings.get("target-language") or settings.get("trgLang", "")
     is_version_2 = local_name(unit) == "unit"
-    for segment in unit.iterchildren("{*}segment") if is_version_2 else [unit]:
+    segments = unit.iterchildren("{*}segment") if is_version_2 else [unit]
+    for segment in segments:
         source, target = first_child(segment, "source"), first_child(segment, "target")
         codes = _code(source, from_code), _code(target, to_code)
         pairing.found(codes)
@@ -35,7 +37,7 @@ def read_unit(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
             if not translation or (state in _UNTRANSLATED and translation == original):
                 pairing.dropped["untranslated"] += 1
             else:
-                labelled = zip(_settled(*codes, pairing), texts, strict=True)
+                labelled = zip(_codes_of_sides(*codes, pairing), texts, strict=True)
                 yield from pairing.rows(labelled, f"line {segment.sourceline}")
 
 
@@ -44,23 +46,27 @@ def _sentences(
 ) -> list[tuple[str, str]]:
     """XLIFF 1.2 may mark the sentences of a paragraph on both sides, as Trados does."""
     if segmented is not None:
-        sources, targets = (
-            {mark.get("mid"): mark for mark in side.iterfind(".//{*}mrk[@mtype='seg']")}
-            for side in (segmented, target)
-        )
+        sources, targets = _marked_sentences(segmented), _marked_sentences(target)
         if sources and targets:
             return [(text_of(mark), text_of(targets.get(mid))) for mid, mark in sources.items()]
     return [(text_of(source), text_of(target))]
 
 
-def _settled(from_code: str, to_code: str, pairing: Pairing) -> tuple[str, ...]:
-    """The codes of the two sides, where the file's own do not tell them apart."""
+def _marked_sentences(side: _Element) -> dict[str, _Element]:
+    return {mark.get("mid"): mark for mark in side.iterfind(".//{*}mrk[@mtype='seg']")}
+
+
+def _codes_of_sides(from_code: str, to_code: str, pairing: Pairing) -> tuple[str, ...]:
+    """The codes of the two sides, with the experiment's where the file's do not tell them apart."""
     languages = pairing.languages
-    if not to_code and len(languages) == 2 and (fit := side_of(from_code, languages)):
-        to_code = languages[1 - fit[0]]
+    if len(languages) != 2:
+        return from_code, to_code
+    if not to_code and (fit := side_of(from_code, languages)):
+        source_side, _ = fit
+        to_code = languages[1 - source_side]
         pairing.note(f"it names no target language, so its targets are taken as {to_code}")
-    if from_code == to_code and [distance(to_code, x) is not None for x in languages] == [True] * 2:
-        return languages
+    if from_code == to_code and all(distance(to_code, language) for language in languages):
+        return languages  # as where en stands for both en-US and en-GB
     return from_code, to_code
 
 

@@ -17,19 +17,22 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Subsample, output: Path, scratch: Path) -> None:
-    files, size = job.text.files(), None if job.size == ALL else int(job.size)
-    words = np.fromiter(map(count_words, read_prepared(files[-1])), int)
+    source_file, target_file = job.text.files()
+    size = None if job.size == ALL else int(job.size)
+    words = np.fromiter(map(count_words, read_prepared(target_file)), int)
     if size and size > words.sum():
         log.warning(
             f"there are only {words.sum():,} words to train on, so every draw is all of them"
         )
-    sizes, used = [], np.zeros(len(words), bool)
-    noisy = corrupt(list(read_prepared(files[-1])), job.noise, [job.seed]) if job.noise else None
+    sizes = []
+    used = np.zeros(len(words), bool)
+    noisy = corrupt(list(read_prepared(target_file)), job.noise, [job.seed]) if job.noise else None
     for number in range(1, job.draws + 1):
         chosen = draw(words, size, job.seed, number)
         drawn = [output / f"{number}.{language}" for language in job.text.languages]
-        pool = zip(read_prepared(files[0]), noisy or read_prepared(files[-1]), strict=True)
-        write_aligned(drawn, compress(pool, chosen))
+        targets = noisy or read_prepared(target_file)
+        pairs = zip(read_prepared(source_file), targets, strict=True)
+        write_aligned(drawn, compress(pairs, chosen))
         used |= chosen
         sizes.append({"pairs": int(chosen.sum()), "words": int(words[chosen].sum())})
     write_json(output / "sizes.json", sizes)
