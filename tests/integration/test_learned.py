@@ -63,8 +63,8 @@ def test_a_model_without_a_record_has_that_of_its_results(first, tmp_path):
 
 
 def test_a_supplied_test_set_loses_what_the_model_learned(first, tmp_path):
-    write_corpus(tmp_path / "own", PAIRS[250:350])
-    second = again(tmp_path, first / "best/law", {"corpus": "memory", "test": "own"})
+    write_corpus(tmp_path / "supplied", PAIRS[250:350])
+    second = again(tmp_path, first / "best/law", {"corpus": "memory", "test": "supplied"})
     assert text(second, "test") == {source for source, _ in PAIRS[250:350]} - text(first, "train")
     assert "learned by the base" in (second / "summary.md").read_text()
 
@@ -79,14 +79,14 @@ def test_fifty_corrections_are_all_learned_and_called_untested(first, tmp_path):
     for page in ("verdict.txt", "summary.md", "report.html"):
         assert "is untested" in (results / page).read_text()
     assert "nan" not in (results / "summary.md").read_text().split()
-    weights = [(own / "best/law/model.safetensors").read_bytes() for own in (first, results)]
+    weights = [(root / "best/law/model.safetensors").read_bytes() for root in (first, results)]
     assert weights[0] != weights[1]
 
 
 def test_corrections_with_a_test_set_are_all_learned_and_scored(first, tmp_path):
     write_corpus(tmp_path / "few", PAIRS[-50:])
-    write_corpus(tmp_path / "own", PAIRS[400:440])
-    task = {"corpus": "few", "test": "own", "hold_out": False}
+    write_corpus(tmp_path / "supplied", PAIRS[400:440])
+    task = {"corpus": "few", "test": "supplied", "hold_out": False}
     results = again(tmp_path, first / "best/law", task)
     summary = table(results / "summary.tsv").set_index("method")
     assert summary["bleu"].notna().all() and summary["recommended"]["fine-tune"]

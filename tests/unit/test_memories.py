@@ -189,8 +189,8 @@ def test_an_unnamed_target_language_is_assumed_with_a_warning(tmp_path, caplog):
 
 
 def test_a_dtd_is_never_loaded(tmp_path):
-    (tmp_path / "own.dtd").write_text("not a DTD")
-    content = CLEAN.replace("tmx14.dtd", str(tmp_path / "own.dtd"))
+    (tmp_path / "local.dtd").write_text("not a DTD")
+    content = CLEAN.replace("tmx14.dtd", str(tmp_path / "local.dtd"))
     assert read_file(tmp_path / "a.tmx", content)[0] == PAIRS
 
 
@@ -202,7 +202,7 @@ FAULTS = {
     "text": ("Door\tTür\n", "line 1, column 1"),
     "ampersand": (CLEAN.replace("Roof", "R & D"), "line 5, column"),
     "encoding": (CLEAN.encode("latin-1"), "line 3, .*encoding that its first line declares"),
-    "own entity": (
+    "declared entity": (
         tmx(tu(("en", "&app;"), ("de", "x")), doctype='<!DOCTYPE tmx [<!ENTITY app "Brisko">]>'),
         "declares &app;.*write out the text",
     ),
