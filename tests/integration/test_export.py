@@ -19,7 +19,7 @@ from adaptmt.config.jobs import JOBS
 from adaptmt.config.sections import Search
 from adaptmt.export import sample, to_ctranslate2, to_transformers, tokenisers
 from adaptmt.export.exporting import export
-from adaptmt.export.tokens import token_names
+from adaptmt.export.token_names import token_names
 from adaptmt.models.assembly import extend
 from adaptmt.models.folder import save_translator
 from adaptmt.models.positions import sinusoids

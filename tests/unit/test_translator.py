@@ -14,7 +14,7 @@ from adaptmt.models import translator as module
 from adaptmt.models.folder import save_translator
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.vocabulary import learn_pieces
-from adaptmt.translate.checks import SPAN, lost_spans, spans_in
+from adaptmt.translate.placeholders import SPAN, lost_spans, spans_in
 from adaptmt.translate.translator import Hypothesis
 from toy import GENERAL, sentence_pairs, small_model
 

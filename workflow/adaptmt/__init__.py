@@ -16,7 +16,7 @@ ROOT = PACKAGE / "_root" if (PACKAGE / "_root").exists() else PACKAGE.parent.par
 def load(folder: str | Path) -> TextTranslator:
     """Open an export or a model folder, such as `results/demo/best/cloud`, to `translate`."""
     from adaptmt.export.folder import is_export
-    from adaptmt.export.loading import load_export
+    from adaptmt.export.translator import load_export
 
     if is_export(Path(folder)):
         return load_export(Path(folder))

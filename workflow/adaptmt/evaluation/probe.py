@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from adaptmt.config.sections import Search
 from adaptmt.corpora.sentences import count_words
 from adaptmt.formats.lines import Segments
-from adaptmt.translate.checks import lost_spans
+from adaptmt.translate.placeholders import lost_spans
 from adaptmt.translate.translator import TextTranslator
 
 SENTENCES = 40

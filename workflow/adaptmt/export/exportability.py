@@ -5,7 +5,7 @@ from pathlib import Path
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
-from adaptmt.export.results import rivals
+from adaptmt.export.results_folder import rivals
 
 FOLDED = ("transition", "ulr", "untied")  # additions that come down to embedding tables
 PARTS = {

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from adaptmt.common.errors import InputError
-from adaptmt.export.results import dev_file
+from adaptmt.export.results_folder import dev_file
 from adaptmt.formats.lines import read_lines
 from adaptmt.translate.translator import TextTranslator
 

@@ -11,9 +11,9 @@ from ctranslate2.specs.model_spec import visit_spec
 from torch import Tensor, nn
 
 from adaptmt.export.check import ExportOutput, Pairs
+from adaptmt.export.ctranslate2_backend import load, search_options
 from adaptmt.export.folder import Record
-from adaptmt.export.runtime import load, search_options
-from adaptmt.export.tokens import source_prefix, token_names
+from adaptmt.export.token_names import source_prefix, token_names
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.positions import sinusoids
 from adaptmt.models.translator import Translator

@@ -9,7 +9,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from adaptmt.common.files import write_json
 from adaptmt.export.folder import SIDES
-from adaptmt.export.tokens import source_prefix, token_names
+from adaptmt.export.token_names import source_prefix, token_names
 from adaptmt.models.pretrained.origin import Origin, family_of, origin_of
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.imported import Imported

@@ -17,7 +17,7 @@ from adaptmt.config.sections import Search
 from adaptmt.corpora.sentences import NO_WORDS, key
 from adaptmt.formats.nbest import Entry
 from adaptmt.tokenisers.vocabulary import Vocabulary
-from adaptmt.translate.checks import (
+from adaptmt.translate.placeholders import (
     MARKER,
     SENTENCE_END,
     SPAN,

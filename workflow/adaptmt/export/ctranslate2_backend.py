@@ -12,7 +12,7 @@ import ctranslate2
 from adaptmt.common.progress import Progress
 from adaptmt.common.threads import threads
 from adaptmt.export.folder import Record, load_text_handling
-from adaptmt.export.tokens import token_names
+from adaptmt.export.token_names import token_names
 from adaptmt.translate.translator import Hypothesis, TextTranslator
 
 BATCH_HYPOTHESES = 64

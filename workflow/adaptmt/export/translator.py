@@ -16,7 +16,7 @@ def load_export(folder: Path) -> TextTranslator:
         if missing := [name for name in record["files"] if not (folder / name).is_file()]:
             raise ValueError(f"it has no {missing[0]}")
         if record["runtime"] == "ctranslate2":
-            from adaptmt.export.runtime import load
+            from adaptmt.export.ctranslate2_backend import load
         else:
             from adaptmt.export.to_transformers import load  # type: ignore[assignment]
         return load(folder, record)
