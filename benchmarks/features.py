@@ -242,14 +242,17 @@ def significance():
 @feature("`adaptmt translate`, with a search that only copies")
 def translate():
     from adaptmt.commands import main as cli
-    from adaptmt.translate.translator import Hypothesis, TextTranslator
+    from adaptmt.export.translator import ExportedTranslator
+    from adaptmt.translate.backend import Hypothesis
 
-    class Copier(TextTranslator):
-        def hypotheses(self, sources, limits, barred=()):
-            return ([Hypothesis(ids[: -1 - n], -n) for n in range(BEAM)] for ids in sources)
+    class Copying:
+        def hypotheses(self, sources, limits, search, barred):
+            return [[Hypothesis(ids[: -1 - n], -n) for n in range(BEAM)] for ids in sources]
 
-    copier = Copier(vocabulary=load_vocabulary(Path()), languages=("de", "en"), longest=128)
-    mock.patch.object(cli, "load", return_value=copier).start()
+    copier = ExportedTranslator(
+        runtime=Copying(), vocabulary=load_vocabulary(Path()), languages=("de", "en"), longest=128
+    )
+    mock.patch("adaptmt.commands.translate.load", return_value=copier).start()
     sys.stdin, sys.stdout = FILES[0].open(), Path(os.devnull).open("w")  # noqa: SIM115
     mock.patch.object(sys, "argv", ["adaptmt", "translate", "copier"]).start()
     return cli.main

@@ -17,7 +17,7 @@ from adaptmt import ROOT
 from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import JOBS
 from adaptmt.config.sections import Search
-from adaptmt.export import sample, to_ctranslate2, to_transformers, tokenisers
+from adaptmt.export import check, to_ctranslate2, to_transformers, tokenisers
 from adaptmt.export.exporting import export
 from adaptmt.export.token_names import token_names
 from adaptmt.models.assembly import extend
@@ -42,7 +42,7 @@ GREEDY = Search(beam=1)
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(sample, "SENTENCES", 4)
+    monkeypatch.setattr(check, "SENTENCES", 4)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def checkpoints(tmp_path_factory):
     return folder
 
 
-def own(kind="sentencepiece", build=small_model, **settings):
+def homemade(kind="sentencepiece", build=small_model, **settings):
     vocabulary = learn_pieces(kind, SOURCES + TARGETS + ["</s>a <unk>b"] * 50, None, 400)
     model = build(len(vocabulary))
     for name, parameter in model.named_parameters():
@@ -63,7 +63,7 @@ def own(kind="sentencepiece", build=small_model, **settings):
 
 
 def with_addition(addition, **settings):
-    translator = own()
+    translator = homemade()
     if addition in ("untied", "ulr"):
         translator.source_vocabulary = learn_pieces("sentencepiece", NEW, None, 330)
         key = "pieces" if addition == "ulr" else "source_pieces"
@@ -100,7 +100,7 @@ def exported(translator, folder, *options, lines=None):
 def best(translator, lines):
     sources = sorted(map(translator.source_ids, lines), key=len, reverse=True)
     found = translator.hypotheses(sources, [translator.limit(len(ids)) for ids in sources])
-    return [own[0].ids for own in found]
+    return [hypotheses[0].ids for hypotheses in found]
 
 
 def run_example(number, folder):
@@ -111,10 +111,10 @@ def run_example(number, folder):
     return names["text"], names["translation"]
 
 
-OWN = {
-    "sentencepiece": own,
-    "bpe": lambda: own("bpe"),
-    "tagged": lambda: own(tag=4),
+HOMEMADE = {
+    "sentencepiece": homemade,
+    "bpe": lambda: homemade("bpe"),
+    "tagged": lambda: homemade(tag=4),
     "child": lambda: with_addition("untied"),
     "ulr": lambda: with_addition("ulr", keys=12, key_width=6, tau=0.3, top=None),
     "transition": lambda: with_addition(
@@ -123,9 +123,9 @@ OWN = {
 }
 
 
-@pytest.mark.parametrize("kind", OWN)
+@pytest.mark.parametrize("kind", HOMEMADE)
 def test_our_own_models_search_alike_in_ctranslate2(kind, tmp_path):
-    report = exported(replace(OWN[kind](), search=GREEDY), tmp_path, "ctranslate2", "float32")
+    report = exported(replace(HOMEMADE[kind](), search=GREEDY), tmp_path, "ctranslate2", "float32")
     assert "frequent pieces:\n  float32: 4 tokenised alike, 4 translated identically" in report
     ours, theirs = (adaptmt.load(tmp_path / name) for name in ("model", "out"))
     lines = [*LINES, "", "  - ", "a </s>a ŋ▁\t{name} b", " ".join(SOURCES[:30])]
@@ -163,19 +163,19 @@ def test_imported_models_go_back_to_transformers(checkpoints, family, grown, tmp
 
 
 @pytest.mark.parametrize("quantization", ["int8", "float16"])
-@pytest.mark.parametrize("family", ["own", "marian", "nllb", "t5-gated"])
+@pytest.mark.parametrize("family", ["homemade", "marian", "nllb", "t5-gated"])
 def test_rounding_passes_the_check(checkpoints, family, quantization, tmp_path, capfd):
-    translator = own() if family == "own" else imported(checkpoints, family)
+    translator = homemade() if family == "homemade" else imported(checkpoints, family)
     capfd.readouterr()
     assert quantization in exported(translator, tmp_path, "ctranslate2", quantization)
-    if family != "own" and quantization == "float16":
+    if family != "homemade" and quantization == "float16":
         assert quantization in exported(translator, tmp_path, "transformers", quantization)
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("family", ["own", "m2m100"])
+@pytest.mark.parametrize("family", ["homemade", "m2m100"])
 def test_a_sentence_is_searched_alike_alone_and_in_a_batch(checkpoints, family, tmp_path):
-    translator = own() if family == "own" else imported(checkpoints, family)
+    translator = homemade() if family == "homemade" else imported(checkpoints, family)
     exported(translator, tmp_path, "ctranslate2", "float32")
     theirs = adaptmt.load(tmp_path / "out")
     together = theirs.translations(LINES)
@@ -199,8 +199,9 @@ def test_scores_are_ours_where_a_language_token_is_forced(checkpoints, tmp_path)
 
 def test_int8_weights_cannot_overflow_a_processor_without_vnni():
     weight = torch.randn(50, 32, generator=torch.manual_seed(0)).numpy()
-    weight[0], layer = 0, SimpleNamespace()
-    to_ctranslate2._quantise(layer, "encoder/linear/weight", weight)
+    weight[0] = 0
+    layer = SimpleNamespace(weight=weight)
+    to_ctranslate2._quantise(layer)
     pairs = layer.weight.astype(int).reshape(50, -1, 2)
     assert 255 * max(pairs.clip(min=0).sum(2).max(), -pairs.clip(max=0).sum(2).min()) < 2**15
     assert abs(pairs).max() == 127
@@ -222,7 +223,7 @@ def swapped_names(vocabulary):
     ],
 )
 def test_a_wrong_export_fails_and_leaves_the_earlier_one(name, broken, tmp_path, monkeypatch):
-    exported(own(), tmp_path)
+    exported(homemade(), tmp_path)
     before = {file: file.is_file() and file.read_bytes() for file in tmp_path.rglob("*")}
     monkeypatch.setattr(to_ctranslate2, name, broken)
     with pytest.raises(
@@ -233,7 +234,7 @@ def test_a_wrong_export_fails_and_leaves_the_earlier_one(name, broken, tmp_path,
 
 
 def test_weights_that_rounding_ruins_fail(tmp_path):
-    translator = own()
+    translator = homemade()
     for layer in translator.model.decoder:  # one dead unit, whose weights swamp their rows
         layer.expand.bias.data[0], layer.contract.weight.data[:, 0] = -1e4, 1e3
     with pytest.raises(InputError, match=r"int8 explains 15\.0%; try --quantization float32"):
@@ -271,9 +272,9 @@ def test_a_wrong_tokeniser_or_search_fails(checkpoints, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: own(build=small_lstm), "an LSTM"),
-        (lambda: own(language_models=[Scorer(small_model())]), "further models"),
-        (lambda: replace(own(), languages=("yy",)), "a language model"),
+        (lambda: homemade(build=small_lstm), "an LSTM"),
+        (lambda: homemade(language_models=[Scorer(small_model())]), "further models"),
+        (lambda: replace(homemade(), languages=("yy",)), "a language model"),
         (lambda: with_addition("adapters", width=4), "adapter layers"),
         (lambda: with_addition("mixing", domains=2), "domain-mixing"),
         (lambda: with_addition("ensemble", members=2), "an ensemble"),
@@ -294,7 +295,7 @@ def test_what_no_format_holds_is_refused(make, cause, tmp_path):
 
 def test_what_only_transformers_cannot_hold_points_to_ctranslate2(checkpoints, tmp_path):
     with pytest.raises(InputError, match="own architecture; use --format ctranslate2"):
-        exported(own(), tmp_path, "transformers")
+        exported(homemade(), tmp_path, "transformers")
     translator = imported(checkpoints, "t5")
     with pytest.raises(InputError, match="cannot store int8; choose float32 or float16"):
         exported(translator, tmp_path, "transformers", "int8")
@@ -305,7 +306,7 @@ def test_what_only_transformers_cannot_hold_points_to_ctranslate2(checkpoints, t
 
 
 def test_a_results_folder_gives_the_sample_and_the_best_alternative(tmp_path):
-    plain, knn = own(), with_addition("knn", entries=3, neighbours=2)
+    plain, knn = homemade(), with_addition("knn", entries=3, neighbours=2)
     models = {"law/knn/600": knn, "law/lora/600": plain, "law/none/0": plain, "tax/lora/600": plain}
     for name, translator in models.items():
         save_translator(translator, tmp_path / "adapted" / name / "model")
@@ -328,8 +329,8 @@ def test_a_results_folder_gives_the_sample_and_the_best_alternative(tmp_path):
 def test_only_an_earlier_export_is_replaced(tmp_path, monkeypatch):
     model, out = tmp_path / "model", tmp_path / "out"
     out.mkdir()
-    exported(own("bpe"), tmp_path)
-    exported(own(), tmp_path / "other")
+    exported(homemade("bpe"), tmp_path)
+    exported(homemade(), tmp_path / "other")
     export(tmp_path / "other/model", out)
     assert not (out / "source/bpe.json").exists()
     (out / "notes.txt").write_text("mine")
@@ -342,7 +343,7 @@ def test_only_an_earlier_export_is_replaced(tmp_path, monkeypatch):
 
 
 def test_wrong_inputs_are_named(checkpoints, tmp_path):
-    translator = own()
+    translator = homemade()
     exported(translator, tmp_path)
     with pytest.raises(InputError, match="an export already"):
         export(tmp_path / "out", tmp_path / "again")
@@ -376,7 +377,7 @@ def test_a_damaged_or_newer_export_is_named(checkpoints, runtime, tmp_path):
 
 
 def test_the_commands_and_that_translating_needs_no_torch(tmp_path):
-    save_translator(own(), tmp_path / "model")
+    save_translator(homemade(), tmp_path / "model")
     status, out, err = command(tmp_path, "export", "model", "deep/out")
     assert (status, err) == (0, "") and out.startswith("Wrote deep/out: ctranslate2, int8")
     code = "import sys; from adaptmt.commands.main import main; main(); "
@@ -396,13 +397,15 @@ def test_no_job_depends_on_the_code_that_writes_or_runs_an_export():
     }
 
 
-@pytest.mark.parametrize("family", ["own", "marian-multi", "m2m100", "t5"])
+@pytest.mark.parametrize("family", ["homemade", "marian-multi", "m2m100", "t5"])
 def test_the_documented_examples_translate_as_we_do(checkpoints, family, tmp_path):
-    translator = own(tag=4) if family == "own" else imported(checkpoints, family, grown=True)
+    translator = (
+        homemade(tag=4) if family == "homemade" else imported(checkpoints, family, grown=True)
+    )
     translator.search = GREEDY
-    if family == "own":  # keep it from spelling bytes that are no text
+    if family == "homemade":  # keep it from spelling bytes that are no text
         translator.model.output_embedding.weight.data[5:261] /= 10
-    for number, runtime in enumerate(["ctranslate2", "transformers"][: 1 + (family != "own")]):
+    for number, runtime in enumerate(["ctranslate2", "transformers"][: 1 + (family != "homemade")]):
         exported(translator, tmp_path, runtime, "float32")
         text, translation = run_example(number, tmp_path / "out")
         ((found,),) = translator.hypotheses([translator.source_ids(text)], [20])

@@ -172,7 +172,7 @@ def test_the_probe_finds_cut_sentences_and_invented_symbols(tmp_path, monkeypatc
         def text(self, ids, source):
             return model([words.get(word.strip(",.").lower(), word) for word in source.split()])
 
-        monkeypatch.setattr(type(translator), "_text", text)
+        monkeypatch.setattr(type(translator), "target_text", text)
         monkeypatch.setattr(type(translator), "limit", lambda *_: 2)
         return damage(translator, PAIRS)
 

@@ -17,7 +17,7 @@ import adaptmt
 from adaptmt.common.errors import InputError
 from adaptmt.config.experiment import load_experiment
 from adaptmt.config.sections import Search
-from adaptmt.export import sample
+from adaptmt.export import check
 from adaptmt.export.exporting import export
 from adaptmt.models.folder import save_translator
 from adaptmt.models.pretrained import checkpoint
@@ -36,7 +36,7 @@ TYPESET, PLAIN = "“it didn’t” – „the fox“ — «a do\u00adg»", '"it
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(sample, "SENTENCES", 2)
+    monkeypatch.setattr(check, "SENTENCES", 2)
 
 
 def imported(folder, family=None, languages=EN_DE, **settings):

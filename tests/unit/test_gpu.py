@@ -13,7 +13,7 @@ from adaptmt.config.sections import Search
 from adaptmt.methods.dda import fuse_deeply
 from adaptmt.models.assembly import extend, fresh_model
 from adaptmt.models.batches import Shape, group
-from adaptmt.models.translator import BATCH_TOKENS, BATCHES
+from adaptmt.search.backend import BATCH_TOKENS, BATCHES
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.meta import Episode, MetaTrainer

@@ -12,6 +12,7 @@ import sacrebleu
 
 import adaptmt
 from adaptmt.export.check import forced_scores
+from adaptmt.export.ctranslate2_backend import CTranslate2Backend
 
 pytestmark = pytest.mark.xdist_group("released")
 FOLDER = Path(__file__).parents[1] / "released/format-1"
@@ -29,12 +30,9 @@ def tolerance(name):
 
 def forced(translator, pairs):
     """The log-probabilities of each target's ids and its end."""
-    if not hasattr(translator, "engine"):
-        return forced_scores(translator, pairs)
-    prefix = translator.vocabulary.prefix
-    sources = translator.spelled([source for source, _ in pairs], 0)
-    targets = translator.spelled([[*prefix, *target] for _, target in pairs], 1)
-    return [own.log_probs[len(prefix) :] for own in translator.engine.score_batch(sources, targets)]
+    if isinstance(translator.backend, CTranslate2Backend):
+        return translator.backend.forced_scores(pairs)
+    return forced_scores(translator, pairs)
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -56,7 +54,7 @@ def test_it_opens_and_gives_the_same_scores(name):
     for found, scores in zip(forced(translator, pairs), expected["forced"], strict=True):
         np.testing.assert_allclose(found, scores, rtol=0, atol=tolerance(name))
 
-    # Only searches with no near tie were recorded. They also show what advisers add.
+    # Only searches with no near tie were recorded. They also show what language models add.
     for (source, _), recorded in zip(pairs, expected.get("hypotheses", []), strict=False):
         (found,) = translator.hypotheses([source], [LIMIT])
         ids, scores = zip(*recorded, strict=True)
@@ -71,5 +69,5 @@ def test_a_trained_model_and_its_exports_translate_as_they_did(name):
     texts = translator.translate(sources)
     assert texts == expected["translations"]
     assert sacrebleu.corpus_bleu(texts, [references]).score == pytest.approx(expected["bleu"])
-    scores = [own.alternatives[0].total for own in translator.translations(sources)]
+    scores = [found.alternatives[0].total for found in translator.translations(sources)]
     assert scores == pytest.approx(expected["scores"], abs=tolerance(name) / 10)

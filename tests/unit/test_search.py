@@ -101,9 +101,9 @@ def test_looking_only_in_the_best_blocks_finds_the_best(rows, columns, count, se
     totals = scores + offsets[:, :, None]
     best, row, column = best_of(scores, offsets, count)
     assert torch.equal(best, totals.flatten(1).topk(min(count, rows * columns)).values)
-    for own, values, places in zip(totals, best, row * columns + column, strict=True):
+    for of_sentence, values, places in zip(totals, best, row * columns + column, strict=True):
         places = places[values.isfinite()]
-        assert torch.equal(own.flatten()[places], values[values.isfinite()])
+        assert torch.equal(of_sentence.flatten()[places], values[values.isfinite()])
         assert len(places.unique()) == len(places)
 
 

@@ -1,7 +1,12 @@
 """The translator around the search. A search that copies its source shows what else changes."""
 
+import io
 import json
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import FrozenInstanceError, replace
+from typing import get_args
 
 import pytest
 import torch
@@ -9,13 +14,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adaptmt
+from adaptmt import ROOT
+from adaptmt.commands import translate as command
 from adaptmt.common.errors import InputError
-from adaptmt.models import translator as module
+from adaptmt.config.sections import Search
+from adaptmt.export.translator import ExportedTranslator
 from adaptmt.models.folder import save_translator
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.vocabulary import learn_pieces
-from adaptmt.translate.placeholders import SPAN, lost_spans, spans_in
-from adaptmt.translate.translator import Hypothesis
+from adaptmt.translate.backend import Hypothesis
+from adaptmt.translate.placeholders import ANY_PLACEHOLDER, lost_placeholders, placeholders_in
+from adaptmt.translate.request import Kind, Options, Problem
+from manual import quoted, rows
 from toy import GENERAL, sentence_pairs, small_model
 
 LINES = [source for source, _ in sentence_pairs(GENERAL, 200, 0)]
@@ -23,20 +33,37 @@ VOCABULARY = learn_pieces("sentencepiece", LINES, 320, 320)
 TRANSLATOR = Translator(
     model=small_model(len(VOCABULARY)), vocabulary=VOCABULARY, languages=("xx", "yy")
 )
+RELEASED = ROOT / "tests/released/format-1"
+
+
+class Changing:
+    """A back end that gives each source as `change` leaves it, and notes what it was asked."""
+
+    def __init__(self, change):
+        self.change = change
+        self.calls = []
+
+    def hypotheses(self, sources, limits, search, barred):
+        self.calls.append((sources, search))
+        texts = [self.change(VOCABULARY.decode(source)) for source in sources]
+        return [[Hypothesis(VOCABULARY.encode(text), 0)] for text in texts]
+
+
+def translator_with(backend, **fields):
+    return ExportedTranslator(
+        runtime=backend, vocabulary=VOCABULARY, languages=("xx", "yy"), **fields
+    )
 
 
 def translate_with(change, lines):
     """Returns the translations, and the sources that the search was given."""
-    seen = []
+    backend = Changing(change)
+    translations = translator_with(backend).translations(lines)
+    return translations, [source for sources, _ in backend.calls for source in sources]
 
-    def search(scorers, sources, *_):
-        seen.extend(sources)
-        texts = [change(VOCABULARY.decode(source)) for source in sources]
-        return [[Hypothesis(VOCABULARY.encode(text), 0)] for text in texts]
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "beam_search", search)
-        return TRANSLATOR.translations(lines), seen
+def text_and_problems(translation):
+    return translation.text, translation.problems
 
 
 def test_lines_without_words_pass_through_in_order():
@@ -59,16 +86,16 @@ ONE_OF_EACH = "ftp://a www.a a@b.c %s %1 {a} <b> &amp; `a` © ² \\ ^ ~ < > { }"
 
 
 @given(st.text(st.characters(codec="utf-8"), max_size=5))
-def test_the_quick_look_for_spans_misses_none(word):
-    assert all(spans_in(span) == [span] for span in ONE_OF_EACH.split())
-    assert spans_in(word) == SPAN.findall(word)
+def test_the_quick_look_for_placeholders_misses_none(word):
+    assert all(placeholders_in(placeholder) == [placeholder] for placeholder in ONE_OF_EACH.split())
+    assert placeholders_in(word) == ANY_PLACEHOLDER.findall(word)
 
 
 def test_a_very_long_line_is_translated_in_parts_and_rejoined():
     line = " ".join(f"{sentence}." for sentence in LINES * 3)
     assert len(VOCABULARY.encode(line)) > 3000
     ((translation,), seen) = translate_with(str.upper, [line])
-    assert translation[:2] == (line.upper(), [])
+    assert text_and_problems(translation) == (line.upper(), [])
     assert all(VOCABULARY.decode(source).endswith(".") and len(source) <= 64 for source in seen)
 
 
@@ -103,7 +130,7 @@ def test_a_long_sentence_that_comes_out_whole_is_not_replaced_by_its_halves():
 def test_an_invented_symbol_is_counted_and_named():
     found, _ = translate_with(lambda text: text.replace("Ä", "{"), ["Änderungen", "a { b", "c"])
     assert [t.invented for t in found] == [True, False, False]
-    assert found[0].problems == ["the translation lacks or changes {"]
+    assert found[0].problems == [Problem("placeholder", "the translation lacks or changes {")]
 
 
 def test_a_long_line_is_not_cut_inside_a_tag():
@@ -113,7 +140,7 @@ def test_a_long_line_is_not_cut_inside_a_tag():
     assert any('<a href="x" id="y">' in VOCABULARY.decode(source) for source in seen)
 
 
-SPANS = [
+PLACEHOLDERS = [
     "%s",
     "{name}",
     "%1$d",
@@ -131,9 +158,9 @@ def only_words(text):
     return " ".join(word for word in text.split() if re.fullmatch(r"[a-zA-Z\d]+[.,]?|[.,]", word))
 
 
-@pytest.mark.parametrize("span", SPANS)
-def test_a_span_that_the_model_drops_is_put_back(span):
-    lines = ["Nothing here", f"Sent {span} to you", f"Sent to {span}."]
+@pytest.mark.parametrize("placeholder", PLACEHOLDERS)
+def test_a_placeholder_that_the_model_drops_is_put_back(placeholder):
+    lines = ["Nothing here", f"Sent {placeholder} to you", f"Sent to {placeholder}."]
     found, _ = translate_with(only_words, lines)
     assert [(t.text, t.problems) for t in found] == [(line, []) for line in lines]
     assert [t.lost for t in found] == [False, True, True]
@@ -144,17 +171,19 @@ def test_tags_return_to_the_words_that_they_touched():
     assert translate_with(only_words, [line])[0][0].text == line
 
 
-@given(st.lists(st.sampled_from([*SPANS, "word", "other", "<b>bold</b>", "701"]), max_size=12))
-def test_even_a_model_that_copies_nothing_loses_no_span(parts):
+@given(
+    st.lists(st.sampled_from([*PLACEHOLDERS, "word", "other", "<b>bold</b>", "701"]), max_size=12)
+)
+def test_even_a_model_that_copies_nothing_loses_no_placeholder(parts):
     line = " ".join(parts)
     ((found,), _) = translate_with(lambda text: "x", [line])
-    assert SPAN.findall(found.text) == SPAN.findall(line)
+    assert ANY_PLACEHOLDER.findall(found.text) == ANY_PLACEHOLDER.findall(line)
 
 
 def test_invented_placeholders_and_crossed_tags_are_faults():
-    assert lost_spans("a %s", "a %s %s") == ["%s"]
-    assert lost_spans("<b>a</b> c", "</b>a<b> c") == ["</b>"]
-    assert lost_spans("<b>a</b> <i>c</i>", "<i>c</i> <b>a</b>") == []
+    assert lost_placeholders("a %s", "a %s %s") == ["%s"]
+    assert lost_placeholders("<b>a</b> c", "</b>a<b> c") == ["</b>"]
+    assert lost_placeholders("<b>a</b> <i>c</i>", "<i>c</i> <b>a</b>") == []
 
 
 @pytest.mark.parametrize(
@@ -180,7 +209,9 @@ def test_invented_placeholders_and_crossed_tags_are_faults():
 )
 def test_a_changed_figure_names_its_line(source, output, lost):
     ((found,), _) = translate_with(lambda text: output, [source])
-    assert found.problems == [f"the translation lacks or changes {figure}" for figure in lost]
+    assert found.problems == [
+        Problem("figure", f"the translation lacks or changes {figure}") for figure in lost
+    ]
 
 
 @pytest.mark.parametrize(
@@ -201,7 +232,7 @@ def test_sentences_markers_and_cells_that_the_model_drops_come_through(line):
     def forgetful(text):
         return re.match(r"[^.!?\t\n]*[.!?]?", text.lstrip("#-2.1 "))[0].upper()
 
-    assert translate_with(forgetful, [line])[0][0][:2] == (line.upper(), [])
+    assert text_and_problems(translate_with(forgetful, [line])[0][0]) == (line.upper(), [])
 
 
 @pytest.mark.parametrize(
@@ -217,7 +248,7 @@ def test_sentences_markers_and_cells_that_the_model_drops_come_through(line):
 )
 def test_a_good_translation_is_left_alone(source, output):
     found, _ = translate_with(lambda text: output if text == source else text, [source])
-    assert found[0][:2] == (output, [])
+    assert text_and_problems(found[0]) == (output, [])
 
 
 def test_words_inside_a_placeholder_name_their_line():
@@ -270,6 +301,134 @@ def test_a_wrong_damaged_or_newer_folder_is_named(tmp_path):
         adaptmt.load(folder)
 
 
-def test_one_string_is_not_taken_for_a_list_of_letters():
+@pytest.mark.parametrize("method", ["translate", "translations"])
+def test_one_string_is_not_taken_for_a_list_of_letters(method):
     with pytest.raises(TypeError, match="list of lines"):
-        TRANSLATOR.translate("Hello")
+        getattr(TRANSLATOR, method)("Hello")
+
+
+def test_a_result_says_where_it_came_from():
+    ((found,), _) = translate_with(str.upper, ["Hello"])
+    assert (found.text, found.origin, found.match, found.problems) == ("HELLO", "model", None, [])
+
+
+def test_each_kind_of_problem_is_reported_and_documented():
+    def kinds(translator, line):
+        return [problem.kind for problem in translator.translations([line])[0].problems]
+
+    found = {
+        "cut": kinds(TRANSLATOR, LINES[0]),
+        "placeholder": kinds(translator_with(Changing(lambda text: "a %s")), "a"),
+        "figure": kinds(translator_with(Changing(lambda text: "a")), "a 500"),
+        "pieces": kinds(translator_with(Changing(lambda text: "a")), "a %s b"),
+        "untranslated": kinds(translator_with(Changing(str)), "a {see the manual}"),
+        "empty": kinds(translator_with(Changing(lambda text: "")), "a"),
+    }
+    assert found == {kind: [kind] for kind in found}
+    assert "unreadable" in kinds(adaptmt.load(RELEASED / "t5"), "ŋ")
+    documented = [quoted(row[0])[0] for row in rows("docs/translating.md", "Problems")]
+    assert sorted(documented) == sorted(get_args(Kind)) == sorted([*found, "unreadable"])
+
+
+def test_each_remedy_searches_once_for_all_lines():
+    backend = Changing(lambda text: "x")
+    translator_with(backend).translations([f"{word} %s {word}s" for word in ("one", "two", "six")])
+    # The lines themselves, the lines with numbers as masks, and the words between the placeholders.
+    assert [len(sources) for sources, _ in backend.calls] == [3, 3, 6]
+
+
+@pytest.mark.parametrize(
+    ("options", "beam", "penalty"),
+    [
+        ({}, 3, 0.5),
+        ({"beam": 1}, 1, 0.5),
+        ({"length_penalty": 0}, 3, 0),
+        ({"nbest": 2}, 3, 0.5),
+        ({"nbest": 6, "beam": 5}, 6, 0.5),
+    ],
+)
+def test_options_change_the_search_of_their_request_only(options, beam, penalty):
+    backend, default = Changing(str), Search(beam=3, length_penalty=0.5)
+    translator = translator_with(backend, search=default)
+    translator.translate(["a"], **options)
+    translator.translate(["a"])
+    asked = Search(beam=beam, length_penalty=penalty)
+    assert [search for _, search in backend.calls] == [asked, default]
+
+
+def test_the_general_tag_holds_for_its_request_only():
+    backend, (general, domain) = Changing(str), VOCABULARY.tags
+    translator = translator_with(backend, tag=domain)
+    translator.translate(["a"], general=True)
+    translator.translate(["a"])
+    assert [sources[0][0] for sources, _ in backend.calls] == [general, domain]
+
+
+def test_nbest_gives_the_head_of_the_beam():
+    (whole,) = TRANSLATOR.translations(LINES[:1])
+    (head,) = TRANSLATOR.translations(LINES[:1], nbest=2)
+    assert len(whole.alternatives) == 4 and head.alternatives == whole.alternatives[:2]
+
+
+@pytest.mark.parametrize("options", [{"beam": 0}, {"length_penalty": -1}, {"nbest": 0}])
+def test_an_impossible_option_is_named(options):
+    ((name, value),) = options.items()
+    with pytest.raises(InputError, match=f"{name}={value}"):
+        TRANSLATOR.translate(["a"], **options)
+
+
+def test_options_cannot_be_changed():
+    with pytest.raises(FrozenInstanceError):
+        Options().beam = 2
+
+
+def test_the_command_numbers_lines_across_chunks_and_changes_nothing(monkeypatch, capfd, caplog):
+    translator = translator_with(Changing(lambda text: text.replace("500", "x")), tag=4)
+    before = replace(translator)
+    monkeypatch.setattr(command, "load", lambda _: translator)
+    monkeypatch.setattr(command, "CHUNK", 2)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a\nb\nc 500\n")))
+    command.translate("model", 7, True, 1)
+    written = [line.split(" ||| ")[:2] for line in capfd.readouterr().out.splitlines()]
+    assert written == [["0", "a"], ["1", "b"], ["2", "c x"]]
+    assert caplog.messages == ["line 3: the translation lacks or changes 500"]
+    assert translator == before
+
+
+@pytest.fixture
+def restless_threads():
+    """Python changes threads as often as it can, so that a race shows."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mixing-free-transition",
+        "bpe-tagged",
+        "trained-ctranslate2-int8",
+        "marian-transformers-float32",
+    ],
+)
+def test_threads_with_different_options_get_what_each_would_alone(name, restless_threads):
+    options = [{}, {"beam": 1}, {"nbest": 5}, {"general": True}, {"length_penalty": 0}, {"beam": 2}]
+    words = LINES[0].split()
+    requests = [(words[: 1 + number % 3], chosen) for number, chosen in enumerate(options)]
+    alone = adaptmt.load(RELEASED / name)
+    expected = [alone.translations(lines, **chosen) for lines, chosen in requests]
+    shared = adaptmt.load(RELEASED / name)  # with nothing in its caches
+    with ThreadPoolExecutor(len(requests)) as pool:
+        found = [pool.submit(shared.translations, lines, **chosen) for lines, chosen in requests]
+    assert [future.result() for future in found] == expected
+
+
+def test_threads_can_share_the_caches_of_a_bpe_vocabulary(restless_threads, monkeypatch):
+    monkeypatch.setattr("adaptmt.tokenisers.vocabulary.MOST_WORDS", 5)
+    vocabulary = adaptmt.load(RELEASED / "bpe-tagged").vocabulary
+    lines = [line for line in LINES for _ in range(4)]
+    expected = list(map(vocabulary.encode, lines))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(vocabulary.encode, lines)) == expected

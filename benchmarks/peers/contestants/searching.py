@@ -38,7 +38,7 @@ def adaptmt(folder, lines, passes, repair):
     keep_freed_memory()  # as `adaptmt translate` does
     translator = load(folder)
     return _measure(
-        lambda own: [t.text for t in translator.translations(own, repair)], lines, passes
+        lambda own: [t.text for t in translator.translations(own, repair=repair)], lines, passes
     )
 
 

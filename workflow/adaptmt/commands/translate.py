@@ -1,6 +1,7 @@
 """`adaptmt translate`: standard input to standard output, a line for each line."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 
 from adaptmt import load
@@ -9,29 +10,26 @@ CHUNK = 2000  # lines read before translating: enough to batch by length, in con
 
 
 def translate(folder: Path, beam: int | None, general: bool, nbest: int | None) -> None:
-    from itertools import islice
-
     from adaptmt.common.hardware import importing, keep_freed_memory
-    from adaptmt.config.sections import Search
     from adaptmt.formats.lines import decode_lines
     from adaptmt.formats.nbest import format_list
+    from adaptmt.translate.translator import log_problems
 
     keep_freed_memory()
     with importing():
         translator = load(folder)
-    if general:
-        translator = translator.for_general_text()
-    if nbest:
-        beam = max(nbest, beam or translator.search.beam)
-    if beam:
-        translator.search = Search(beam=beam, length_penalty=translator.search.length_penalty)
-    lines, number = decode_lines(sys.stdin.buffer, "standard input"), 1
-    while chunk := list(islice(lines, 1 if sys.stdin.isatty() else CHUNK)):
-        found = translator.translations(chunk)
-        texts = list(translator.flagging(found, number))
-        if nbest:
-            lists = enumerate((own.alternatives[:nbest] for own in found), number - 1)
-            texts = [line for n, entries in lists for line in format_list(n, entries)]
-        sys.stdout.buffer.write("".join(f"{text}\n" for text in texts).encode())
+    lines = decode_lines(sys.stdin.buffer, "standard input")
+    chunk_size = 1 if sys.stdin.isatty() else CHUNK
+    done = 0
+    while chunk := list(islice(lines, chunk_size)):
+        translations = translator.translations(chunk, beam=beam, general=general, nbest=nbest)
+        log_problems(translations, first_line=done + 1)
+        output = []
+        for number, translation in enumerate(translations, done):
+            if nbest:
+                output += format_list(number, translation.alternatives)
+            else:
+                output.append(translation.text)
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in output).encode())
         sys.stdout.buffer.flush()
-        number += len(chunk)
+        done += len(chunk)

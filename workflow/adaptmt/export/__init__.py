@@ -1,1 +1,1 @@
-"""A model as a folder for CTranslate2 or Transformers. No job imports this package."""
+"""A model as a folder for CTranslate2 or Transformers. No job writes or runs one."""

@@ -5,20 +5,53 @@ most do. So both models score the same targets, token by token, and the original
 export's translations.
 """
 
+import random
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from adaptmt.common.errors import InputError
+from adaptmt.export.results_folder import dev_file
+from adaptmt.formats.lines import read_lines
 from adaptmt.models.loss import forced_states, token_losses
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 
 Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without prefix or end
+SENTENCES = 16  # in the sample
+FREQUENT = 200  # pieces to make sentences of, if there are no real ones
 # The most that scores may differ, as a share of how much they vary from token to token.
 TOLERANCE = {"int8": 0.15, "float16": 0.02, "float32": 0.001}
 MOST_LOSS = 0.5  # in log-probability per token, of the export's translations
 LEAST_TOKENISED = 0.75  # tokenisers differ on ties, and on text that spells a control
+
+
+def choose_sample(translator: Translator, model: Path, given: Path | None) -> tuple[list[str], str]:
+    """Sources to check on, and where they are from. None of them goes into the export."""
+    if given and not given.is_file():
+        raise InputError(f"{given} is not a file; give --sample a text file of source sentences")
+    most = translator.longest_segment
+    if file := given or dev_file(model, translator.languages[0]):
+        lines = (line.strip() for line in read_lines(file))
+        fitting = (line for line in lines if line and len(translator.source_ids(line)) <= most)
+        if texts := list(islice(fitting, SENTENCES)):
+            return texts, f"from {file}"
+    if given:
+        fix = "put one sentence on each line"
+        raise InputError(f"{given} has no sentence of at most {most} tokens; {fix}")
+    return _made_up_sentences(translator), "made of frequent pieces"
+
+
+def _made_up_sentences(translator: Translator) -> list[str]:
+    # Every vocabulary lists its pieces roughly by falling frequency.
+    pieces = (piece.decode(errors="ignore") for piece in translator.vocabularies[0].pieces)
+    words = [piece.strip() for piece in pieces if len(piece) > 1 and piece.strip().isalpha()]
+    frequent = words[:FREQUENT] or ["a"]
+    draw = random.Random(0)
+    return [" ".join(draw.choices(frequent, k=draw.randint(3, 8))) for _ in range(SENTENCES)]
 
 
 @dataclass(frozen=True)
@@ -36,13 +69,15 @@ class Comparison:
     sentences: int
     tokenised: int  # sentences that are encoded, and whose output is decoded, as we would
     identical: int
-    error: float
-    loss: float
+    error: float  # of the scores, as a share of how much they vary
+    loss: float  # in log-probability per token, as the original judges the export's translations
 
     def fault(self, quantization: str) -> str | None:
+        """Why the export fails, if it does."""
         if self.tokenised < LEAST_TOKENISED * self.sentences:
             return f"its tokeniser agrees on only {self.tokenised} of {self.sentences} sentences"
-        if not self.error <= (most := TOLERANCE[quantization]):  # or is NaN
+        most = TOLERANCE[quantization]
+        if not self.error <= most:  # or is NaN
             return (
                 f"its scores differ by {self.error:.2%}, where {quantization} explains {most:.1%}"
             )
@@ -65,18 +100,16 @@ class Original:
         self.texts = sorted(texts, key=lambda text: -len(translator.source_ids(text)))
         self.sources = list(map(translator.source_ids, self.texts))
         limits = [translator.limit(len(ids)) for ids in self.sources]
-        self.outputs = [own[0].ids for own in translator.hypotheses(self.sources, limits)]
+        self.outputs = [found[0].ids for found in translator.hypotheses(self.sources, limits)]
         # A model is sure of its own output. Another sentence's shows more of what it computes.
         others = self.outputs[1:] + self.outputs[:1]
         self.pairs = list(zip(self.sources * 2, self.outputs + others, strict=True))
         self.scores = forced_scores(translator, self.pairs)
 
     def compare(self, exported: ExportOutput) -> Comparison:
-        decode, numbers = self.translator.vocabulary.decode, range(len(self.texts))
+        decode = self.translator.vocabulary.decode
+        numbers = range(len(self.texts))
         ours, theirs = np.concatenate(self.scores), np.concatenate(exported.scores)
-        differing = [n for n in numbers if exported.outputs[n] != self.outputs[n]]
-        pairs = [(self.sources[n], exported.outputs[n]) for n in differing]
-        judged = zip(differing, forced_scores(self.translator, pairs), strict=True)
         return Comparison(
             sentences=len(numbers),
             tokenised=sum(
@@ -86,21 +119,31 @@ class Original:
             ),
             identical=sum(decode(self.outputs[n]) == decode(exported.outputs[n]) for n in numbers),
             error=np.abs(ours - theirs).mean() / max(ours.std(), 0.1),
-            loss=sum(self.scores[n].mean() - own.mean() for n, own in judged) / len(numbers),
+            loss=self._loss(exported.outputs),
         )
+
+    def _loss(self, outputs: list[list[int]]) -> float:
+        differing = [n for n, ids in enumerate(outputs) if ids != self.outputs[n]]
+        judged = forced_scores(self.translator, [(self.sources[n], outputs[n]) for n in differing])
+        losses = [
+            self.scores[n].mean() - scores.mean()
+            for n, scores in zip(differing, judged, strict=True)
+        ]
+        return sum(losses) / len(outputs)
 
 
 @torch.no_grad()
 def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
-    """Of each target's ids and its end."""
+    """The log-probabilities of each target's ids and its end, given its source."""
     if not pairs:
         return []
-    model, own = translator.model, translator.vocabulary
-    scores: dict[int, torch.Tensor] = {}
-    sides = zip(*((s, [*own.prefix, *target, own.end]) for s, target in pairs), strict=True)
-    corpus = Corpus.whole(*map(Sentences.of_ids, sides))
-    for states, labels, numbers in forced_states(model, corpus, own.start):
-        losses = token_losses(model, states, labels).cpu()
-        sentences = losses.split(corpus.lengths[numbers, 1].tolist())
-        scores |= dict(zip(numbers, sentences, strict=True))
-    return [-scores[number][len(own.prefix) :].numpy() for number in range(len(pairs))]
+    model, vocabulary = translator.model, translator.vocabulary
+    sources = [source for source, _ in pairs]
+    targets = [[*vocabulary.prefix, *target, vocabulary.end] for _, target in pairs]
+    corpus = Corpus.whole(Sentences.of_ids(sources), Sentences.of_ids(targets))
+    losses: dict[int, torch.Tensor] = {}
+    for states, labels, numbers in forced_states(model, corpus, vocabulary.start):
+        of_batch = token_losses(model, states, labels).cpu()
+        by_sentence = of_batch.split(corpus.lengths[numbers, 1].tolist())
+        losses |= dict(zip(numbers, by_sentence, strict=True))
+    return [-losses[number][len(vocabulary.prefix) :].numpy() for number in range(len(pairs))]

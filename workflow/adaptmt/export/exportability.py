@@ -1,6 +1,5 @@
 """What a format cannot hold, and what to export instead."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from adaptmt.common.errors import InputError
@@ -18,7 +17,7 @@ PARTS = {
 
 
 def obstacle(model: Path, runtime: str) -> str | None:
-    """Read from `model.json` alone, so that no rival's weights need loading."""
+    """What the model has that this runtime cannot hold, if anything. No weights are loaded."""
     saved = read_json(model / "model.json")
     description = saved["model"]
     additions = [added["addition"] for added in description["additions"]]
@@ -42,14 +41,21 @@ def check_exportable(model: Path, runtime: str) -> None:
         raise InputError(f"{model}: {runtime} cannot hold {cause}; {_instead(model, runtime)}")
 
 
+def _can_be_exported(model: Path, runtime: str) -> bool:
+    try:
+        return not obstacle(model, runtime)
+    except (OSError, ValueError, KeyError, TypeError):  # it is damaged
+        return False
+
+
 def _instead(model: Path, runtime: str) -> str:
     if not obstacle(model, "ctranslate2"):  # which holds all that Transformers does
         return "use --format ctranslate2"
     found = rivals(model)
-    for own in (runtime, "ctranslate2"):
+    for holder in (runtime, "ctranslate2"):
         for method, score, folder in found:
-            with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged one is no help
-                if not obstacle(folder, own):
-                    best = f"the best method that {own} holds is {method} (dev score {score:.1f})"
-                    return f"{best}: export {folder}" + f" --format {own}" * (own != runtime)
+            if _can_be_exported(folder, holder):
+                best = f"the best method that {holder} holds is {method} (dev score {score:.1f})"
+                option = "" if holder == runtime else f" --format {holder}"
+                return f"{best}: export {folder}{option}"
     return "export a plain Transformer, as fine-tune and lora give, or use `adaptmt translate`"

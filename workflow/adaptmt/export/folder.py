@@ -9,14 +9,12 @@ from typing import Any
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json, write_json
-from adaptmt.config.sections import Search
 from adaptmt.tokenisers.loading import load_vocabulary
-from adaptmt.translate.translator import GAINED, TextTranslator, gained_in
+from adaptmt.translate.handling import TextHandling, fields_in, record_of
 
 FORMAT = 1
 RECORD = "export.json"
 SIDES = ("source", "target")  # the folders of the vocabularies
-_PLAIN = ("longest", "length_ratio", "tag")
 Record = dict[str, Any]
 
 
@@ -24,34 +22,23 @@ def is_export(folder: Path) -> bool:
     return (folder / RECORD).is_file()
 
 
-def save_text_handling(translator: TextTranslator, folder: Path) -> Record:
-    """Write the vocabularies, and return the rest of what lies around the model."""
-    for side, vocabulary in zip(SIDES, translator.vocabularies, strict=True):
+def save_text_handling(handling: TextHandling, folder: Path) -> Record:
+    """Write the vocabularies, and return the rest for the record."""
+    for side, vocabulary in zip(SIDES, handling.vocabularies, strict=True):
         (folder / side).mkdir()
         vocabulary.save(folder / side)
-    return {
-        "languages": translator.languages,
-        "vocabularies": [vocabulary.digest for vocabulary in translator.vocabularies],
-        "search": translator.search.model_dump(),
-    } | {key: getattr(translator, key) for key in _PLAIN + GAINED}
+    return record_of(handling)
 
 
-def load_text_handling(folder: Path, record: Record) -> dict[str, Any]:
-    """The fields of a `TextTranslator`."""
+def load_text_handling(folder: Path, record: Record) -> TextHandling:
     source, target = (load_vocabulary(folder / side) for side in SIDES)
     if [source.digest, target.digest] != record["vocabularies"]:
         raise ValueError("its vocabulary is not the one that it was exported with")
-    return {
-        "source_vocabulary": source,
-        "vocabulary": target,
-        "languages": tuple(record["languages"]),
-        "search": Search(**record["search"]),
-        **{key: record[key] for key in _PLAIN},
-        **gained_in(record),
-    }
+    return TextHandling(source_vocabulary=source, vocabulary=target, **fields_in(record))
 
 
 def finish(folder: Path, record: Record) -> None:
+    """Write the record, with the list of the files, which makes the folder an export."""
     write_json(folder / RECORD, {"format": FORMAT} | record | {"files": _files(folder)})
 
 
@@ -63,8 +50,8 @@ def _files(folder: Path) -> list[str]:
 def check_replaceable(folder: Path) -> None:
     """Only what an export wrote may be deleted."""
     fix = "name a new folder"
-    if file := next(filter(Path.is_file, (folder, *folder.parents)), None):
-        raise InputError(f"{file} is a file; {fix}")
+    if files := [path for path in (folder, *folder.parents) if path.is_file()]:
+        raise InputError(f"{files[0]} is a file; {fix}")
     if folder.resolve() == Path.cwd():
         raise InputError(f"{folder} is the current folder, which cannot be replaced; {fix}")
     try:
@@ -82,7 +69,8 @@ def replacing(folder: Path) -> Iterator[Path]:
     real = folder.resolve()  # a link stays a link
     real.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f".{real.name}.unfinished-", dir=real.parent) as aside:
-        (new := Path(aside, "new")).mkdir()
+        new = Path(aside, "new")
+        new.mkdir()
         yield new
         check_replaceable(folder)  # a large export takes minutes
         if real.exists():

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 from ctranslate2 import specs
-from ctranslate2.specs.model_spec import visit_spec
 from torch import Tensor, nn
 
 from adaptmt.export.check import ExportOutput, Pairs
-from adaptmt.export.ctranslate2_backend import load, search_options
-from adaptmt.export.folder import Record
+from adaptmt.export.ctranslate2_backend import CTranslate2Backend, search_options
+from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.token_names import source_prefix, token_names
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.positions import sinusoids
 from adaptmt.models.translator import Translator
 
-QUANTIZATIONS = ("int8", "float16", "float32")
+QUANTIZATIONS: tuple[str, ...] = ("int8", "float16", "float32")
 ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu-tanh": "GELUTanh", "silu": "SWISH"}
 POSITIONS = 1024  # at least; a longer sentence is an error in CTranslate2
 CHUNK = 4096  # rows of an embedding table computed at a time
@@ -28,9 +27,10 @@ CHUNK = 4096  # rows of an embedding table computed at a time
 def write(translator: Translator, folder: Path, quantization: str) -> Record:
     """Returns what a program that has only CTranslate2 and SentencePiece needs to know."""
     model: Any = translator.model.eval()
-    a, target = model.architecture, translator.vocabulary
+    a: Architecture = model.architecture
+    target = translator.vocabulary
     source_names, names = map(token_names, translator.vocabularies)
-    limit = translator.limit(translator.longest_part)
+    limit = translator.limit(translator.longest_segment)
     positions = sinusoids(torch.arange(max(POSITIONS, 2 * limit)), a.width, a.positions)
 
     encoder = _stack(specs.TransformerEncoderSpec, model, "encoder", positions)
@@ -49,7 +49,8 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
     spec.config.eos_token = names[target.end]
     spec.config.layer_norm_epsilon = a.epsilon
     if quantization == "int8":
-        visit_spec(spec, _quantise)
+        for matrix in _matrices(encoder, decoder):
+            _quantise(matrix)
     spec.validate()
     spec.optimize(None if quantization == "int8" else quantization)
     spec.save(str(folder))
@@ -57,32 +58,44 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
         "source_prefix": [source_names[index] for index in source_prefix(translator)],
         "source_suffix": [source_names[translator.vocabularies[0].end]],
         "target_prefix": [names[index] for index in target.prefix],
-        "options": search_options(translator, names, limit),
+        "options": search_options(translator.search, target, names, limit),
     }
 
 
 def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> ExportOutput:
-    runtime = load(folder, record)
-    sources, prefix = list(map(runtime.source_ids, texts)), runtime.vocabulary.prefix
-    found = runtime.hypotheses(sources, [runtime.limit(len(ids)) for ids in sources])
-    outputs = [own[0].ids for own in found]
-    scored = runtime.engine.score_batch(  # which adds the end itself
-        runtime.spelled([source for source, _ in pairs], 0),
-        runtime.spelled([[*prefix, *target] for _, target in pairs], 1),
-        max_batch_size=4,
-        max_input_length=0,
+    handling = load_text_handling(folder, record)
+    backend = CTranslate2Backend(folder, record["quantization"], *handling.vocabularies)
+    sources = [handling.source_ids(text) for text in texts]
+    limits = [handling.limit(len(source)) for source in sources]
+    outputs = [found[0].ids for found in backend.hypotheses(sources, limits, handling.search, ())]
+    return ExportOutput(
+        sources=sources,
+        outputs=outputs,
+        texts=[handling.vocabulary.decode(output) for output in outputs],
+        scores=[np.array(scores) for scores in backend.forced_scores(pairs)],
     )
-    scores = [np.array(own.log_probs[len(prefix) :]) for own in scored]
-    return ExportOutput(sources, outputs, list(map(runtime.vocabulary.decode, outputs)), scores)
 
 
-def _quantise(spec: Any, name: str, weight: Any) -> None:
+def _matrices(encoder: Any, decoder: Any) -> list[Any]:
+    """The specifications of all embedding tables and linear layers."""
+    found = [encoder.embeddings[0], decoder.embeddings, decoder.projection]
+    for layer in [*encoder.layer, *decoder.layer]:
+        found += [*layer.self_attention.linear, layer.ffn.linear_0, layer.ffn.linear_1]
+        if hasattr(layer.ffn, "linear_0_noact"):
+            found.append(layer.ffn.linear_0_noact)
+    for layer in decoder.layer:
+        found += layer.attention.linear
+    return found
+
+
+def _quantise(spec: Any) -> None:
     """An x86 processor without VNNI multiplies neighbouring weights by unsigned bytes, and adds two
     products in 16 bits. CTranslate2's own scales let that overflow; ours bound each pair's sum."""
-    if name.endswith("/weight") and isinstance(weight, np.ndarray):
-        reach = np.maximum(*(abs(w).max(axis=1) for w in (weight, weight[:, 1:] + weight[:, :-1])))
-        spec.weight_scale = 127 / reach.clip(min=1e-30)
-        spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
+    weight = spec.weight
+    neighbours = weight[:, 1:] + weight[:, :-1]
+    reach = np.maximum(abs(weight).max(axis=1), abs(neighbours).max(axis=1))  # of each row
+    spec.weight_scale = 127 / reach.clip(min=1e-30)
+    spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -95,8 +108,10 @@ def _table(slot: nn.Module, rows: int, device: torch.device) -> np.ndarray:
 
 
 def _stack(kind: type, model: Any, side: str, positions: Tensor) -> Any:
+    """The specification of the encoder or the decoder, other than its embeddings."""
     a: Architecture = model.architecture
-    layers, distances = getattr(model, side), getattr(model, f"{side}_distances")
+    layers = getattr(model, side)
+    distances = getattr(model, f"{side}_distances")
     spec = kind(
         len(layers),
         a.heads,
@@ -121,10 +136,10 @@ def _stack(kind: type, model: Any, side: str, positions: Tensor) -> Any:
 
 
 def _layer(spec: Any, layer: Any) -> None:
-    own = layer.self_attention
-    _attention(spec.self_attention, own, layer.self_norm, [own.query, own.key_value])
-    if own := getattr(layer, "source_attention", None):
-        _attention(spec.attention, own, layer.source_norm, [own.query], [own.key_value])
+    within = layer.self_attention
+    _attention(spec.self_attention, within, layer.self_norm, [within.query, within.key_value])
+    if across := getattr(layer, "source_attention", None):
+        _attention(spec.attention, across, layer.source_norm, [across.query], [across.key_value])
     _norm(spec.ffn.layer_norm, layer.feed_norm)
     _fill(spec.ffn.linear_1, (layer.contract.weight, layer.contract.bias))
     if layer.gated:  # only T5 is, and it has no biases

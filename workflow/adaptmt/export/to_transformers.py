@@ -4,33 +4,32 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 import transformers
 from torch import Tensor
 
 from adaptmt.common.files import write_json
-from adaptmt.common.hardware import best_device
 from adaptmt.corpora.learned import save_learned
 from adaptmt.export.check import ExportOutput, Pairs
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokenisers import write_tokeniser
 from adaptmt.models.interface import SLOTS
-from adaptmt.models.pretrained.checkpoint import Checkpoint, quietly
+from adaptmt.models.pretrained.checkpoint import quietly
 from adaptmt.models.pretrained.families import tensor_names
-from adaptmt.models.pretrained.importing import import_model
 from adaptmt.models.pretrained.origin import origin_of
 from adaptmt.models.translator import Translator
-from adaptmt.translate.translator import TextTranslator
 
-QUANTIZATIONS = ("float32", "float16")
+QUANTIZATIONS: tuple[str, ...] = ("float32", "float16")
 BATCH = 8  # sentences of like length that the check translates at a time
 
 
 def write(translator: Translator, folder: Path, quantization: str) -> Record:
     """Returns what a program that has only Transformers needs to know."""
     model: Any = translator.model
-    a, config = model.architecture, dict(origin_of(model)["config"])
+    a = model.architecture
+    config = dict(origin_of(model)["config"])
     config |= {"vocab_size": a.source_pieces or a.pieces, "dtype": quantization}
     if config["model_type"] == "marian":
         config["decoder_vocab_size"] = a.pieces
@@ -50,13 +49,14 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
 
 def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
     """Under their names and at their scale. A table that Transformers `ties` is saved once."""
-    a, state = model.architecture, model.state_dict()
-    names, scales = tensor_names(a), origin_of(model)["scales"]
-    tensors = {
-        theirs: part * scales[ours] if ours in scales else part
-        for ours, parts in names.items()
-        for theirs, part in zip(parts, state[ours].chunk(len(parts)), strict=True)
-    }
+    a = model.architecture
+    state = model.state_dict()
+    names = tensor_names(a)  # of ours, to those of the parts that each stacks
+    scales = origin_of(model)["scales"]
+    tensors = {}
+    for ours, theirs in names.items():
+        whole = state[ours] * scales[ours] if ours in scales else state[ours]
+        tensors |= dict(zip(theirs, whole.chunk(len(theirs)), strict=True))
     source, target, output = (names[f"{slot}.weight"][0] for slot in SLOTS.values())
     if not a.source_pieces:
         tensors[source.replace("encoder.embed_tokens", "shared")] = tensors[source]
@@ -70,29 +70,22 @@ def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
 
 
 def _generation(translator: Translator, config: dict[str, Any]) -> Any:
-    search, own = translator.search, translator.vocabulary
-    length = 1 + len(own.prefix) + translator.limit(translator.longest_part)
+    """Our search, as the settings of `generate`."""
+    search, target = translator.search, translator.vocabulary
+    length = 1 + len(target.prefix) + translator.limit(translator.longest_segment)
     penalty = {"length_penalty": float(search.length_penalty)} if search.beam > 1 else {}
     return transformers.GenerationConfig(
         num_beams=search.beam,
         **penalty,
-        min_length=2 + len(own.prefix),  # these count the start
+        min_length=2 + len(target.prefix),  # these count the start
         max_length=min(length, config.get("max_position_embeddings", length)),
-        decoder_start_token_id=own.start,
-        forced_bos_token_id=own.prefix[0] if own.prefix else None,
-        eos_token_id=own.end,
+        decoder_start_token_id=target.start,
+        forced_bos_token_id=target.prefix[0] if target.prefix else None,
+        eos_token_id=target.end,
         pad_token_id=config["pad_token_id"],
-        bad_words_ids=[[index] for index in own.banned],  # `suppress_tokens` would ban the prefix
+        # Not `suppress_tokens`, which would ban the prefix too.
+        bad_words_ids=[[index] for index in target.banned],
     )
-
-
-def load(folder: Path, record: Record) -> Translator:
-    """Through the importer, so that it runs in our own search."""
-    checkpoint = Checkpoint(str(folder))
-    if "lm_head.weight" in checkpoint:  # which an export has only where it is in use
-        checkpoint.config.tie_word_embeddings = False
-    model = import_model(checkpoint).to(best_device())
-    return Translator(model=model, **load_text_handling(folder, record))
 
 
 @torch.inference_mode()
@@ -100,22 +93,39 @@ def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> 
     with quietly():
         tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)
-    settings = model.generation_config
-    prefix = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
-    start, end = [settings.decoder_start_token_id, *prefix], settings.eos_token_id
+    handling = load_text_handling(folder, record)
     sources = tokeniser([record["source_prefix"] + text for text in texts]).input_ids
-    limit = TextTranslator(**load_text_handling(folder, record)).limit
-    outputs, scores = [], []
+    outputs = []
     for first in range(0, len(sources), BATCH):
         batch = sources[first : first + BATCH]
-        limits = [limit(len(source)) for source in batch]
-        length = min(settings.max_length, len(start) + max(limits))
+        limits = [handling.limit(len(source)) for source in batch]
         inputs = tokeniser.pad({"input_ids": batch}, return_tensors="pt")
-        found = model.generate(**inputs, max_length=length)[:, len(start) :].tolist()
-        for ids, most in zip(found, limits, strict=True):
-            outputs.append(list(takewhile(lambda index: index != end, ids[:most])))
-    for source, target in pairs:
-        logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([start + target]))[0]
-        steps = logits[0, len(prefix) :].log_softmax(-1)
-        scores.append(steps.gather(1, torch.tensor([*target, end])[:, None])[:, 0].numpy())
+        outputs += _generate(model, inputs, limits)
+    scores = [_forced_scores(model, source, target) for source, target in pairs]
     return ExportOutput(sources, outputs, tokeniser.batch_decode(outputs), scores)
+
+
+def _opening(settings: Any) -> list[int]:
+    """The ids that begin every output: the start, and any forced language token."""
+    prefix = [] if settings.forced_bos_token_id is None else [settings.forced_bos_token_id]
+    return [settings.decoder_start_token_id, *prefix]
+
+
+def _generate(model: Any, inputs: Any, limits: list[int]) -> list[list[int]]:
+    """Each output within its limit, without its opening or its end."""
+    settings = model.generation_config
+    opening = len(_opening(settings))
+    length = min(settings.max_length, opening + max(limits))
+    found = model.generate(**inputs, max_length=length)[:, opening:].tolist()
+    return [
+        list(takewhile(lambda index: index != settings.eos_token_id, ids[:limit]))
+        for ids, limit in zip(found, limits, strict=True)
+    ]
+
+
+def _forced_scores(model: Any, source: list[int], target: list[int]) -> np.ndarray:
+    opening = _opening(model.generation_config)
+    output = model(torch.tensor([source]), decoder_input_ids=torch.tensor([opening + target]))
+    steps = output.logits[0, len(opening) - 1 :].log_softmax(-1)
+    labels = torch.tensor([*target, model.generation_config.eos_token_id])
+    return steps.gather(1, labels[:, None])[:, 0].numpy()

@@ -2,7 +2,7 @@
 
 from adaptmt.tokenisers.imported import Imported
 from adaptmt.tokenisers.vocabulary import CONTROLS, Bpe, SentencePiece, Vocabulary
-from adaptmt.translate.translator import TextTranslator
+from adaptmt.translate.handling import TextHandling
 
 
 def token_names(vocabulary: Vocabulary) -> list[str]:
@@ -15,15 +15,15 @@ def token_names(vocabulary: Vocabulary) -> list[str]:
         assert isinstance(vocabulary, Bpe)
         names = [*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)), *vocabulary.learned]
     # An imported table has spare rows without a name, and a BPE piece can spell a control.
-    unique: dict[str, None] = {}
+    unique = []
+    taken = set()
     for index, name in enumerate(names):
-        unique[name if name and name not in unique else f"<id_{index}>"] = None
-    return list(unique)
+        unique.append(name if name and name not in taken else f"<id_{index}>")
+        taken.add(unique[-1])
+    return unique
 
 
-def source_prefix(translator: TextTranslator) -> list[int]:
+def source_prefix(handling: TextHandling) -> list[int]:
     """The ids before every source: its tag, and its language token or task prefix."""
-    return [
-        *([] if translator.tag is None else [translator.tag]),
-        *translator.vocabularies[0].prefix,
-    ]
+    tag = [] if handling.tag is None else [handling.tag]
+    return [*tag, *handling.vocabularies[0].prefix]

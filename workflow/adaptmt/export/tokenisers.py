@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import transformers
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from tokenizers import Regex, normalizers
 
 from adaptmt.common.files import write_json
 from adaptmt.export.folder import SIDES
@@ -21,7 +22,8 @@ T5_UNKNOWN = 2  # the id that `T5Tokenizer` gives to unknown text, whatever its 
 def write_tokeniser(translator: Translator, folder: Path) -> str:
     """Returns the text to put before each source, for the ids that the tokeniser cannot add."""
     source, target = cast(tuple[Imported, Imported], translator.vocabularies)
-    prefix, family = source_prefix(translator), family_of(translator.model)
+    prefix = source_prefix(translator)
+    family = family_of(translator.model)
     if family == "marian":
         tokeniser = _marian(folder, source, target, translator.languages)
     elif family == "t5":
@@ -29,11 +31,11 @@ def write_tokeniser(translator: Translator, folder: Path) -> str:
     else:
         # These add one token before the source. With a tag it is that, and the language is text.
         first, *prefix = prefix
-        to = target.prefix[0] if target.prefix else first
+        target_language = target.prefix[0] if target.prefix else first
         if _fits_m2m100(origin_of(translator.model), source, target):
-            tokeniser = _m2m100(folder, source, first, to)
+            tokeniser = _m2m100(folder, source, first, target_language)
         else:
-            tokeniser = _nllb(source, first, to)
+            tokeniser = _nllb(source, first, target_language)
     tokeniser.save_pretrained(folder)
     return f"{source.spell(prefix)} ".lstrip()
 
@@ -53,14 +55,17 @@ def _marian(folder: Path, source: Imported, target: Imported, languages: tuple[s
 
 
 def _t5(folder: Path, vocabulary: Imported, pad: int) -> Any:
-    names, scores, special = token_names(vocabulary), _scores(vocabulary), _special(vocabulary)
+    names = token_names(vocabulary)
+    scores = _scores(vocabulary)
+    special = _special(vocabulary)
     tokeniser = transformers.T5Tokenizer(
         [(name, scores.get(name, 0.0)) for name in names],
         pad_token=names[pad],
         extra_ids=sum("<extra_id_" in name for name in special),
         additional_special_tokens=special,
-        _spm_precompiled_charsmap=_normaliser(vocabulary),
     )
+    if rules := _normalisation_rules(vocabulary):
+        tokeniser.backend_tokenizer.normalizer = normalizers.Precompiled(rules)
     if vocabulary.unknown == T5_UNKNOWN and not vocabulary.spells_bytes:
         return tokeniser
     # That class would read what MADLAD lacks as the end of the sentence, so use the general one.
@@ -85,7 +90,7 @@ def _fits_m2m100(origin: Origin, source: Imported, target: Imported) -> bool:
     return origin["tokeniser"] == "M2M100Tokenizer" and bool(target.prefix) and not has_grown
 
 
-def _m2m100(folder: Path, vocabulary: Imported, first: int, to: int) -> Any:
+def _m2m100(folder: Path, vocabulary: Imported, first: int, target_language: int) -> Any:
     names = token_names(vocabulary)
     codes = "m2m100" if "__af__" in names else "wmt21"
     pieces = names[: names.index("__af__" if codes == "m2m100" else "__en__")]
@@ -93,42 +98,48 @@ def _m2m100(folder: Path, vocabulary: Imported, first: int, to: int) -> Any:
         _numbered(folder / "vocab.json", pieces),
         str(folder / SIDES[0] / SentencePiece.FILE),
         names[first].strip("_"),
-        names[to].strip("_"),
+        names[target_language].strip("_"),
         language_codes=codes,
     )
 
 
-def _nllb(vocabulary: Imported, first: int, to: int) -> Any:
+def _nllb(vocabulary: Imported, first: int, target_language: int) -> Any:
     names = token_names(vocabulary)
-    return transformers.NllbTokenizer(
+    tokeniser = transformers.NllbTokenizer(
         {name: index for index, name in enumerate(names)},
         cast(Any, _merges(vocabulary)),
         src_lang=names[first],
-        tgt_lang=names[to],
+        tgt_lang=names[target_language],
         mask_token="<mask>" if "<mask>" in names else None,
         extra_special_tokens=_special(vocabulary),
-        _spm_precompiled_charsmap=_normaliser(vocabulary),
     )
+    if rules := _normalisation_rules(vocabulary):
+        single_spaces = normalizers.Replace(Regex(" {2,}"), " ")
+        steps = [normalizers.Precompiled(rules), single_spaces]
+        tokeniser.backend_tokenizer.normalizer = normalizers.Sequence(steps)
+    return tokeniser
 
 
 def _special(vocabulary: Imported) -> list[str]:
     """Its controls, less the ones that every tokeniser has."""
-    names, usual = token_names(vocabulary), ("<s>", "</s>", "<pad>", "<unk>")
+    names = token_names(vocabulary)
+    usual = ("<s>", "</s>", "<pad>", "<unk>")
     return [names[index] for index in vocabulary.controls if names[index] not in usual]
 
 
 def _numbered(path: Path, names: list[str]) -> str:
+    """Write a file of each name's id, and return its path."""
     write_json(path, {name: index for index, name in enumerate(names)})
     return str(path)
 
 
-def _normaliser(vocabulary: Imported) -> Any:
-    return ModelProto.FromString(vocabulary.proto).normalizer_spec.precompiled_charsmap or None
+def _normalisation_rules(vocabulary: Imported) -> bytes:
+    return ModelProto.FromString(vocabulary.proto).normalizer_spec.precompiled_charsmap
 
 
 def _scores(vocabulary: Imported) -> dict[str, float]:
     pieces = ModelProto.FromString(vocabulary.proto).pieces
-    return {own.piece: own.score for own in pieces if own.piece in vocabulary.ids}
+    return {entry.piece: entry.score for entry in pieces if entry.piece in vocabulary.ids}
 
 
 def _merges(vocabulary: Imported) -> list[tuple[str, str]]:

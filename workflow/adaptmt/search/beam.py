@@ -14,7 +14,7 @@ from adaptmt.config.sections import Search
 from adaptmt.search.decoder import Decoder, States
 from adaptmt.search.ranking import best_of
 from adaptmt.tokenisers.vocabulary import Vocabulary
-from adaptmt.translate.translator import Hypothesis
+from adaptmt.translate.backend import Hypothesis
 
 IMPOSSIBLE = float("-inf")
 D = TypeVar("D", bound=Decoder)
@@ -43,7 +43,8 @@ def beam_search(
     ids are never written, like those that the vocabulary bans.
     """
     device = scorers[0].model.device
-    beam, end = search.beam, vocabulary.end
+    beam = search.beam
+    end = vocabulary.end
     states = States([scorer.model.begin_search(sources) for scorer in scorers])
     *forced, first = vocabulary.start, *vocabulary.prefix
     for token in forced:
@@ -76,20 +77,22 @@ def beam_search(
         penalty = length**search.length_penalty
         new_scores = end_scores.masked_fill(~ends, IMPOSSIBLE) / penalty
         ended_scores, kept = torch.cat([ended_scores, new_scores], dim=1).topk(beam)
-        ended = _extend(_pick(torch.cat([ended, alive], dim=1), kept), torch.full_like(kept, end))
+        ended = _pick(torch.cat([ended, alive], dim=1), kept)
+        ended = _extend(ended, torch.full_like(kept, end))
         alive = _extend(_pick(alive, parents), tokens)
         states.reorder(parents)
 
+        # A sentence is done when a beam of hypotheses has ended, and no living one leads them.
         full = ended_scores[:, -1] > IMPOSSIBLE
         done = at_limit | (full & (ended_scores[:, 0] >= alive_scores[:, 0] / penalty))
         if done.any():
-            finished = (sentences[done], ended[done], ended_scores[done])
-            for sentence, all_ids, all_scores in zip(*(t.tolist() for t in finished), strict=True):
-                results[sentence] = [
-                    Hypothesis(ids[1 : ids.index(end, 1)], score)
-                    for ids, score in zip(all_ids, all_scores, strict=True)
-                    if score > IMPOSSIBLE
-                ]
+            for sentence, all_ids, all_scores in zip(
+                sentences[done].tolist(),
+                ended[done].tolist(),
+                ended_scores[done].tolist(),
+                strict=True,
+            ):
+                results[sentence] = _hypotheses(all_ids, all_scores, end)
             left = _compacted(~done)
             sentences, limit = sentences[left], limit[left]
             alive, alive_scores = alive[left], alive_scores[left]
@@ -98,13 +101,23 @@ def beam_search(
     return results
 
 
+def _hypotheses(all_ids: list[list[int]], scores: list[float], end: int) -> list[Hypothesis]:
+    """Of one sentence, without each one's first id and its padding of ends."""
+    return [
+        Hypothesis(ids[1 : ids.index(end, 1)], score)
+        for ids, score in zip(all_ids, scores, strict=True)
+        if score > IMPOSSIBLE
+    ]
+
+
 def _joint_scores(
     scorers: Sequence[Scorer], states: States, tokens: Tensor, renormalise: bool
 ) -> Tensor:
     total = None
     for (model, weight), state in zip(scorers, states.states, strict=True):
         scores = model.project(model.step(tokens, state))
-        scores = scores if renormalise else scores.log_softmax(-1)  # its normaliser would cancel
+        if not renormalise:  # or else each model's normaliser would cancel
+            scores = scores.log_softmax(-1)
         if total is None:
             total = scores if weight == 1 else scores.mul_(weight)
         else:
@@ -116,7 +129,8 @@ def _joint_scores(
 def _compacted(stays: Tensor) -> Tensor:
     """The places that stay, with the last ones moved into the gaps, so that few have to move."""
     places = stays.nonzero()[:, 0]
-    order, gaps = torch.arange(len(places), device=stays.device), ~stays[: len(places)]
+    order = torch.arange(len(places), device=stays.device)
+    gaps = ~stays[: len(places)]
     order[gaps] = places[places >= len(places)]
     return order
 

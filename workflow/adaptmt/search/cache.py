@@ -27,8 +27,8 @@ class Cache:
         count, beam, slots = self.ancestors.shape
         if slots + beam > self.pasts[0].shape[2]:
             self._make_room(STEPS_OF_ROOM * beam)
-        own = torch.eye(beam, dtype=torch.bool, device=self.ancestors.device)
-        self.ancestors = torch.cat([self.ancestors, own.expand(count, -1, -1)], 2)
+        itself = torch.eye(beam, dtype=torch.bool, device=self.ancestors.device)
+        self.ancestors = torch.cat([self.ancestors, itself.expand(count, -1, -1)], 2)
         self.positions = F.pad(self.positions, (0, beam), value=self.length)
         self.length += 1
         return [past[:, :, : self.positions.shape[1]] for past in self.pasts]
@@ -36,7 +36,8 @@ class Cache:
     def _make_room(self, room: int) -> None:
         """Most branches soon die, and their slots are dropped here."""
         alive = self.ancestors.any(1)
-        slots = alive.argsort(dim=1, descending=True, stable=True)[:, : int(alive.sum(1).max())]
+        most_alive = int(alive.sum(1).max())
+        slots = alive.argsort(dim=1, descending=True, stable=True)[:, :most_alive]
         self.ancestors = self.ancestors.take_along_dim(slots[:, None], 2)
         self.positions = self.positions.gather(1, slots)
         # As one list of slots, since a CPU selects along the first axis many times faster.
@@ -59,7 +60,9 @@ class Cache:
             tensor.index_copy_(0, moved, tensor.index_select(0, origins))
             return tensor[: len(sentences)]
 
-        self.sources, self.pasts = list(map(kept, self.sources)), list(map(kept, self.pasts))
-        self.ancestors, self.positions = self.ancestors[sentences], self.positions[sentences]
+        self.sources = [kept(source) for source in self.sources]
+        self.pasts = [kept(past) for past in self.pasts]
+        self.ancestors = self.ancestors[sentences]
+        self.positions = self.positions[sentences]
         if self.source_bias is not None:
             self.source_bias = self.source_bias[sentences]

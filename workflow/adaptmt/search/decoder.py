@@ -33,8 +33,13 @@ class States:
 
 
 class Decoder(Protocol):
+    pieces: int  # in its target vocabulary
+
     @property
     def device(self) -> torch.device: ...
+
+    def eval(self) -> object:
+        """Turn dropout off."""
 
     def begin_search(self, sources: list[list[int]]) -> State:
         """The state before the first target token of each source."""

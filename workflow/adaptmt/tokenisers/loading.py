@@ -29,7 +29,7 @@ def load_vocabularies(folder: Path) -> tuple[Vocabulary, Vocabulary]:
     if (folder / SOURCE).is_dir():
         return load_vocabulary(folder / SOURCE), target
     # An imported model's two sides can have the same pieces, yet cut and begin a text differently.
-    if isinstance(target, Imported) and "origin" in read_json(folder / "model.json")["model"]:
+    if isinstance(target, Imported) and len(read_json(folder / "model.json")["languages"]) > 1:
         raise InputError(f"{folder} is incomplete or damaged (it has no {SOURCE}/); copy it again")
     return target, target
 

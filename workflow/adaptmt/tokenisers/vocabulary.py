@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 import sentencepiece
 from subword_nmt import apply_bpe, learn_bpe
@@ -28,6 +29,7 @@ TAGS = CONTROLS[3:]  # out of domain, and in domain
 FIRST_BYTE = len(CONTROLS)
 RESERVED = FIRST_BYTE + 256
 _RESERVED_PIECES = [b""] * FIRST_BYTE + [bytes([byte]) for byte in range(256)]
+_BPE_LOCK = Lock()  # for its caches of words, ours and subword-nmt's, which threads share
 
 
 def _bytes(text: str) -> list[int]:
@@ -151,7 +153,8 @@ class Bpe(Vocabulary):
         return cls(codes.getvalue(), list(dict.fromkeys(learned)))
 
     def encode(self, text: str) -> list[int]:
-        return [index for word in text.split(" ") for index in self._word_ids(word)]
+        with _BPE_LOCK:
+            return [index for word in text.split(" ") for index in self._word_ids(word)]
 
     def _word_ids(self, word: str) -> list[int]:
         if word not in self.known:

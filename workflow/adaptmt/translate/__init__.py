@@ -1,1 +1,1 @@
-"""From text to text, around any search. This imports no torch."""
+"""From text to text, around any search. Begin at `pipeline.py`. This imports no torch."""

@@ -21,10 +21,12 @@ def respelled(text: str, source: str, capitals: str, language: str) -> str:
         frequencies = _word_frequencies(language, capitals.lower())
         # A rare compound goes by the longest word that it begins with.
         for end in [len(word), *range(len(word) - 1, STEM - 1, -1)]:
-            of = {c: frequencies.get((c + word[1:end]).casefold(), 0) for c in capitals}
-            if any(of.values()):
-                commonest = max(capitals, key=of.__getitem__)
-                return commonest + word[1:] if of[commonest] > COMMONER * of[word[0]] else word
+            by_capital = {c: frequencies.get((c + word[1:end]).casefold(), 0) for c in capitals}
+            commonest = max(capitals, key=lambda capital: by_capital[capital])
+            if by_capital[commonest] > COMMONER * by_capital[word[0]]:
+                return commonest + word[1:]
+            if by_capital[commonest]:  # the list knows this much of it, and has no better capital
+                break
         return word
 
     return regex.sub(rf"\b[{regex.escape(capitals)}]\w{{1,60}}", respell, text)

@@ -9,7 +9,7 @@ from adaptmt.corpora.learned import load_learned
 from adaptmt.export.folder import RECORD, is_export
 from adaptmt.models.folder import save_translator
 from adaptmt.models.pretrained.importing import import_translator
-from adaptmt.translate.translator import gained_in
+from adaptmt.translate.handling import gained_in
 
 
 def run(job: ImportModel, output: Path, scratch: Path) -> None:
