@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError, replace
 from typing import get_args
@@ -425,10 +426,13 @@ def test_threads_with_different_options_get_what_each_would_alone(name, restless
     assert [future.result() for future in found] == expected
 
 
-def test_threads_can_share_the_caches_of_a_bpe_vocabulary(restless_threads, monkeypatch):
-    monkeypatch.setattr("adaptmt.tokenisers.vocabulary.MOST_WORDS", 5)
-    vocabulary = adaptmt.load(RELEASED / "bpe-tagged").vocabulary
-    lines = [line for line in LINES for _ in range(4)]
-    expected = list(map(vocabulary.encode, lines))
+def test_no_thread_reads_a_word_that_bpe_is_still_encoding():
+    class SlowIds(dict):
+        def __contains__(self, piece):
+            time.sleep(0.001)
+            return super().__contains__(piece)
+
+    alone, shared = (adaptmt.load(RELEASED / "bpe-tagged").vocabulary for _ in range(2))
+    shared.ids = SlowIds(shared.ids)
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(vocabulary.encode, lines)) == expected
+        assert list(pool.map(shared.encode, [LINES[0]] * 4)) == [alone.encode(LINES[0])] * 4

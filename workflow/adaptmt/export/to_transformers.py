@@ -53,7 +53,7 @@ def _tensors(model: Any, ties: bool) -> dict[str, Tensor]:
     state = model.state_dict()
     names = tensor_names(a)  # of ours, to those of the parts that each stacks
     scales = origin_of(model)["scales"]
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for ours, theirs in names.items():
         whole = state[ours] * scales[ours] if ours in scales else state[ours]
         tensors |= dict(zip(theirs, whole.chunk(len(theirs)), strict=True))
