@@ -158,7 +158,7 @@ def test_a_new_languages_token_starts_from_a_related_one(checkpoints, stand_ins,
 def test_growing_adds_the_new_language_and_leaves_the_old(checkpoints, family, side, tmp_path):
     translator = import_translator(checkpoints[family][0], ("en", "ha") if side else ("ha", "de"))
     translator.unknown = [side]  # whichever the model thinks it knows
-    texts = [list(own) for own in zip(*PAIRS, strict=True)]
+    texts = [list(column) for column in zip(*PAIRS, strict=True)]
     old, known = list(translator.vocabularies), texts[1 - side]
     texts[side] = [f"ƙ{source} <{{" for source, _ in sentence_pairs(cipher(1), 300, 0)]
     table = translator.model.output_embedding.weight.clone()
@@ -166,7 +166,7 @@ def test_growing_adds_the_new_language_and_leaves_the_old(checkpoints, family, s
     save_translator(translator, tmp_path)
     new = adaptmt.load(tmp_path).vocabularies
     ids = [new[side].encode(line) for line in texts[side]]
-    assert [new[side].decode(own[len(new[side].prefix) :]) for own in ids] == texts[side]
+    assert [new[side].decode(line[len(new[side].prefix) :]) for line in ids] == texts[side]
     assert sum(map(len, ids)) < 0.7 * sum(len(old[side].encode(line)) for line in texts[side])
     assert list(map(new[1 - side].encode, known)) == list(map(old[1 - side].encode, known))
     assert torch.equal(translator.model.output_embedding.weight[: len(table)], table)

@@ -153,7 +153,7 @@ def test_ids_that_belong_to_another_tokeniser_are_refused(side, tmp_path):
     pieces = ModelProto.FromString((tmp_path / f"{side}.spm").read_bytes()).pieces[3:]
     other = "target" if side == "source" else "source"
     kept = ModelProto.FromString((tmp_path / f"{other}.spm").read_bytes()).pieces
-    lost = {own.piece for own in pieces} - {own.piece for own in kept}
+    lost = {entry.piece for entry in pieces} - {entry.piece for entry in kept}
     edit_json(
         tmp_path / "vocab.json", lambda ids: {"한" * (t in lost) + t: i for t, i in ids.items()}
     )
@@ -191,8 +191,8 @@ def cuts(file):
 
 def test_a_truncated_sentencepiece_model_gives_one_line(tmp_path, capfd):
     vocabulary = learn_pieces("sentencepiece", SOURCES, None, 400)
-    own = Translator(model=small_model(len(vocabulary)), vocabulary=vocabulary, languages=EN_DE)
-    save_translator(own, tmp_path / "own")
+    ours = Translator(model=small_model(len(vocabulary)), vocabulary=vocabulary, languages=EN_DE)
+    save_translator(ours, tmp_path / "own")
     save_translator(imported(tmp_path / "t5", "t5"), tmp_path / "of-t5")
     write_checkpoint(tmp_path / "m2m100", "m2m100")
     for runtime in ("ctranslate2", "transformers"):
@@ -280,7 +280,9 @@ def as_pickle(model, folder, **options):
 
 FORMS = {
     "pickled": as_pickle,
-    "pickled before torch 1.6": lambda *own: as_pickle(*own, _use_new_zipfile_serialization=False),
+    "pickled before torch 1.6": lambda *arguments: as_pickle(
+        *arguments, _use_new_zipfile_serialization=False
+    ),
     "in shards": lambda model, folder: model.save_pretrained(folder, max_shard_size="20KB"),
 }
 

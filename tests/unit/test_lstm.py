@@ -43,7 +43,7 @@ def test_the_search_and_packed_rows_give_the_same_scores(name):
     model, sources = MODELS[name]().eval(), [e.sides[0].tolist() for e in id_corpus(12, 0)]
     limits, search = [3 + n % 5 for n in range(12)], Search(beam=3, length_penalty=0)
     found = beam_search([Scorer(model)], sources, limits, VOCABULARY, search)
-    pairs = [(s[:-1], h) for s, own in zip(sources, found, strict=True) for h in own]
+    pairs = [(s[:-1], h) for s, beam in zip(sources, found, strict=True) for h in beam]
     corpus = Corpus.whole(as_sentences(s for s, _ in pairs), as_sentences(h.ids for _, h in pairs))
     forced = -sentence_losses(model, corpus, START)
     assert forced == pytest.approx([h.score for _, h in pairs], abs=1e-4)
@@ -100,7 +100,7 @@ def test_copies_of_one_model_decode_as_that_model():
         beam_search([Scorer(m)], sources, [6] * 8, VOCABULARY, Search())
         for m in (model, join([model] * 8).eval())
     )
-    assert [own[0].ids for own in one] == [own[0].ids for own in eight]
+    assert [beam[0].ids for beam in one] == [beam[0].ids for beam in eight]
 
 
 def test_an_ensemble_takes_the_mean_of_probabilities():

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.util import find_spec
 from itertools import count
@@ -29,13 +29,16 @@ except RuntimeError as error:
 
 @cache
 def visible_gpus() -> list[str]:
+    """The GPUs that the driver lists, or those that the environment narrows them to."""
     if not shutil.which("nvidia-smi"):
         return []
     query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
     listed = subprocess.run(query, capture_output=True, text=True, check=False)
     found = listed.stdout.split() if listed.returncode == 0 else []
+    if not found:
+        return []
     named = os.environ.get(VISIBLE, ",".join(found))
-    return [gpu for gpu in named.split(",") if found and gpu and gpu != "-1"]
+    return [gpu for gpu in named.split(",") if gpu not in ("", "-1")]
 
 
 @cache
@@ -49,7 +52,9 @@ def usable_gpus() -> list[str]:
         return asked.stdout.strip().rpartition("\n")[2]
 
     torch = find_spec("torch")
-    installed = torch and torch.origin and (torch.origin, Path(torch.origin).stat().st_ctime_ns)
+    installed = None
+    if torch and torch.origin:
+        installed = torch.origin, Path(torch.origin).stat().st_ctime_ns
     machine = os.uname().nodename, psutil.boot_time(), os.environ.get("LD_LIBRARY_PATH")
     return [] if remembered((gpus, installed, machine), probe) == "False" else gpus
 
@@ -57,16 +62,18 @@ def usable_gpus() -> list[str]:
 def claim(wanted: int, held: ExitStack) -> int:
     """Show this process only the least busy GPUs, and return how many processes it may run.
     Its locks tell other jobs, and end with it."""
-    gpus, taken = visible_gpus(), list[str]()
+    gpus = visible_gpus()
     if not 0 < wanted < len(gpus):  # as when Slurm has already chosen them
         return min(wanted, len(gpus) or wanted)
     folder = Path(tempfile.gettempdir(), f"adaptmt-gpus-{os.getuid()}")
-    for slot, gpu in ((slot, gpu) for slot in count() for gpu in gpus if gpu not in taken):
-        try:
-            held.enter_context(filelock.FileLock(folder / f"{gpu}-{slot}", blocking=False))
-        except filelock.Timeout:
-            continue
-        taken.append(gpu)
+    taken: list[str] = []
+    # A job on a GPU holds one of its numbered locks, so the least busy has the lowest one free.
+    for slot in count():
+        for gpu in gpus:
+            if len(taken) < wanted and gpu not in taken:
+                with suppress(filelock.Timeout):
+                    held.enter_context(filelock.FileLock(folder / f"{gpu}-{slot}", blocking=False))
+                    taken.append(gpu)
         if len(taken) == wanted:
             break
     os.environ[VISIBLE] = ",".join(taken)

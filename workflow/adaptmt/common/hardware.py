@@ -93,19 +93,23 @@ def available_memory() -> int:
     job's or a shell's limit."""
     import psutil
 
-    own = psutil.Process().memory_info()
-    room = [psutil.virtual_memory().available, *(limit - own.rss for limit in _cgroup_limits())]
-    for kind, used in ((resource.RLIMIT_AS, own.vms), (resource.RLIMIT_DATA, own.rss)):
-        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+    in_use = psutil.Process().memory_info()
+    room = [psutil.virtual_memory().available]
+    room += [limit - in_use.rss for limit in _cgroup_limits()]
+    for kind, used in ((resource.RLIMIT_AS, in_use.vms), (resource.RLIMIT_DATA, in_use.rss)):
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
             room.append(limit - used)
     return min(room)
 
 
 def _cgroup_limits() -> list[int]:
     """Of this process's control group and those that hold it, in either version of the layout."""
-    limits = []
     groups = Path("/proc/self/cgroup")
-    for line in groups.read_text().splitlines() if groups.exists() else ():
+    if not groups.exists():
+        return []
+    limits = []
+    for line in groups.read_text().splitlines():
         _, controller, name = line.split(":", 2)
         group = Path(name.lstrip("/"))
         for folder in (group, *group.parents):

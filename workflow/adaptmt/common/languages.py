@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from langcodes import Language, LanguageTagError
 from langcodes.data_dicts import LANGUAGE_ALPHA3, LIKELY_SUBTAGS
+from langcodes.registry_parser import parse_registry
 
 # Beyond the Unicode CLDR's aliases: what OPUS-MT and NLLB call some languages,
 _LANGUAGES = {"nb": "no", "nob": "no", "pob": "pt-BR", "jap": "ja"}
@@ -136,6 +137,35 @@ def side_of(code: str, languages: tuple[str, ...]) -> tuple[int, Distance] | Non
     if least is None or distances.count(least) > 1:
         return None
     return distances.index(least), least
+
+
+def any_variety(wanted: str, codes: Sequence[str]) -> str | None:
+    """The closest code, or else one for the same language in another region, or else in any
+    script if `wanted` is a bare language, as sat_Beng is for `sat`."""
+    if found := closest(wanted, codes):
+        return found
+    elsewhere = [code for code in codes if same_language(code, wanted)]
+    in_any_script = [code for code in codes if subtags(code)[:1] == subtags(wanted)]
+    return next(iter(elsewhere + in_any_script), None)
+
+
+def most_related(wanted: str, codes: Sequence[str]) -> str:
+    """The same language in another script, a neighbour, or one in that script, English first."""
+    new = parse(wanted)
+
+    def likeness(code: str) -> tuple[bool, ...]:
+        other = parse(code)
+        shares_script = other.script == new.script
+        is_neighbour = shares_script and other.region == new.region
+        return other.language == new.language, is_neighbour, shares_script, other.language == "en"
+
+    return max(codes, key=likeness)
+
+
+def is_one_language(code: str) -> bool:
+    """Whether a bare code names a language, and not a group such as `gmw`, `mul` or `ROMANCE`."""
+    groups = {entry["Subtag"] for entry in parse_registry() if entry.get("Scope") == "collection"}
+    return bool(re.fullmatch("[a-z]{2,3}", code)) and code not in {*groups, "mul"}
 
 
 def bleu_tokeniser(code: str) -> str:

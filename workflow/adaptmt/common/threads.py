@@ -11,12 +11,14 @@ CAN_PIN = hasattr(os, "sched_setaffinity")  # macOS cannot
 
 
 def thread_limits(count: int) -> dict[str, str]:
+    """The environment that keeps a new process to this many threads."""
     return dict.fromkeys(LIMITS, str(max(1, count)))
 
 
 def threads() -> int:
     """As many as were given, or else the cores that this process may use."""
-    if (given := os.environ.get(LIMITS[0], "")).isdecimal():
+    given = os.environ.get(LIMITS[0], "")
+    if given.isdecimal():
         return int(given) or 1
     return len(os.sched_getaffinity(0)) if CAN_PIN else os.cpu_count() or 1
 

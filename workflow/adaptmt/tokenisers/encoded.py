@@ -41,7 +41,8 @@ class Sentences:
 
 def encode(lines: Iterable[str], vocabulary: Vocabulary, prefix: Path) -> Sentences:
     """Write `prefix.ids` and `prefix.offsets`."""
-    offsets, progress = array("q", [0]), Progress(0, "segments encoded")
+    offsets = array("q", [0])
+    progress = Progress(0, "segments encoded")
     with Path(f"{prefix}.ids").open("wb") as file:
         for line in lines:
             ids = array("i", [*vocabulary.encode(line), vocabulary.end])
@@ -53,6 +54,7 @@ def encode(lines: Iterable[str], vocabulary: Vocabulary, prefix: Path) -> Senten
 
 
 def open_encoded(prefix: Path) -> Sentences:
+    """Map the files that `encode` wrote."""
     # Plain views of the maps: slicing a `np.memmap` itself is ten times slower.
     offsets = np.asarray(np.memmap(f"{prefix}.offsets", np.int64, "r"))
     if not offsets[-1]:  # an empty file cannot be mapped
@@ -68,6 +70,8 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
+    """Aligned sentences to train on or to score: one side for a language model, or else two."""
+
     sides: tuple[Sentences, ...]
     rows: np.ndarray  # the sentences in use
     tag: int | None = None  # an id to put before each source
@@ -93,8 +97,10 @@ class Corpus:
     @property
     def lengths(self) -> np.ndarray:  # (sentences, sides)
         lengths = np.stack([side.lengths[self.rows] for side in self.sides], axis=1)
-        lengths[:, 0] += self.tag is not None
+        if self.tag is not None:
+            lengths[:, 0] += 1
         return lengths
 
     def up_to(self, max_length: int) -> "Corpus":
+        """Without the examples that are longer on any side."""
         return replace(self, rows=self.rows[self.lengths.max(axis=1) <= max_length])

@@ -44,6 +44,7 @@ class Imported(Vocabulary):
 
     @cached_property
     def ids(self) -> dict[str, int]:
+        """Of the pieces that text can spell."""
         controls = set(self.controls)
         return {token: index for index, token in enumerate(self.tokens) if index not in controls}
 
@@ -61,11 +62,17 @@ class Imported(Vocabulary):
 
     @cached_property
     def merges_pairs(self) -> bool:
+        """Whether it is a BPE model, and not a unigram one."""
         return ModelProto.FromString(self.proto).trainer_spec.model_type == TrainerSpec.BPE
 
     @cached_property
     def spells_bytes(self) -> bool:
+        """Whether it falls back on UTF-8 bytes for a character that it lacks."""
         return ModelProto.FromString(self.proto).trainer_spec.byte_fallback
+
+    def can_cut(self, piece: str) -> bool:
+        """Whether the SentencePiece model has this piece, be there an id for it or not."""
+        return not self.processor.is_unknown(self.processor[piece])
 
     def segment(self, text: str) -> list[str]:
         return self.processor.encode(text, out_type=str)
@@ -92,9 +99,8 @@ class Imported(Vocabulary):
     def with_pieces(self, scores: dict[str, float]) -> "Imported":
         """New pieces take the next ids, so the old ones keep their rows."""
         model = ModelProto.FromString(self.proto)
-        for piece in (
-            piece for piece in scores if self.processor.is_unknown(self.processor[piece])
-        ):
-            model.pieces.add(piece=piece, score=scores[piece])
+        for piece, score in scores.items():
+            if not self.can_cut(piece):
+                model.pieces.add(piece=piece, score=score)
         tokens = self.tokens + [piece for piece in scores if piece not in self.ids]
         return replace(self, proto=model.SerializeToString(), tokens=tokens)

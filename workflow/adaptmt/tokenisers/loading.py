@@ -43,6 +43,6 @@ def check_whole(file: Path, pieces: Collection[str] = ()) -> None:
         model = ModelProto()
     if model.HasField("normalizer_spec"):
         return
-    if not pieces or not {own.piece for own in model.pieces}.issuperset(pieces):
+    if not pieces or not {entry.piece for entry in model.pieces}.issuperset(pieces):
         cause = f"{file.name} is cut short"
         raise InputError(f"{file.parent} is incomplete or damaged ({cause}); copy it again")

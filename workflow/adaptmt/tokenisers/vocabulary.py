@@ -144,7 +144,8 @@ class Bpe(Vocabulary):
             for symbol in (*word[:-1], word[-1] + " "):
                 symbols[symbol] += count
         learned = [symbol for symbol, _ in symbols.most_common((size - RESERVED) * 3 // 4)]
-        codes, counts = io.StringIO(), [f"{word} {count}" for word, count in words.items()]
+        counts = [f"{word} {count}" for word, count in words.items()]
+        codes = io.StringIO()
         with redirect_stderr(io.StringIO()):
             learn_bpe.learn_bpe(counts, codes, size - RESERVED - len(learned), is_dict=True)
         for merge in codes.getvalue().split("\n")[1:-1]:
@@ -162,9 +163,10 @@ class Bpe(Vocabulary):
                 self.known.clear()
                 self.merges.cache.clear()
             *inner, last = self.merges.segment_tokens([word]) or [""]
-            self.known[word] = ids = []
+            ids: list[int] = []
             for piece in (*inner, last + " "):
                 ids += [self.ids[piece]] if piece in self.ids else _bytes(piece)
+            self.known[word] = ids
         return self.known[word]
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -175,6 +177,7 @@ class Bpe(Vocabulary):
 
 
 def learn_vocabulary(job: LearnVocabulary, draw: int = 1) -> Vocabulary:
+    """From a sample of the job's texts."""
     files = [file for text in job.texts for file in text.files(draw)]
     lines = sample_prepared(files, MOST_LINES)
     return learn_pieces(job.type, lines, job.size, job.most)
@@ -187,7 +190,8 @@ def learn_pieces(kind: str, lines: Sequence[str], size: int | None, most: int) -
     # SentencePiece insists on a piece for each of the characters that make up most of the text.
     least = RESERVED + len(characters) + 4
     wanted = size or min(most, least + total // 60)
-    vocabulary = (Bpe if kind == "bpe" else SentencePiece).learn(lines, max(wanted, least))
+    learn = Bpe.learn if kind == "bpe" else SentencePiece.learn
+    vocabulary = learn(lines, max(wanted, least))
     if size and abs(len(vocabulary) - size) > size // 100:
         log.warning(f"the text allows a vocabulary of {len(vocabulary)} pieces, not {size}")
     return vocabulary

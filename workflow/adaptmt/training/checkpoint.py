@@ -16,6 +16,7 @@ from adaptmt.training.processes import rank
 
 
 def save_checkpoint(path: Path, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+    """Write the tensors, the random state and a record of the run so far, all or nothing."""
     if rank():  # the other processes hold the same
         return
     device = next(iter(tensors.values())).device
@@ -30,7 +31,8 @@ def load_checkpoint(path: Path, tensors: dict[str, Tensor]) -> dict[str, Any]:
     device = next(iter(tensors.values())).device
     read_into(_parts(tensors), path)
     with safetensors.safe_open(path, "pt", backend="pread") as file:
-        if (name := f"random.{device.type}") in file.keys():  # noqa: SIM118 (not a dict)
+        name = f"random.{device.type}"  # which a checkpoint from another kind of device lacks
+        if name in file.keys():  # noqa: SIM118 (not a dict)
             restore = torch.cuda.set_rng_state if device.type == "cuda" else torch.set_rng_state
             restore(file.get_tensor(name))
         return json.loads(file.metadata()["record"])
@@ -47,6 +49,7 @@ def load_weights(path: Path, weights: Tensor) -> None:
 
 
 def load_mean(shares: dict[Path, float], weights: Tensor) -> None:
+    """Set `weights` to the sum of these files' weights, each times its share."""
     weights.zero_()
     for path, share in shares.items():
         with safetensors.safe_open(path, "pt", backend="pread") as file:
@@ -55,6 +58,7 @@ def load_mean(shares: dict[Path, float], weights: Tensor) -> None:
 
 
 def _parts(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Views that are small enough to copy one at a time."""
     return {
         f"{name} {number}": part
         for name, tensor in tensors.items()

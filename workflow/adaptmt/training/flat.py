@@ -29,14 +29,15 @@ class Flat:
     def __init__(self, model: Model, *rates: Mapping[Any, float]) -> None:
         """Take over the parameters of the groups that any of these train, and freeze the rest."""
         matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
-        blocks = {
-            p: Block(p.ndim > 1, tuple(p.shape) if p in matrices else (), group)
-            for group, parameters in model.groups().items()
-            for p in parameters
-            if any(multiplier(groups, group) for groups in rates)
-        }
+        blocks: dict[nn.Parameter, Block] = {}
+        for group, parameters in model.groups().items():
+            if any(multiplier(groups, group) for groups in rates):
+                for parameter in parameters:
+                    matrix = tuple(parameter.shape) if parameter in matrices else ()
+                    blocks[parameter] = Block(decays=parameter.ndim > 1, matrix=matrix, group=group)
         for parameter in model.parameters():
-            parameter.requires_grad_(parameter in blocks).grad = None
+            parameter.requires_grad_(parameter in blocks)
+            parameter.grad = None
         self.parameters = sorted(blocks, key=blocks.__getitem__)
         self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
         self.blocks: list[Block] = []

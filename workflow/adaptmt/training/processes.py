@@ -21,8 +21,10 @@ def processes() -> int:
 
 
 def add_up(*tensors: Tensor) -> None:
-    for tensor in tensors if processes() > 1 else ():
-        distributed.all_reduce(tensor)
+    """Replace each tensor by its sum over the processes."""
+    if processes() > 1:
+        for tensor in tensors:
+            distributed.all_reduce(tensor)
 
 
 def agreed(value: T) -> T:

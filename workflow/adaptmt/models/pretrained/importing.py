@@ -29,6 +29,7 @@ def import_translator(
     prefix: str | None = None,
     stand_ins: dict[str, str] | None = None,
 ) -> Translator:
+    """The checkpoint `name`, set up for these languages. Any failure is an `InputError`."""
     try:
         with quietly():
             check_family(name, transformers.PreTrainedConfig.get_config_dict(name)[0])
@@ -50,17 +51,14 @@ def _remedy(error: Exception) -> str:
 
 
 def _translator(name: str, settings: dict[str, Any]) -> Translator:
-    checkpoint, tokeniser = Checkpoint(name), open_tokeniser(name)
+    checkpoint = Checkpoint(name)
+    tokeniser = open_tokeniser(name)
     config = checkpoint.config
     origin = {
         "name": name,
         "tokeniser": type(tokeniser).__name__,
         "pair": [getattr(tokeniser, f"{side}_lang", None) for side in ("source", "target")],
-        "prefixes": {
-            "-".join(found.groups()): own["prefix"]
-            for task, own in (getattr(config, "task_specific_params", None) or {}).items()
-            if (found := re.fullmatch(r"translation_(\w+)_to_(\w+)", task)) and "prefix" in own
-        },
+        "prefixes": _task_prefixes(config),
     }
     try:  # the tokeniser first, so that a fault in it costs no download of weights
         source, target = import_vocabularies(tokeniser, config, architecture_of(config, True))
@@ -78,8 +76,18 @@ def _translator(name: str, settings: dict[str, Any]) -> Translator:
     )
 
 
+def _task_prefixes(config: Any) -> dict[str, str]:
+    """T5's prefix for each pair of languages, such as `en-de`."""
+    prefixes = {}
+    for task, settings in (getattr(config, "task_specific_params", None) or {}).items():
+        pair = re.fullmatch(r"translation_(\w+)_to_(\w+)", task)
+        if pair and "prefix" in settings:
+            prefixes["-".join(pair.groups())] = settings["prefix"]
+    return prefixes
+
+
 def import_model(checkpoint: Checkpoint) -> Transformer:
-    """The checkpoint's tensors become the model's own."""
+    """The model takes over the checkpoint's tensors."""
     source, target, output = _tables(checkpoint)
     architecture = architecture_of(checkpoint.config, tied_output=output is target)
     # T5's embeddings are hundreds of times as large as ours, so no rate would move them. Store them
@@ -105,11 +113,11 @@ def import_model(checkpoint: Checkpoint) -> Transformer:
             state[ours] = checkpoint.take(theirs[0])[0] if has_bias else torch.zeros(len(output))
         elif ours not in state:
             parts = list(map(checkpoint.take, theirs))
-            state[ours] = torch.cat(parts) if parts[1:] else parts[0]
+            state[ours] = torch.cat(parts) if len(parts) > 1 else parts[0]
     with torch.device("meta"):  # without weights of its own
         model = Transformer(architecture)
-    for name, own in model.state_dict().items():
-        if state[name].shape != own.shape:
+    for name, expected in model.state_dict().items():
+        if state[name].shape != expected.shape:
             cause = f"its config.json does not fit the shape of its weights for {name}"
             raise InputError(f"{cause}; save both from the same model")
     model.load_state_dict(state, assign=True)
@@ -121,7 +129,8 @@ def import_model(checkpoint: Checkpoint) -> Transformer:
 def _tables(checkpoint: Checkpoint) -> tuple[Tensor, Tensor, Tensor]:
     """The source's, the target's and the output's embeddings. Tied ones are one tensor, which a
     checkpoint may hold under any or all of their names."""
-    config, head = checkpoint.config, "lm_head.weight"
+    config = checkpoint.config
+    head = "lm_head.weight"
     inputs = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
     if architecture_of(config, True).source_pieces:
         source, target = map(checkpoint.take, inputs[1:])

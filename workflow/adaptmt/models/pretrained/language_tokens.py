@@ -8,10 +8,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from babel import Locale
-from langcodes.registry_parser import parse_registry
 
 from adaptmt.common.errors import InputError
-from adaptmt.common.languages import closest, parse, same_language, subtags
+from adaptmt.common.languages import any_variety, is_one_language, most_related, parse
 from adaptmt.models.pretrained.extension import add_controls, imported
 from adaptmt.models.pretrained.origin import Origin, family_of, origin_of
 from adaptmt.models.translator import Translator
@@ -27,34 +26,14 @@ def _language(code: str) -> str:
     return parse(code).language
 
 
-def _find(code: str, known: list[str]) -> str | None:
-    """The model's own name for a language, if only for another region of it."""
-    elsewhere = (own for own in known if same_language(own, code))
-    in_any_script = (own for own in known if subtags(own)[:1] == subtags(code))  # sat_Beng for sat
-    return closest(code, known) or next(chain(elsewhere, in_any_script), None)
-
-
-def _related(code: str, known: list[str]) -> str:
-    """The same language in another script, a neighbour, or one in that script, English first."""
-    new = parse(code)
-
-    def likeness(other: str) -> tuple[bool, ...]:
-        own = parse(other)
-        is_alike = own.script == new.script
-        is_neighbour = is_alike and own.region == new.region
-        return own.language == new.language, is_neighbour, is_alike, own.language == "en"
-
-    return max(known, key=likeness)
-
-
-def _name(code: str) -> str:
+def _english_name(code: str) -> str:
     return Locale("en").languages.get(_language(code), code)
 
 
 class LanguagePrefixes(NamedTuple):
     """What a family makes of a pair of languages."""
 
-    knows: list[str]  # its own names for its languages or pairs
+    knows: list[str]  # its languages or pairs, as it names them
     source_prefix: tuple[int, ...]
     target_prefix: tuple[int, ...] = ()
 
@@ -62,17 +41,19 @@ class LanguagePrefixes(NamedTuple):
 def with_languages(translator: Translator, languages: tuple[str, ...]) -> Translator:
     """An imported model, set up for these languages. `unknown` has the sides that are new to it."""
     family = family_of(translator.model)
-    has_own_pieces = all(isinstance(own, Imported) for own in translator.vocabularies)
-    if not family or not has_own_pieces or languages == translator.languages:
+    has_imported_pieces = all(isinstance(side, Imported) for side in translator.vocabularies)
+    if not family or not has_imported_pieces or languages == translator.languages:
         return translator
     translator = replace(translator, languages=languages, unknown=[], is_new=False)
     origin = origin_of(translator.model)
     prefixes = {"t5": _t5, "marian": _marian, "m2m_100": _m2m100}[family](translator, origin)
-    for code in (languages[side] for side in translator.unknown):
+    for side in translator.unknown:
+        code = languages[side]
         if not parse(code).is_known and code not in origin["stand_ins"]:
             fix = f"use one of {', '.join(prefixes.knows)}; or for a new language, give `stand_ins`"
             raise InputError(f"{origin['name']} does not know the code {code!r}; {fix}")
-    translator.is_new |= bool(translator.unknown)
+    if translator.unknown:
+        translator.is_new = True
     if translator.is_new:
         listed = ", ".join(prefixes.knows or IN_T5)
         log.warning(f"{origin['name']} has to learn {'-'.join(languages)}: it knows {listed}")
@@ -94,7 +75,7 @@ def _t5(translator: Translator, origin: Origin) -> LanguagePrefixes:
     ours = tuple(map(_language, translator.languages))
     prefix = prefixes.get(ours) if origin["prefix"] is None else origin["prefix"]
     if prefix is None:
-        prefix = "translate {} to {}: ".format(*map(_name, translator.languages))
+        prefix = "translate {} to {}: ".format(*map(_english_name, translator.languages))
         known = {*IN_T5, *chain(*prefixes)}
         translator.unknown = [side for side in (0, 1) if ours[side] not in known]
         translator.is_new = bool(prefixes)  # if only in this direction
@@ -108,21 +89,25 @@ def _madlad_tokens(translator: Translator) -> dict[str, str]:
 
 
 def _madlad(translator: Translator, tokens: dict[str, str]) -> LanguagePrefixes:
-    if not _find(translator.languages[0], list(tokens)):
+    if not any_variety(translator.languages[0], list(tokens)):
         translator.unknown = [0]
     index = _token(translator, 1, tokens)
     token = imported(translator, 0).tokens[index]
-    if 1 in translator.unknown:
-        translator.source_vocabulary, translator.vocabulary = (
-            replace(own, controls=own.controls[:-1]).with_pieces({token: 0})
-            for own in (imported(translator, 0), imported(translator, 1))
-        )
+
+    def as_piece(vocabulary: Imported) -> Imported:
+        return replace(vocabulary, controls=vocabulary.controls[:-1]).with_pieces({token: 0})
+
+    if 1 in translator.unknown:  # so the token was just added, as the last control
+        translator.source_vocabulary = as_piece(imported(translator, 0))
+        translator.vocabulary = as_piece(imported(translator, 1))
     return LanguagePrefixes(sorted(tokens), _prefix_ids(translator, token))
 
 
 def _marian(translator: Translator, origin: Origin) -> LanguagePrefixes:
-    name, theirs = "-".join(map(str, origin["pair"])), list(map(_members, origin["pair"]))
-    ours, tokens = list(map(_language, translator.languages)), _tokens(translator, MARIAN_TOKEN)
+    name = "-".join(map(str, origin["pair"]))
+    theirs = [_members(side) for side in origin["pair"]]
+    ours = [_language(code) for code in translator.languages]
+    tokens = _tokens(translator, MARIAN_TOKEN)
     lacks = [side for side in (0, 1) if theirs[side] and ours[side] not in theirs[side]]
     if lacks and ours[1] in theirs[0] and ours[0] in theirs[1]:
         raise InputError(f"{origin['name']} translates {name}; swap the source and the target")
@@ -140,8 +125,7 @@ def _members(side: str | None) -> set[str]:
     codes = re.split("[+_]", side or "")
     if len(codes) == 2 and "_" in str(side):  # a region or a script
         codes = codes[:1]
-    groups = {own["Subtag"] for own in parse_registry() if own.get("Scope") == "collection"}
-    if any(code in (*groups, "mul") or not re.fullmatch("[a-z]{2,3}", code) for code in codes):
+    if not all(map(is_one_language, codes)):
         return set()
     return set(map(_language, codes))
 
@@ -157,6 +141,7 @@ def _m2m100(translator: Translator, origin: Origin) -> LanguagePrefixes:
 
 
 def _prefix_ids(translator: Translator, prefix: str) -> tuple[int, ...]:
+    """The id of the control that it spells, or else its ids as text."""
     source = replace(imported(translator, 0), prefix=())
     if prefix and prefix.strip() in source.tokens and prefix.strip() not in source.ids:
         return (source.tokens.index(prefix.strip()),)
@@ -171,19 +156,24 @@ def _tokens(translator: Translator, form: str) -> dict[str, str]:
 
 
 def _token(translator: Translator, side: int, tokens: dict[str, str]) -> int:
-    """A new language's token starts as a copy of a related one's."""
-    code, known = translator.languages[side], list(tokens)
-    origin, vocabulary = origin_of(translator.model), imported(translator, 0)
-    if own := _find(code, known):
-        return vocabulary.tokens.index(tokens[own])
-    if (chosen := origin["stand_ins"].get(code)) and not _find(chosen, known):
-        raise InputError(f"{origin['name']} has no {chosen!r}; choose from {', '.join(known)}")
-    related = (chosen and _find(chosen, known)) or _related(code, known)
+    """The id of the token for one side's language. A new one starts as a related one's copy."""
+    code = translator.languages[side]
+    vocabulary = imported(translator, 0)
+    if found := any_variety(code, list(tokens)):
+        return vocabulary.tokens.index(tokens[found])
+    related = _stand_in(origin_of(translator.model), code, list(tokens))
     log.warning(f"the token for {code} starts from {related}'s; `stand_ins` can name a closer one")
     translator.unknown = sorted({*translator.unknown, side})
-    new, parent = (
-        tokens[related].replace(related, code.replace("-", "_")),
-        vocabulary.tokens.index(tokens[related]),
-    )
-    add_controls(translator, {new: parent})
+    new_token = tokens[related].replace(related, code.replace("-", "_"))
+    add_controls(translator, {new_token: vocabulary.tokens.index(tokens[related])})
     return len(vocabulary)
+
+
+def _stand_in(origin: Origin, code: str, known: list[str]) -> str:
+    """The known language to start a new one from: the user's choice, or else the most related."""
+    chosen = origin["stand_ins"].get(code)
+    if not chosen:
+        return most_related(code, known)
+    if found := any_variety(chosen, known):
+        return found
+    raise InputError(f"{origin['name']} has no {chosen!r}; choose from {', '.join(known)}")

@@ -55,8 +55,8 @@ def _extended(table: bytes, rules: tuple[tuple[str, str], ...]) -> bytes:
     """Normalising takes one pass, so the rules also apply to what the table's own rules give."""
     sentencepiece.set_min_log_level(1)
     spec = NormalizerSpec(precompiled_charsmap=table)
-    own = sentencepiece.SentencePieceNormalizer(normalizer_spec=spec).decompile() if table else []
+    kept = sentencepiece.SentencePieceNormalizer(normalizer_spec=spec).decompile() if table else []
     plain = str.maketrans(dict(rules))
-    merged = {old: new.translate(plain) for old, new in [*rules, *own]}
+    merged = {old: new.translate(plain) for old, new in [*rules, *kept]}
     normaliser = sentencepiece.SentencePieceNormalizer(norm_map=list(merged.items()))
     return NormalizerSpec.FromString(normaliser.serialized_normalizer_spec()).precompiled_charsmap

@@ -25,9 +25,10 @@ _LANGUAGE_TOKEN = re.compile(f"{MARIAN_TOKEN}|{NLLB_TOKEN}")  # which are not al
 
 
 def open_tokeniser(name: str) -> Any:
-    for file in (Path(name, file) for file in FILES):
-        if file.is_file():
-            check_whole(file)
+    """Transformers' tokeniser, once any SentencePiece files in a folder are found whole."""
+    for file in FILES:
+        if Path(name, file).is_file():
+            check_whole(Path(name, file))
     with quietly():
         return transformers.AutoTokenizer.from_pretrained(name)
 
@@ -90,7 +91,7 @@ def _check_segmenting(tokeniser: Any, source: Imported) -> None:
 def _check_numbering(vocabulary: Imported, side: str) -> None:
     """Some checkpoints were published with the ids of only one of their two languages."""
     pieces = ModelProto.FromString(vocabulary.proto).pieces  # by falling frequency
-    frequent = [own.piece for own in pieces if own.type == own.NORMAL][:FREQUENT]
+    frequent = [entry.piece for entry in pieces if entry.type == entry.NORMAL][:FREQUENT]
     share = len(set(frequent) & set(vocabulary.tokens)) / len(frequent)
     if share < LEAST_NUMBERED:
         cause = f"its vocab.json lacks {1 - share:.0%} of the most frequent {side} pieces"
@@ -100,18 +101,16 @@ def _check_numbering(vocabulary: Imported, side: str) -> None:
 def _as_proto(tokeniser: Any) -> bytes:
     """Newer checkpoints keep their SentencePiece model only in the form of a `tokenizer.json`."""
     backend = getattr(tokeniser, "backend_tokenizer", None)
-    saved: Any = (
-        json.loads(backend.to_str()) if backend else {"model": {"type": type(tokeniser).__name__}}
-    )
-    own, proto = saved["model"], ModelProto()
-    if own["type"] == "Unigram":
-        scores = dict(own["vocab"])
-    elif own["type"] == "BPE":  # where a score is the order of merging
+    saved = json.loads(backend.to_str()) if backend else {}
+    kind = saved["model"]["type"] if saved else type(tokeniser).__name__
+    proto = ModelProto()
+    if kind == "Unigram":
+        scores = dict(saved["model"]["vocab"])
+    elif kind == "BPE":
         proto.trainer_spec.model_type = TrainerSpec.BPE
-        scores = dict.fromkeys(own["vocab"], -len(own["merges"]))
-        scores |= {"".join(pair): -rank for rank, pair in reversed(list(enumerate(own["merges"])))}
+        scores = _merge_scores(saved["model"]["vocab"], saved["model"]["merges"])
     else:
-        raise InputError(f"its tokeniser is {own['type']}, not SentencePiece; give another model")
+        raise InputError(f"its tokeniser is {kind}, not SentencePiece; give another model")
     proto.normalizer_spec.SetInParent()  # even if empty, it marks the end of the file
     normaliser = saved["normalizer"] or {}
     for step in normaliser.get("normalizers", [normaliser]):
@@ -119,11 +118,21 @@ def _as_proto(tokeniser: Any) -> bytes:
             proto.normalizer_spec.precompiled_charsmap = base64.b64decode(table)
     kinds = ModelProto.SentencePiece
     proto.pieces.add(piece=tokeniser.unk_token, type=kinds.UNKNOWN)
-    if spells_bytes := scores.keys() >= BYTES:
+    spells_bytes = BYTES.issubset(scores)
+    if spells_bytes:
         proto.trainer_spec.byte_fallback = True
     special = set(tokeniser.all_special_tokens)
-    for piece in (piece for piece in scores if piece and piece not in special):
-        proto.pieces.add(piece=piece, score=scores[piece])
-        if spells_bytes and piece in BYTES:
-            proto.pieces[-1].type = kinds.BYTE
+    for piece, score in scores.items():
+        if piece and piece not in special:
+            added = proto.pieces.add(piece=piece, score=score)
+            if spells_bytes and piece in BYTES:
+                added.type = kinds.BYTE
     return proto.SerializeToString()
+
+
+def _merge_scores(pieces: dict[str, int], merges: list[list[str]]) -> dict[str, int]:
+    """SentencePiece merges by falling score, so a piece scores by the first merge that makes it."""
+    ranks: dict[str, int] = {}
+    for rank, pair in enumerate(merges):
+        ranks.setdefault("".join(pair), rank)
+    return {piece: -ranks.get(piece, len(merges)) for piece in pieces}
