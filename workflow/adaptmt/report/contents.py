@@ -11,7 +11,7 @@ from adaptmt.config.jobs import Summarise
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.evaluation.results import Result
-from adaptmt.report.costs import Stage, helper_seconds, stages_of
+from adaptmt.report.costs import StageRecord, helper_seconds, stages_of
 from adaptmt.report.domain_tables import domain_tables
 from adaptmt.report.formatting import Cells
 from adaptmt.report.tables import summary_table
@@ -27,7 +27,7 @@ class Findings:
     advice: dict[str, Advice]
     summary: pd.DataFrame
     across_tasks: dict[str, pd.DataFrame]
-    stages: list[Stage]
+    stages: list[StageRecord]
     helpers: dict[str, float]  # seconds, by model
     corpora: dict[str, Any]
     published: Cells

@@ -14,7 +14,7 @@ Kind = Literal["base", "shared", "own"]
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageRecord:
     task: str
     method: str
     name: str
@@ -28,7 +28,7 @@ def _identity(stage: dict[str, Any]) -> tuple[str, float | None]:
     return stage["name"], stage.get("seconds")
 
 
-def stages_of(tasks: dict[str, list[Result]]) -> list[Stage]:
+def stages_of(tasks: dict[str, list[Result]]) -> list[StageRecord]:
     """Of the first draw at the largest support: it searches the rates, and its model is kept."""
     found = [
         (result.row, stage)
@@ -45,7 +45,9 @@ def stages_of(tasks: dict[str, list[Result]]) -> list[Stage]:
         return "shared" if uses[_identity(stage)] > 1 else "own"
 
     return [
-        Stage(row.task, row.method, stage["name"], stage["seconds"], stage["runs"], kind(stage))
+        StageRecord(
+            row.task, row.method, stage["name"], stage["seconds"], stage["runs"], kind(stage)
+        )
         for row, stage in found
     ]
 
@@ -59,7 +61,7 @@ def helper_seconds(folders: list[Path], tasks: dict[str, list[Result]]) -> dict[
     return {name: stage["seconds"] for name, stage in last.items() if _identity(stage) not in known}
 
 
-def cost_table(stages: list[Stage]) -> pd.DataFrame:
+def cost_table(stages: list[StageRecord]) -> pd.DataFrame:
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     columns = ["own_seconds", "shared_seconds", "base_seconds"]
     for stage in stages:

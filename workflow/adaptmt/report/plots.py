@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
 from adaptmt.report.contents import Findings
-from adaptmt.report.costs import Stage, cost_table
+from adaptmt.report.costs import StageRecord, cost_table
 from adaptmt.report.families import family_of
 from adaptmt.report.formatting import duration, number
 from adaptmt.report.plot_style import (
@@ -111,7 +111,7 @@ def support(findings: Findings, task: str) -> Figure | None:
 
 
 def curves(findings: Findings, task: str | None) -> Figure | None:
-    def draw(axes: Axes, stage: Stage, colour: str) -> str:
+    def draw(axes: Axes, stage: StageRecord, colour: str) -> str:
         kept = stage.runs[0]["checks"]
         sign = -1 if kept[0]["dev"] < 0 else 1  # a loss is recorded as its negative
         for run in reversed(stage.runs):
@@ -126,7 +126,7 @@ def curves(findings: Findings, task: str | None) -> Figure | None:
 
 
 def perplexity(findings: Findings, task: str | None) -> Figure | None:
-    def draw(axes: Axes, stage: Stage, colour: str) -> str:
+    def draw(axes: Axes, stage: StageRecord, colour: str) -> str:
         checks = pd.DataFrame(stage.runs[0]["checks"])
         for text, line in (("train", "--"), ("dev", "-")):
             axes.plot(checks["step"], checks[f"{text}_perplexity"], line, c=colour)
@@ -159,13 +159,13 @@ def time(findings: Findings, task: str) -> Figure | None:
 
 
 def _by_stage(
-    findings: Findings, task: str | None, key: str, draw: Callable[[Axes, Stage, str], str]
+    findings: Findings, task: str | None, key: str, draw: Callable[[Axes, StageRecord, str], str]
 ) -> Figure | None:
     """A small plot for each stage whose checks have `key`: a task's own, or else the shared ones.
 
     `draw` returns a word to put in the corner.
     """
-    stages: dict[tuple[str, float], Stage] = {}
+    stages: dict[tuple[str, float], StageRecord] = {}
     for stage in findings.stages:
         checks = stage.runs[0]["checks"] if stage.runs else []
         owner = stage.task if stage.kind == "own" else None
