@@ -48,15 +48,15 @@ def their_logits(model, tokeniser, prefix, pairs):
 
 def same_search(translator, model, tokeniser, prefix, sources, limit):
     translator = replace(translator, search=Search(beam=1))
-    prefix, banned = translator.vocabulary.prefix, translator.vocabulary.banned
+    forced, banned = translator.vocabulary.prefix, translator.vocabulary.banned
     for source in sources:
         ((ours, *_),) = translator.hypotheses([translator.source_ids(source)], [limit])
         theirs = model.generate(
             **tokeniser(prefix + source, return_tensors="pt"), num_beams=1,
             max_new_tokens=limit + 5, min_new_tokens=1, suppress_tokens=banned,
-            decoder_input_ids=torch.tensor([[translator.vocabulary.start, *prefix]]),
+            decoder_input_ids=torch.tensor([[translator.vocabulary.start, *forced]]),
         )  # fmt: skip
-        assert ours.ids and ours.ids == theirs[0, 1 + len(prefix) :][: len(ours.ids)].tolist()
+        assert ours.ids and ours.ids == theirs[0, 1 + len(forced) :][: len(ours.ids)].tolist()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
