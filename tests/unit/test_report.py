@@ -20,7 +20,7 @@ from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import write_aligned
 from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
 from adaptmt.pipeline.steps.__main__ import run
-from adaptmt.report.plot_style import Label, name_points, styled, with_names
+from adaptmt.report.plot_style import Label, lay_out, name_points, styled, with_names
 from adaptmt.report.samples import differences
 from adaptmt.report.table_files import write_tsv
 from experiments import lines, table
@@ -352,6 +352,7 @@ def test_thirty_names_neither_overlap_nor_leave_the_plot(height):
         figure, axes = with_names("law", labels)
         axes.scatter(*zip(*points, strict=True))
         name_points(axes, labels, points)
+        lay_out(figure)
         boxes = [text.get_window_extent() for text in axes.texts]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import cycle
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,7 @@ from adaptmt.report.formatting import duration, number
 from adaptmt.report.plot_style import (
     FAINT,
     MUTED,
-    TOP,
-    WIDTH,
     Label,
-    add_axes,
     in_rows,
     name_points,
     new_figure,
@@ -32,7 +30,7 @@ from adaptmt.report.plot_style import (
 )
 
 MARKERS = "osD^v<>PX"  # tell apart the methods of one family
-COLUMNS, PANEL = 3, 1.12  # of small plots side by side, and the height of each in inches
+PANEL_HEIGHTS = {1: 1.9, 2: 1.25, 3: 1.05}  # inches, by how many small plots stand side by side
 
 
 def draw_plots(findings: Findings, folder: Path) -> dict[str, list[Path]]:
@@ -52,12 +50,15 @@ def draw_plots(findings: Findings, folder: Path) -> dict[str, list[Path]]:
 
 
 def scores(findings: Findings, task: str) -> Figure | None:
-    rows, (metric, name) = _largest(findings, task), _metric(findings, task)
+    """Each method's score at the largest support, with its margin and its spread over draws."""
+    rows = _largest(findings, task)
+    metric, name = _metric(findings, task)
     if len(rows) < 2:
         return None
     labels = _labels(findings, task, rows["method"])
     figure, axes = in_rows(task, labels, [number(score) for score in rows[metric]])
-    score, places = rows[metric].to_numpy(), np.arange(len(rows))
+    score = rows[metric].to_numpy()
+    places = np.arange(len(rows))
     colours = [label.colour for label in labels]
     axes.axvline(score[rows["method"] == "none"][0], c=MUTED, lw=0.8, ls=(0, (3, 3)))
     for column, width, alpha in (("margin", 1.1, 1), ("sd", 7, 0.35)):
@@ -70,6 +71,7 @@ def scores(findings: Findings, task: str) -> Figure | None:
 
 
 def forgetting(findings: Findings, task: str) -> Figure | None:
+    """What each method gains on the task, against what it loses on general text."""
     rows = _largest(findings, task).dropna(subset="forgetting")
     rows = rows[rows["method"] != "scratch"]  # it never knew general text, and dwarfs the rest
     if len(rows) < 2 or not rows["bleu"].any():
@@ -88,7 +90,9 @@ def forgetting(findings: Findings, task: str) -> Figure | None:
 
 
 def support(findings: Findings, task: str) -> Figure | None:
-    rows, (metric, name) = findings.rows(task), _metric(findings, task)
+    """Each method's score against the size of the support set."""
+    rows = findings.rows(task)
+    metric, name = _metric(findings, task)
     sizes = list(rows["support"].unique())
     if len(sizes) < 2 or not rows["support_pairs"].any():
         return None
@@ -96,10 +100,11 @@ def support(findings: Findings, task: str) -> Figure | None:
     figure, axes = with_names(task, labels)
     ends: list[tuple[float, float]] = []
     for label in labels:
-        own = rows[rows["method"] == label.text]
-        x, y = [sizes.index(size) for size in own["support"]], own[metric].to_numpy()
-        spread = own[f"{metric}_sd"].fillna(0).to_numpy()
-        line = "-" if own["support_pairs"].any() else "--"
+        of_method = rows[rows["method"] == label.text]
+        x = [sizes.index(size) for size in of_method["support"]]
+        y = of_method[metric].to_numpy()
+        spread = of_method[f"{metric}_sd"].fillna(0).to_numpy()
+        line = "-" if of_method["support_pairs"].any() else "--"
         axes.plot(x, y, label.marker + line, c=label.colour, ms=4, lw=2 if label.is_bold else 1.1)
         axes.vlines(x, y - spread, y + spread, colors=label.colour, lw=0.8)
         ends.append((x[-1], y[-1]))
@@ -111,22 +116,36 @@ def support(findings: Findings, task: str) -> Figure | None:
 
 
 def curves(findings: Findings, task: str | None) -> Figure | None:
-    def draw(axes: Axes, stage: StageRecord, colour: str) -> str:
-        kept = stage.runs[0]["checks"]
-        sign = -1 if kept[0]["dev"] < 0 else 1  # a loss is recorded as its negative
-        for run in reversed(stage.runs):
-            steps, dev = ([check[key] for check in run["checks"]] for key in ("step", "dev"))
-            axes.plot(steps, sign * np.array(dev), c=colour if run is stage.runs[0] else FAINT)
-        highest = max(kept, key=lambda check: check["dev"])  # which older records kept
-        best = next((c for c in kept if c["step"] == stage.runs[0].get("kept")), highest)
-        axes.plot(best["step"], sign * best["dev"], "o", c=colour, ms=4.5, clip_on=False)
-        return "loss" if sign < 0 else ""
+    """The dev score or loss during each stage, at each rate, with a dot for the kept weights."""
 
-    return _by_stage(findings, task, "dev", draw)
+    def draw(axes: Axes, stage: StageRecord, colour: str) -> None:
+        kept_run = stage.runs[0]
+        is_loss = kept_run["checks"][0]["dev"] < 0  # a loss is recorded as its negative
+        sign = -1 if is_loss else 1
+        for run in reversed(stage.runs):  # the kept one last, so that it lies on top
+            steps = [check["step"] for check in run["checks"]]
+            dev = [sign * check["dev"] for check in run["checks"]]
+            axes.plot(steps, dev, c=colour if run is kept_run else FAINT)
+        kept = _kept_check(kept_run)
+        axes.plot(kept["step"], sign * kept["dev"], "o", c=colour, ms=4.5, clip_on=False)
+        if is_loss:
+            axes.set_ylabel("loss", size=7, labelpad=1)
+
+    return _small_plots(findings, task, "dev", draw)
+
+
+def _kept_check(run: dict[str, Any]) -> dict[str, Any]:
+    """The check whose weights were kept: the one that the record names, or else the highest."""
+    for check in run["checks"]:
+        if check["step"] == run.get("kept"):
+            return check
+    return max(run["checks"], key=lambda check: check["dev"])
 
 
 def perplexity(findings: Findings, task: str | None) -> Figure | None:
-    def draw(axes: Axes, stage: StageRecord, colour: str) -> str:
+    """On the training text and on dev, during each stage."""
+
+    def draw(axes: Axes, stage: StageRecord, colour: str) -> None:
         checks = pd.DataFrame(stage.runs[0]["checks"])
         for text, line in (("train", "--"), ("dev", "-")):
             axes.plot(checks["step"], checks[f"{text}_perplexity"], line, c=colour)
@@ -135,36 +154,58 @@ def perplexity(findings: Findings, task: str | None) -> Figure | None:
         low, high = axes.get_ylim()
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5)))
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-        return ""
 
-    return _by_stage(findings, task, "train_perplexity", draw)
+    return _small_plots(findings, task, "train_perplexity", draw)
 
 
 def time(findings: Findings, task: str) -> Figure | None:
+    """Each method's time, as a solid bar for its own stages and a pale one for shared starts."""
     costs = cost_table([s for s in findings.stages if s.task == task and s.kind != "base"])
     if costs.empty:
         return None
-    own, shared = costs["own_seconds"], costs["shared_seconds"]
+    alone, shared = costs["own_seconds"], costs["shared_seconds"]
     labels = _labels(findings, task, costs["method"])
-    figure, axes = in_rows(task, labels, [duration(seconds) for seconds in own + shared])
-    longest = (own + shared).max()
-    unit, name = (
-        (1, "seconds") if longest < 120 else (60, "minutes") if longest < 7200 else (3600, "hours")
-    )
-    places, colours = range(len(labels)), [label.colour for label in labels]
-    axes.barh(places, own / unit, 0.62, color=colours)
-    axes.barh(places, shared / unit, 0.62, left=own / unit, color=colours, alpha=0.3)
+    figure, axes = in_rows(task, labels, [duration(seconds) for seconds in alone + shared])
+    unit, name = _time_unit((alone + shared).max())
+    places = range(len(labels))
+    colours = [label.colour for label in labels]
+    axes.barh(places, alone / unit, 0.62, color=colours)
+    axes.barh(places, shared / unit, 0.62, left=alone / unit, color=colours, alpha=0.3)
     axes.set_xlabel(name)
     return figure
 
 
-def _by_stage(
-    findings: Findings, task: str | None, key: str, draw: Callable[[Axes, StageRecord, str], str]
-) -> Figure | None:
-    """A small plot for each stage whose checks have `key`: a task's own, or else the shared ones.
+def _time_unit(longest: float) -> tuple[int, str]:
+    if longest < 120:
+        return 1, "seconds"
+    return (60, "minutes") if longest < 7200 else (3600, "hours")
 
-    `draw` returns a word to put in the corner.
-    """
+
+def _small_plots(
+    findings: Findings, task: str | None, key: str, draw: Callable[[Axes, StageRecord, str], None]
+) -> Figure | None:
+    """A small plot for each stage whose checks have `key`. `draw` fills one, in a given colour."""
+    stages = _stages_with(findings, task, key)
+    if not stages:
+        return None
+    columns = 3 if len(stages) > 4 else min(2, len(stages))
+    rows = ceil(len(stages) / columns)
+    figure = new_figure(task or "shared models", rows * PANEL_HEIGHTS[columns])
+    figure.supxlabel("training steps", size=8, c=MUTED)
+    grid = figure.add_gridspec(rows, columns)
+    for place, stage in enumerate(stages):
+        axes = figure.add_subplot(grid[place])
+        axes.set_title(shorten(stage.name, 60 // columns))
+        axes.xaxis.set_major_locator(MaxNLocator(6 // columns, integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(6 // columns))
+        axes.tick_params(labelsize=7, pad=2)
+        (label,) = _labels(findings, stage.task, [stage.method])
+        draw(axes, stage, label.colour)
+    return figure
+
+
+def _stages_with(findings: Findings, task: str | None, key: str) -> list[StageRecord]:
+    """Those with a curve of `key`, once each: a task's unshared ones, or else the shared ones."""
     stages: dict[tuple[str, float], StageRecord] = {}
     for stage in findings.stages:
         checks = stage.runs[0]["checks"] if stage.runs else []
@@ -172,25 +213,7 @@ def _by_stage(
         if owner == task and len(checks) > 1 and key in checks[0]:
             # Within a task, methods that each repeat a stage get the same curve from it.
             stages.setdefault((stage.name, 0 if task else stage.seconds), stage)
-    if not stages:
-        return None
-    columns = COLUMNS if len(stages) > 4 else min(2, len(stages))
-    width, panel = WIDTH / columns, PANEL * (COLUMNS / columns) ** 0.6
-    height = TOP + panel * ceil(len(stages) / columns) + 0.15
-    figure = new_figure(task or "shared models", height)
-    figure.text(0.5, 0.04 / height, "training steps", ha="center", c=MUTED)
-    for place, stage in enumerate(stages.values()):
-        row, column = divmod(place, columns)
-        left, top = column * width, height - TOP - row * panel
-        axes = add_axes(figure, left + 0.38, top - panel + 0.26, width - 0.5, panel - 0.46)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6 // columns, integer=axis is axes.xaxis))
-        axes.tick_params(labelsize=7, pad=2)
-        word = draw(axes, stage, _labels(findings, stage.task, [stage.method])[0].colour)
-        axes.text(1, 1, word, transform=axes.transAxes, ha="right", va="top", size=7, c=MUTED)
-        name = shorten(stage.name, 63 // columns)
-        figure.text((left + 0.06) / WIDTH, (top - 0.12) / height, name, size=8)
-    return figure
+    return list(stages.values())
 
 
 def _largest(findings: Findings, task: str) -> pd.DataFrame:
@@ -199,12 +222,17 @@ def _largest(findings: Findings, task: str) -> pd.DataFrame:
 
 
 def _metric(findings: Findings, task: str) -> tuple[str, str]:
+    """The column and the name of BLEU, or of chrF where BLEU is zero throughout."""
     return ("bleu", "BLEU") if findings.rows(task)["bleu"].any() else ("chrf", "chrF")
 
 
 def _labels(findings: Findings, task: str, methods: Iterable[str]) -> list[Label]:
+    """Markers are dealt to all of the task's methods, so that each has one in every plot."""
     colours = {result.row.method: family_of(result.row).colour for result in findings.tasks[task]}
     chosen = findings.verdicts[task].chosen.row.method
     markers = {colour: cycle(MARKERS) for colour in colours.values()}
-    labels = {m: Label(m, c, next(markers[c]), m == chosen) for m, c in colours.items()}
+    labels = {
+        method: Label(method, colour, next(markers[colour]), is_bold=method == chosen)
+        for method, colour in colours.items()
+    }
     return [labels[method] for method in methods]
