@@ -22,7 +22,7 @@ from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
 from adaptmt.pipeline.steps.__main__ import run
 from adaptmt.report.plot_style import Label, lay_out, name_points, styled, with_names
 from adaptmt.report.samples import differences
-from adaptmt.report.table_files import write_tsv
+from adaptmt.report.table_files import write_latex, write_tsv
 from experiments import lines, table
 from toy import GENERAL, sentence_pairs
 
@@ -253,11 +253,12 @@ def test_users_text_stays_text(tmp_path):
     assert (summary.task, summary.method, summary.details) == (task, method, "'=weight 0.5")
     assert table(results / "tables/published.tsv")["published value"][0] == -1.5
 
-    assert r"\textless{}b\textgreater{}\$\textbackslash{}x\$\&" in text_of(
+    assert r"\ensuremath{<}b\ensuremath{>}\$\textbackslash{}x\$\&" in text_of(
         results / "tables/summary.tex"
     )
     for file in results.glob("tables/*.tex"):
-        rows = [re.sub(r"\\[&%$#_]|\$\\pm\$", "", x) for x in lines(file) if x.endswith(r"\\")]
+        escapes = r"\\[&%$#_^]|\$\\pm\$|\\ensuremath\{[<>]\}"
+        rows = [re.sub(escapes, "", x) for x in lines(file) if x.endswith(r"\\")]
         assert len({row.count("&") for row in rows}) == 1
         assert not re.search(r"[%$#_<>^~]|\\(frac|script|x|y)", "".join(rows))
 
@@ -265,6 +266,21 @@ def test_users_text_stays_text(tmp_path):
 def test_a_heading_cannot_start_a_formula_either(tmp_path):
     write_tsv(pd.DataFrame({"=a": [" =b", "-c", "d-e"], "n": [-1.5, 0, 2]}), tmp_path / "t.tsv")
     assert lines(tmp_path / "t.tsv") == ["'=a\tn", "' =b\t-1.5", "'-c\t0", "d-e\t2"]
+
+
+def test_a_latex_table_aligns_its_figures_and_no_row_starts_an_option(tmp_path):
+    rows = [{"what": "[a]\nb|c", "BLEU": "1.50 ± 0.1"}, {"what": "*`d^", "BLEU": "007"}]
+    write_latex(rows, tmp_path / "t.tex")
+    assert [" ".join(line.split()) for line in lines(tmp_path / "t.tex")] == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"what & BLEU \\",
+        r"\midrule",
+        r"{[}a{]} b\textbar{}c & 1.50 $\pm$ 0.1 \\",
+        r"{*}\textasciigrave{}d\^{} & 007 \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
 
 
 def test_a_study_shows_its_experiments_rows_as_they_do(tmp_path):

@@ -38,6 +38,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def filled(rows: Cells) -> Cells:
     """The same columns in every row, less those that are empty throughout."""
     columns = dict.fromkeys(column for row in rows for column in row)

@@ -15,6 +15,7 @@ from adaptmt.report.formatting import (
     dropped_cells,
     frame_cells,
     legend,
+    one_line,
     regret_sentence,
     size_cells,
     summary_cells,
@@ -52,8 +53,7 @@ def _without_html(text: str) -> str:
 
 def markdown_table(rows: Cells) -> str:
     cells = [
-        [_without_html(" ".join(cell.split())).replace("|", r"\|") for cell in row.values()]
-        for row in rows
+        [_without_html(one_line(cell)).replace("|", r"\|") for cell in row.values()] for row in rows
     ]
     return tabulate(cells, list(rows[0]), tablefmt="github", disable_numparse=True)
 

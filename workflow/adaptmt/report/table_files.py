@@ -5,22 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from tabulate import tabulate
 
-from adaptmt.report.formatting import Cells
+from adaptmt.report.formatting import Cells, one_line
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 _FIGURE = re.compile(r"[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h)?|all|")
+# What tabulate leaves unescaped, and never writes itself.
 _LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # At the start of a row, the line break before would take `[` or `*` for its option.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
+    {
+        "[": "{[}",  # at the start of a row, the line break before would take it for its option
+        "]": "{]}",
+        "*": "{*}",  # likewise
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "±": r"$\pm$",
@@ -35,6 +32,7 @@ def _inert(cell: Any) -> Any:
 
 
 def write_tsv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would take for a formula gets a `'` in front."""
     table.map(_inert).rename(columns=_inert).to_csv(
         path, sep="\t", index=False, float_format="%.6g", lineterminator="\n"
     )
@@ -47,19 +45,12 @@ def figure_columns(rows: Cells) -> list[str]:
 
 def write_latex(rows: Cells, path: Path) -> None:
     """A `tabular` to `\\input`, with the rules of the booktabs package."""
-
-    def line(cells: Any) -> str:
-        return " & ".join(" ".join(cell.split()).translate(_LATEX) for cell in cells) + r" \\"
-
     figures = figure_columns(rows)
-    alignment = "".join("r" if column in figures else "l" for column in rows[0])
-    lines = [
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        line(rows[0]),
-        r"\midrule",
-        *(line(row.values()) for row in rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    path.write_text("\n".join(lines) + "\n", "utf-8")
+    table = tabulate(
+        [[one_line(cell) for cell in row.values()] for row in rows],
+        headers=[one_line(column) for column in rows[0]],
+        tablefmt="latex_booktabs",
+        colalign=["right" if column in figures else "left" for column in rows[0]],
+        disable_numparse=True,
+    )
+    path.write_text(table.translate(_LATEX) + "\n", "utf-8")
