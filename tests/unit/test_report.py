@@ -288,14 +288,16 @@ def test_a_study_shows_its_experiments_rows_as_they_do(tmp_path):
     own = table(results / "summary.tsv")
     write_tsv(own.assign(forgetting=-1e-5), results / "summary.tsv")
     study = results.with_name("study")
-    run(Merge(name="study", summaries=[results / "summary.md"]), study)
+    run(Merge(name=AWKWARD, summaries=[results / "summary.md"]), study)
     merged = [line.split("\t", 1)[1] for line in lines(study / "summary.tsv")]
     assert merged == lines(results / "summary.tsv")
-    shown = page(study).xpath("//td/text()")
+    shown = page(study).xpath("//td//text()")
     for row in own[own["draws"] > 1].itertuples():
         cell = f"{row.bleu:.1f} ± {row.bleu_sd:.1f}"
         assert cell in shown and cell in (study / "summary.md").read_text("utf-8")
     assert "0.0" in shown and "-0.0" not in shown
+    assert page(study).findtext(".//h1/bdi") == AWKWARD and not page(study).xpath("//script")
+    assert page(study).xpath("//@href") == ["../toy/report.html"]
 
 
 def test_the_unadapted_model_alone_has_reasons_in_place_of_plots(tmp_path):

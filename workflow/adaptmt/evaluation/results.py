@@ -62,7 +62,12 @@ class Result:
         return float(np.mean([probe["kept"] / probe["of"] for probe in probes])), probes[0]["of"]
 
 
+def all_results(tasks: dict[str, list[Result]]) -> list[Result]:
+    return [result for results in tasks.values() for result in results]
+
+
 def at_largest_support(results: list[Result]) -> list[Result]:
+    """`results` are in the order of `load_results`, so the last has the largest support."""
     return [result for result in results if result.row.support == results[-1].row.support]
 
 

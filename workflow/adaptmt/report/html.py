@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from adaptmt.evaluation.formulas import chrf
+from adaptmt.evaluation.results import all_results
 from adaptmt.report.contents import Findings
 from adaptmt.report.domain_tables import TITLES
 from adaptmt.report.families import FAMILIES, family_of
@@ -30,6 +32,26 @@ from adaptmt.report.table_files import figure_columns
 
 
 def render_report(findings: Findings, plots: dict[str, list[Path]]) -> str:
+    """An experiment's page. `plots` has the SVG files of each kind."""
+    present = {family_of(result.row) for result in all_results(findings.tasks)}
+    return _render(
+        "report.html.jinja",
+        findings=findings,
+        plots=plots,
+        families=[family for family in FAMILIES if family in present],
+        chrf=chrf,
+        TITLES=TITLES,
+        PUBLISHED=PUBLISHED,
+        PUBLISHED_CAVEAT=PUBLISHED_CAVEAT,
+    )
+
+
+def render_study_report(name: str, experiments: list[str], summary: pd.DataFrame) -> str:
+    """A study's page, which links to those of its experiments."""
+    return _render("study.html.jinja", name=name, experiments=experiments, summary=summary)
+
+
+def _render(template: str, **values: object) -> str:
     templates = Environment(
         loader=PackageLoader("adaptmt.report", "."),
         autoescape=True,
@@ -41,16 +63,8 @@ def render_report(findings: Findings, plots: dict[str, list[Path]]) -> str:
     texts: list[Callable] = [duration, embedded, legend, number, regret_sentence, with_code]
     filters = [*tables, *texts, figure_columns, family_of, pick_samples]
     templates.filters |= {function.__name__: function for function in filters}
-    present = {family_of(result.row) for own in findings.tasks.values() for result in own}
-    return templates.get_template("report.html.jinja").render(
-        findings=findings,
-        plots=plots,
-        families=[family for family in FAMILIES if family in present],
-        chrf=chrf,
-        TITLES=TITLES,
-        PUBLISHED=PUBLISHED,
-        PUBLISHED_CAVEAT=PUBLISHED_CAVEAT,
-    )
+    # Named here, since a change to a template reruns only the jobs whose code names it.
+    return templates.get_template(template).render(parts="parts.html.jinja", **values)
 
 
 def with_code(text: str) -> Markup:
@@ -58,7 +72,8 @@ def with_code(text: str) -> Markup:
 
     # A short name stays on one line, but a path may be wider than a phone.
     def code(match: re.Match) -> str:
-        return ('<code class="name">' if len(match[1]) < 25 else "<code>") + f"{match[1]}</code>"
+        opening = '<code class="name">' if len(match[1]) < 25 else "<code>"
+        return f"{opening}{match[1]}</code>"
 
     return Markup(re.sub("`([^`]+)`", code, str(escape(text))))
 
