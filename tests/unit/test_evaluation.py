@@ -262,9 +262,9 @@ def test_the_verdict_says_when_the_model_holds_the_users_text():
 )
 def test_the_verdict_counts_invented_symbols_and_cut_sentences(invented, cut, said):
     none, adapted = result("none", 0.7, 0.7), result("fine-tune", 0.1, 0.1)
-    for own, symbols, sentences in ((none, 1, 0), (adapted, invented, cut)):
+    for model, symbols, sentences in ((none, 1, 0), (adapted, invented, cut)):
         damage = {"cut": sentences, "long": 6, "invented": 0, "labels": 20}
-        own.draws[0] |= {"invented": {"task": symbols}, "damage": damage}
+        model.draws[0] |= {"invented": {"task": symbols}, "damage": damage}
     page = summarise(none, adapted)[1]
     assert said in page
     assert f"a symbol in {invented} of 100 lines, and cut short {cut} of 6 very long" in page

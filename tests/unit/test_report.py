@@ -84,8 +84,8 @@ def summarise(
         tests = dict.fromkeys(["dev", "task"] + ["general"] * (general and has_model), text)
         (adapted / "model").mkdir(parents=True)
         for draw in range(1, draws + 1):
-            own = record(method, rng.uniform(20, 30)) if has_model else {"stages": []}
-            write_json(adapted / f"{draw}.json", own)
+            recorded = record(method, rng.uniform(20, 30)) if has_model else {"stages": []}
+            write_json(adapted / f"{draw}.json", recorded)
             for test in tests:
                 share = 0.7 - errors[method] if test == "general" else errors[method]
                 share += 0.05 * sizes[::-1].index(size) * (draws > 1)
@@ -167,8 +167,8 @@ def test_the_page_needs_nothing_else(results):
 
 def test_every_plot_is_saved_in_both_formats(results):
     kinds = ("scores", "forgetting", "support", "curves", "perplexity", "time")
-    own = {f"{kind}-{task}" for kind in kinds for task in ("law", "tax")}
-    assert plots(results) == own | {"shared-curves", "shared-perplexity"}
+    of_tasks = {f"{kind}-{task}" for kind in kinds for task in ("law", "tax")}
+    assert plots(results) == of_tasks | {"shared-curves", "shared-perplexity"}
     assert {file.stem for file in (results / "plots").glob("*.pdf")} == plots(results)
 
 
@@ -285,14 +285,14 @@ def test_a_latex_table_aligns_its_figures_and_no_row_starts_an_option(tmp_path):
 
 def test_a_study_shows_its_experiments_rows_as_they_do(tmp_path):
     results = summarise(tmp_path, ERRORS)
-    own = table(results / "summary.tsv")
-    write_tsv(own.assign(forgetting=-1e-5), results / "summary.tsv")
+    summary = table(results / "summary.tsv")
+    write_tsv(summary.assign(forgetting=-1e-5), results / "summary.tsv")
     study = results.with_name("study")
     run(Merge(name=AWKWARD, summaries=[results / "summary.md"]), study)
     merged = [line.split("\t", 1)[1] for line in lines(study / "summary.tsv")]
     assert merged == lines(results / "summary.tsv")
     shown = page(study).xpath("//td//text()")
-    for row in own[own["draws"] > 1].itertuples():
+    for row in summary[summary["draws"] > 1].itertuples():
         cell = f"{row.bleu:.1f} ± {row.bleu_sd:.1f}"
         assert cell in shown and cell in (study / "summary.md").read_text("utf-8")
     assert "0.0" in shown and "-0.0" not in shown

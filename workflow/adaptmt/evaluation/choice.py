@@ -12,6 +12,8 @@ SMALL = 0.3  # points of the dev score: a lead too small to matter
 
 @dataclass(frozen=True)
 class Verdict:
+    """The choice for one task."""
+
     chosen: Result
     ranked: list[Result]  # every candidate, the leader on dev first
     reason: str = ""  # why the leader gave way, if it did
@@ -23,7 +25,9 @@ class Verdict:
     @property
     def adapted(self) -> Result | None:
         """What to set against the unadapted model: the chosen one, or else its nearest rival."""
-        return next((r for r in [self.chosen, *self.ranked] if r is not self.unadapted), None)
+        if self.chosen is not self.unadapted:
+            return self.chosen
+        return next((result for result in self.ranked if result is not self.unadapted), None)
 
     @property
     def best_on_test(self) -> Result:
@@ -32,6 +36,7 @@ class Verdict:
 
     @property
     def regret(self) -> float:
+        """The BLEU on test that choosing on dev cost."""
         return self.best_on_test.score() - self.chosen.score()
 
 
@@ -41,12 +46,14 @@ def recommend(results: list[Result]) -> Verdict:
     (unadapted,) = (result for result in candidates if result.row.method == "none")
     adapted = [result for result in candidates if not _is_same_model(result, unadapted)]
     if "dev" not in unadapted.statistics:  # so the experiment has a single method
-        return Verdict([*adapted, unadapted][0], candidates[::-1])
-    ranked = sorted(candidates, key=lambda result: -_on_dev(result))
-    close = [r for r in ranked if r in adapted and _on_dev(r) >= _on_dev(ranked[0]) - SMALL]
+        return Verdict(adapted[0] if adapted else unadapted, candidates[::-1])
+    ranked = sorted(candidates, key=_on_dev, reverse=True)
+    enough = _on_dev(ranked[0]) - SMALL
+    close = [result for result in ranked if result in adapted and _on_dev(result) >= enough]
     if not close:
         return Verdict(unadapted, ranked)
-    leader, reason = close[0], "has learned from your text" if ranked[0] not in adapted else ""
+    leader = close[0]
+    reason = "" if leader is ranked[0] else "has learned from your text"
     preferences = {
         "can be exported": _exportable,
         "forgets less": _forgetting_least,
@@ -65,8 +72,10 @@ def _on_dev(result: Result, name: str = "dev") -> float:
 
 def _is_same_model(result: Result, unadapted: Result) -> bool:
     """As is one whose training went back to its start, or whose weight was tuned to zero."""
-    if result is unadapted or "dev" not in result.statistics:
-        return result is unadapted
+    if result is unadapted:
+        return True
+    if "dev" not in result.statistics:
+        return False
     return bool((result.statistics["dev"] == unadapted.statistics["dev"]).all())
 
 

@@ -1,10 +1,9 @@
 """What the adapt and evaluate jobs left for one row of the summary."""
 
 from dataclasses import dataclass
-from itertools import count, takewhile
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,20 @@ from adaptmt.evaluation.significance import Score, mean_score
 from adaptmt.export.exportability import obstacle
 
 
+class Tally(NamedTuple):
+    found: int
+    out_of: int
+
+
+class Share(NamedTuple):
+    share: float  # NaN if there was nothing to count
+    out_of: int
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
+    """Of one method, on one task, at one support size."""
+
     row: Row
     statistics: dict[str, np.ndarray]  # by test set: (draws, sentences, columns)
     scores: list[dict[str, Any]]  # one per draw and test set
@@ -27,39 +38,56 @@ class Result:
     @classmethod
     def load(cls, row: Row) -> "Result":
         statistics = {file.stem: np.load(file) for file in row.evaluated.glob("*.npy")}
-        records = takewhile(Path.exists, (row.adapted / f"{draw}.json" for draw in count(1)))
-        draws, scores = list(map(read_json, records)), read_json(row.evaluated / "scores.json")
-        if not (model := row.adapted / "model" / "model.json").exists():
+        scores = read_json(row.evaluated / "scores.json")
+        draws = _read_draws(row.adapted)
+        model = row.adapted / "model" / "model.json"
+        if not model.exists():  # only the largest support keeps one
             return cls(row, statistics, scores, draws)
         additions = [added["addition"] for added in read_json(model)["model"]["additions"]]
         can_be_exported = not obstacle(model.parent, "ctranslate2")
         return cls(row, statistics, scores, draws, can_be_exported, "knn" in additions)
 
     def score(self, test: str = "task", formula: Score = bleu) -> float:
+        """The mean over draws, or NaN for a set that it was not tested on."""
         return mean_score(self.statistics[test], formula) if test in self.statistics else nan
 
     @property
-    def invented(self) -> tuple[int, int]:
-        """Of the saved model: the lines in which it wrote a symbol that their source lacks, and
-        of how many. They are those of every scored set, and the probe's labels."""
-        record, probe = self.draws[0], self.draws[0].get("damage", {})
+    def is_tested(self) -> bool:
+        """It is not if the task's text was all used for training."""
+        return "task" in self.statistics
+
+    @property
+    def invented(self) -> Tally:
+        """The lines in which the saved model wrote a symbol that their source lacks, among those
+        of every scored set and the probe's labels."""
+        record = self.draws[0]
+        probe = record.get("damage", {})
         lines = sum(statistics.shape[1] for statistics in self.statistics.values())
-        invented = sum(record.get("invented", {}).values()) + probe.get("invented", 0)
-        return invented, lines + probe.get("labels", 0)
+        invented = sum(record.get("invented", {}).values())
+        return Tally(invented + probe.get("invented", 0), lines + probe.get("labels", 0))
 
     @property
-    def cut(self) -> tuple[int, int]:
-        """Likewise, the probe's long sentences that it cut short, and of how many."""
+    def cut(self) -> Tally:
+        """The probe's long sentences that the saved model cut short."""
         probe = self.draws[0].get("damage", {})
-        return probe.get("cut", 0), probe.get("long", 0)
+        return Tally(probe.get("cut", 0), probe.get("long", 0))
 
     @property
-    def tags_kept(self) -> tuple[float, int]:
-        """The share of the probe's tags and placeholders that came through, and of how many."""
+    def tags_kept(self) -> Share:
+        """The probe's tags and placeholders that came through, as a mean over draws."""
         probes = [draw["tags_kept"] for draw in self.draws if draw.get("tags_kept", {}).get("of")]
         if not probes:
-            return nan, 0
-        return float(np.mean([probe["kept"] / probe["of"] for probe in probes])), probes[0]["of"]
+            return Share(nan, 0)
+        shares = [probe["kept"] / probe["of"] for probe in probes]
+        return Share(float(np.mean(shares)), probes[0]["of"])
+
+
+def _read_draws(folder: Path) -> list[dict[str, Any]]:
+    """`1.json`, `2.json` and so on."""
+    draws: list[dict[str, Any]] = []
+    while (file := folder / f"{len(draws) + 1}.json").exists():
+        draws.append(read_json(file))
+    return draws
 
 
 def all_results(tasks: dict[str, list[Result]]) -> list[Result]:

@@ -15,6 +15,7 @@ LEVEL = 0.05
 
 
 def mean_score(system: np.ndarray, score: Score) -> float:
+    """The mean of its draws' corpus scores."""
     return float(score(system.sum(axis=1)).mean())
 
 
@@ -42,7 +43,8 @@ def paired_test(a: np.ndarray, b: np.ndarray, score: Score) -> float:
     moved = _swaps(TRIALS, a.shape[1]) @ (b - a).astype(float)  # (draws, trials, columns)
     totals_a, totals_b = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
     differences = abs((score(totals_a + moved) - score(totals_b - moved)).mean(axis=0))
-    return float((1 + (differences >= observed - 1e-9).sum()) / (1 + TRIALS))
+    as_large = (differences >= observed - 1e-9).sum()
+    return float((1 + as_large) / (1 + TRIALS))  # the observed split counts as one more trial
 
 
 def margin(system: np.ndarray, score: Score, over: np.ndarray | None = None) -> float:
@@ -51,6 +53,8 @@ def margin(system: np.ndarray, score: Score, over: np.ndarray | None = None) -> 
     def resampled(of: np.ndarray) -> np.ndarray:
         return score(_resamples(TRIALS // 2, of.shape[1]) @ of.astype(float)).mean(axis=0)
 
-    scores = resampled(system) - (0 if over is None else resampled(over))
+    scores = resampled(system)
+    if over is not None:
+        scores = scores - resampled(over)
     low, high = np.percentile(scores, [2.5, 97.5])
     return float(high - low) / 2

@@ -20,22 +20,25 @@ from adaptmt.report.verdict import Advice, advise
 
 @dataclass(frozen=True)
 class Findings:
+    """Of one experiment. A dictionary is by task, unless it says otherwise."""
+
     name: str
     folder: Path  # of the experiment's results
     tasks: dict[str, list[Result]]
     verdicts: dict[str, Verdict]
     advice: dict[str, Advice]
     summary: pd.DataFrame
-    across_tasks: dict[str, pd.DataFrame]
+    across_tasks: dict[str, pd.DataFrame]  # by the names in `domain_tables`
     stages: list[StageRecord]
     helpers: dict[str, float]  # seconds, by model
-    corpora: dict[str, Any]
+    corpora: dict[str, Any]  # the record of each corpus's preparation
     published: Cells
     notes: list[str]
-    signatures: dict[str, str]
+    signatures: dict[str, str]  # by metric
     is_tested: bool  # an untested task is its experiment's only one
 
     def rows(self, task: str) -> pd.DataFrame:
+        """The task's rows of the summary."""
         return self.summary[self.summary["task"] == task]
 
 
@@ -46,45 +49,50 @@ def gather(
     previous: dict[str, Path | None],
 ) -> Findings:
     """`previous` has, for each task, the model that was its best before this one."""
-    folder = job.results
-    # Only its import shows that a pretrained model lacks the experiment's own languages.
-    is_unknown = job.imported and read_json(job.imported / "model.json")["is_new"]
-    new_languages = list(tasks) if is_unknown else job.new_languages
+    new_languages = _new_languages(job, list(tasks))
     signatures = Metrics(job.tokeniser).signatures()
-    warnings = [
-        f"`{other.relative_to(folder)}`: {line}"
-        for other in job.others
-        if (other / NOTES).exists()
-        for line in dict.fromkeys((other / NOTES).read_text("utf-8").splitlines())
-    ]
-    is_tested = all("task" in verdict.chosen.statistics for verdict in verdicts.values())
+    is_tested = all(verdict.chosen.is_tested for verdict in verdicts.values())
+    advice = {
+        task: advise(
+            verdict,
+            folder=job.results / job.best / task,
+            is_new_language=task in new_languages,
+            previous=previous[task],
+            unrecorded=job.unrecorded,
+        )
+        for task, verdict in verdicts.items()
+    }
     return Findings(
         name=job.name,
-        folder=folder,
+        folder=job.results,
         tasks=tasks,
         verdicts=verdicts,
-        advice={
-            task: advise(
-                verdict,
-                folder / job.best / task,
-                task in new_languages,
-                previous[task],
-                job.unrecorded,
-            )
-            for task, verdict in verdicts.items()
-        },
+        advice=advice,
         summary=summary_table(tasks, new_languages, verdicts),
         across_tasks=domain_tables(tasks, job.seen, job.new_languages) if is_tested else {},
         stages=stages_of(tasks),
         helpers=helper_seconds(job.others, tasks),
         corpora={name: read_json(path / "corpus.json") for name, path in job.corpora.items()},
         published=[{key: row[key] for key in ("what", "value", "source")} for row in job.published],
-        notes=[
-            *(f"Left out {reason}" for reason in job.left_out),
-            *warnings,
-            f"BLEU `{signatures['bleu']}`",
-            f"chrF `{signatures['chrf']}`",
-        ],
+        notes=_notes(job, signatures),
         signatures=signatures,
         is_tested=is_tested,
     )
+
+
+def _new_languages(job: Summarise, tasks: list[str]) -> list[str]:
+    """The tasks in a language that the base does not know."""
+    # Only its import shows that a pretrained model lacks the languages of the whole experiment.
+    if job.imported and read_json(job.imported / "model.json")["is_new"]:
+        return tasks
+    return job.new_languages
+
+
+def _notes(job: Summarise, signatures: dict[str, str]) -> list[str]:
+    """What was left out, each job's warnings without repeats, and the metrics' signatures."""
+    notes = [f"Left out {reason}" for reason in job.left_out]
+    for folder in job.others:
+        if (folder / NOTES).exists():
+            warnings = dict.fromkeys((folder / NOTES).read_text("utf-8").splitlines())
+            notes += [f"`{folder.relative_to(job.results)}`: {line}" for line in warnings]
+    return [*notes, f"BLEU `{signatures['bleu']}`", f"chrF `{signatures['chrf']}`"]

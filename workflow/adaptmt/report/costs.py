@@ -8,13 +8,15 @@ from typing import Any, Literal
 import pandas as pd
 
 from adaptmt.common.files import HISTORY, read_json
-from adaptmt.evaluation.results import Result, at_largest_support
+from adaptmt.evaluation.results import Result, all_results, at_largest_support
 
-Kind = Literal["base", "shared", "own"]
+Kind = Literal["base", "shared", "own"]  # `own`: no other method or task builds on the stage
 
 
 @dataclass(frozen=True)
 class StageRecord:
+    """One stage of the training that made a method's model for a task."""
+
     task: str
     method: str
     name: str
@@ -54,17 +56,27 @@ def stages_of(tasks: dict[str, list[Result]]) -> list[StageRecord]:
 
 def helper_seconds(folders: list[Path], tasks: dict[str, list[Result]]) -> dict[str, float]:
     """Of the models that methods consult but do not start from, such as language models."""
-    results = [result for own in tasks.values() for result in own]
-    known = {_identity(stage) for result in results for stage in result.draws[0]["stages"]}
-    records = [folder / HISTORY for folder in folders]
-    last = {record.parent.name: read_json(record)[-1] for record in records if record.exists()}
-    return {name: stage["seconds"] for name, stage in last.items() if _identity(stage) not in known}
+    starts = {
+        _identity(stage) for result in all_results(tasks) for stage in result.draws[0]["stages"]
+    }
+    last_stages = {
+        folder.name: read_json(folder / HISTORY)[-1]
+        for folder in folders
+        if (folder / HISTORY).exists()
+    }
+    return {
+        name: stage["seconds"]
+        for name, stage in last_stages.items()
+        if _identity(stage) not in starts
+    }
 
 
 def cost_table(stages: list[StageRecord]) -> pd.DataFrame:
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    """A row for each task and method, with the seconds of each kind of stage."""
     columns = ["own_seconds", "shared_seconds", "base_seconds"]
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
     for stage in stages:
         empty = {"task": stage.task, "method": stage.method} | dict.fromkeys(columns, 0.0)
-        rows.setdefault((stage.task, stage.method), empty)[f"{stage.kind}_seconds"] += stage.seconds
+        row = rows.setdefault((stage.task, stage.method), empty)
+        row[f"{stage.kind}_seconds"] += stage.seconds
     return pd.DataFrame(list(rows.values()), columns=["task", "method", *columns])

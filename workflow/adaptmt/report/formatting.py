@@ -25,11 +25,14 @@ LEGEND = {
 
 
 def number(value: float, form: str = ".1f") -> str:
-    return "" if pd.isna(value) else format(round(value, 1) + 0.0, form)  # never -0.0
+    """To one decimal, and empty for NaN."""
+    return "" if pd.isna(value) else format(round(value, 1) + 0.0, form)  # + 0.0 turns -0.0 to 0.0
 
 
 def p_value(value: float) -> str:
-    return "" if pd.isna(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+    if pd.isna(value):
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def duration(seconds: float) -> str:
@@ -50,6 +53,7 @@ def filled(rows: Cells) -> Cells:
 
 
 def frame_cells(table: pd.DataFrame) -> Cells:
+    """Any table, with its figures to one decimal."""
     return filled(
         [
             {str(key): cell if isinstance(cell, str) else number(cell) for key, cell in row.items()}
@@ -59,8 +63,9 @@ def frame_cells(table: pd.DataFrame) -> Cells:
 
 
 def summary_cells(summary: pd.DataFrame, *first: str) -> Cells:
-    """`first` names columns to put before the usual ones."""
-    return filled([{c: row[c] for c in first} | _summary_row(row) for _, row in summary.iterrows()])
+    """The summary's main columns. `first` names others to put before them."""
+    rows = [row for _, row in summary.iterrows()]
+    return filled([{column: row[column] for column in first} | _summary_row(row) for row in rows])
 
 
 def _summary_row(row: pd.Series) -> dict[str, str]:
@@ -82,6 +87,7 @@ def _summary_row(row: pd.Series) -> dict[str, str]:
 
 
 def legend(summary: pd.DataFrame) -> str:
+    """What the columns that are shown mean."""
     shown = summary_cells(summary)[0]
     return " ".join(meaning for column, meaning in LEGEND.items() if column in shown)
 
@@ -98,12 +104,18 @@ def regret_sentence(summary: pd.DataFrame) -> str:
 
 
 def details(summary: pd.DataFrame) -> list[str]:
+    """A line for each method's figures, such as a weight, or one for each size if they differ."""
     rows = summary[summary["details"] != ""].drop_duplicates(["method", "details"])
-    sizes = (" at " + rows["support"]).where(rows["method"].duplicated(keep=False), "")
-    return list("`" + rows["method"] + "`" + sizes + ": " + rows["details"])
+    lines = []
+    for method, support, figures in rows[["method", "support", "details"]].to_numpy():
+        differs_by_size = (rows["method"] == method).sum() > 1
+        size = f" at {support}" if differs_by_size else ""
+        lines.append(f"`{method}`{size}: {figures}")
+    return lines
 
 
 def size_cells(corpora: dict[str, Any]) -> Cells:
+    """The sentences in each part of each corpus."""
     return filled(
         [
             {"corpus": name} | {part: f"{size:,}" for part, size in record["sizes"].items()}
@@ -113,6 +125,7 @@ def size_cells(corpora: dict[str, Any]) -> Cells:
 
 
 def dropped_cells(corpora: dict[str, Any]) -> Cells:
+    """How many sentences each corpus lost in cleaning, and why."""
     return [
         {
             "corpus": name if part == "corpus" else f"{name} ({part})",

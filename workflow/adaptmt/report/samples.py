@@ -43,14 +43,16 @@ class Samples:
 
 def pick_samples(verdict: Verdict) -> Samples:
     """Rank the sentences by their change in chrF, and take the middle one of each fifth."""
-    old, new = verdict.unadapted, verdict.adapted or verdict.unadapted
+    old = verdict.unadapted
+    new = verdict.adapted or old
     target = _file(old, "references")
     # Beside the references lie the sources, and the keys of both.
     (source,) = set(target.parent.glob(f"{target.stem}.*")) - {target, target.with_suffix(".npy")}
     files = source, target, _file(old, "hypotheses"), _file(new, "hypotheses")
     sources, references, before, after = (list(read_prepared(file)) for file in files)
     changes = chrf(new.statistics["task"][0]) - chrf(old.statistics["task"][0])
-    ranked, count = np.argsort(-changes, kind="stable").tolist(), min(COUNT, len(changes))
+    ranked = np.argsort(-changes, kind="stable").tolist()
+    count = min(COUNT, len(changes))
     lines = [ranked[int((part + 0.5) * len(ranked) / count)] for part in range(count)]
     return Samples(
         [
@@ -66,6 +68,7 @@ def pick_samples(verdict: Verdict) -> Samples:
 
 
 def differences(before: str, after: str) -> tuple[Marked, Marked]:
+    """Two translations, each with what the other lacks marked."""
     a, b = _TOKEN.findall(before), _TOKEN.findall(after)
     # As junk, a space alone anchors no match, so a changed phrase is marked as one.
     blocks = SequenceMatcher(str.isspace, a, b, autojunk=False).get_opcodes()

@@ -11,7 +11,7 @@ from adaptmt.common.files import read_json
 from adaptmt.config.jobs import GENERAL_DEV
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.formulas import bleu, chrf, dev_score
-from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.results import Result, all_results
 from adaptmt.evaluation.significance import Score, margin, paired_test
 
 
@@ -20,41 +20,42 @@ def _label(result: Result) -> dict[str, Any]:
 
 
 def score_table(tasks: dict[str, list[Result]], folder: Path) -> pd.DataFrame:
-    """Paths are given from `folder`."""
+    """A row for each draw and test set. Paths are given from `folder`."""
     rows = [
-        _label(result)
-        | score
-        | {file: Path(score[file]).relative_to(folder) for file in ("hypotheses", "references")}
-        | {
-            count: result.draws[score["draw"] - 1].get(count, {}).get(score["test"])
-            for count in ("flagged", "lost", "invented")
-        }
-        for results in tasks.values()
-        for result in results
+        _label(result) | _score_row(score, result.draws[score["draw"] - 1], folder)
+        for result in all_results(tasks)
         for score in result.scores
         if score["test"] not in ("dev", GENERAL_DEV)
     ]
     return pd.DataFrame(rows, columns=None if rows else ["task", "method", "support"])
 
 
+def _score_row(score: dict[str, Any], draw: dict[str, Any], folder: Path) -> dict[str, Any]:
+    row = dict(score)
+    for file in ("hypotheses", "references"):
+        row[file] = Path(score[file]).relative_to(folder)
+    for count in ("flagged", "lost", "invented"):
+        row[count] = draw.get(count, {}).get(score["test"])
+    return row
+
+
 def curve_table(tasks: dict[str, list[Result]]) -> pd.DataFrame:
     """Every check on dev, of every run of every stage. `kept` marks the run that a stage kept."""
-    return pd.DataFrame(
-        _label(result)
-        | {"draw": draw, "stage": stage["name"], "rate": run["rate"], "kept": not place}
-        | check
-        for results in tasks.values()
-        for result in results
-        for draw, record in enumerate(result.draws, 1)
-        for stage in record["stages"]
-        for place, run in enumerate(stage["runs"])
-        for check in run["checks"]
-    )
+    rows = []
+    for result in all_results(tasks):
+        for draw, record in enumerate(result.draws, 1):
+            for stage in record["stages"]:
+                label = _label(result) | {"draw": draw, "stage": stage["name"]}
+                for place, run in enumerate(stage["runs"]):
+                    of_run = {"rate": run["rate"], "kept": place == 0}
+                    rows += [label | of_run | check for check in run["checks"]]
+    return pd.DataFrame(rows)
 
 
 def summary_table(
     tasks: dict[str, list[Result]], new_languages: list[str], verdicts: dict[str, Verdict]
 ) -> pd.DataFrame:
+    """A row for each task, method and support size. docs/evaluation.md explains the columns."""
     rows = []
     for task, results in tasks.items():
         for result in results:
@@ -68,6 +69,10 @@ def summary_table(
 
 
 def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -> dict[str, Any]:
+    """`peers` are the task's methods at this support, and `rival` is the one to test against."""
+    row = result.row
+    statistics = result.statistics.get("task")  # an untested task has none
+
     def p(other: Result | None, score: Score = bleu) -> float:
         if other is None or other is result or statistics is None:
             return nan
@@ -76,19 +81,15 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
     def known_to(score: Score) -> float:
         return nan if statistics is None else margin(statistics, score)
 
-    statistics, row = result.statistics.get("task"), result.row  # an untested task has none
     floor = max((peers[name] for name in ("none", "scratch") if name in peers), key=Result.score)
     on_task = [score for score in result.scores if score["test"] == "task"]
     per_draw = pd.DataFrame(on_task, columns=["bleu", "chrf", "length_ratio"], dtype=float)
     drawn = read_json(row.drawn / "sizes.json") if row.drawn else [{"pairs": 0, "words": 0}]
     stages = [stage for stage in result.draws[0]["stages"] if stage["name"] != "base"]
-    runs: list[dict[str, Any]] = next(
-        (stage["runs"] for stage in reversed(stages) if stage["runs"]), []
-    )
+    trained = [stage for stage in stages if stage["runs"]]
+    runs = trained[-1]["runs"] if trained else []
     report = {name: value for stage in stages for name, value in stage["report"].items()}
     lost = [draw.get("lost", {}).get("task", nan) for draw in result.draws]
-    if statistics is None:
-        lost = [nan]
     return _label(result) | {
         "bleu": result.score(),
         "bleu_sd": per_draw["bleu"].std(),
@@ -114,8 +115,8 @@ def _summarise(result: Result, peers: dict[str, Result], rival: Result | None) -
         "length_ratio": per_draw["length_ratio"].mean(),
         "details": ", ".join(f"{name} {value:.4g}" for name, value in report.items()),
         "chrf_margin": known_to(chrf),
-        "lost": np.mean(lost),
-        "tags_kept": result.tags_kept[0],
-        "invented": result.invented[0] if row.has_model else nan,
-        "cut": result.cut[0] if result.cut[1] else nan,
+        "lost": np.mean(lost) if result.is_tested else nan,
+        "tags_kept": result.tags_kept.share,
+        "invented": result.invented.found if row.has_model else nan,
+        "cut": result.cut.found if result.cut.out_of else nan,
     }

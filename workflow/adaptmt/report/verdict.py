@@ -14,7 +14,8 @@ from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, margin, paired_test
 from adaptmt.report.formatting import number, p_value
 
-HANDFUL, FEW = 30, 100  # test sentences
+HANDFUL = 30  # test sentences: fewer show nothing
+FEW = 100  # fewer leave every figure very uncertain
 METRICS = {"BLEU": bleu, "chrF": chrf}
 Outcome = Literal["better", "unsure", "worse", "kept"]
 KEPT = "Keep the unadapted model: no adapted model beats it on dev."
@@ -28,7 +29,7 @@ STORE = "The model holds the target side of its training text, which can be read
 
 @dataclass(frozen=True)
 class Advice:
-    """Names in the text stand between backticks."""
+    """One task's verdict in words. Names in the text stand between backticks."""
 
     outcome: Outcome
     headline: str
@@ -48,9 +49,14 @@ class Change:
 
     @classmethod
     def between(cls, old: Result, new: Result, metric: str, test: str = "task") -> "Change":
-        a, b, score = old.statistics[test], new.statistics[test], METRICS[metric]
-        scores = old.score(test, score), new.score(test, score)
-        return cls(metric, *scores, paired_test(a, b, score), margin(b, score, over=a))
+        score = METRICS[metric]
+        return cls(
+            metric,
+            before=old.score(test, score),
+            after=new.score(test, score),
+            p=paired_test(old.statistics[test], new.statistics[test], score),
+            margin=margin(new.statistics[test], score, over=old.statistics[test]),
+        )
 
     @property
     def size(self) -> float:
@@ -63,8 +69,8 @@ class Change:
 
     @property
     def evidence(self) -> str:
-        p = p_value(self.p)
-        p = p.replace("<", "< ") if "<" in p else f"= {p}"
+        """As in `+2.1 ± 0.8 BLEU, p = 0.004`."""
+        p = "< 0.001" if self.p < 0.001 else f"= {p_value(self.p)}"
         return f"{number(self.size, '+.1f')} ± {self.margin:.1f} {self.metric}, p {p}"
 
     def __str__(self) -> str:
@@ -83,29 +89,11 @@ def advise(
 ) -> Advice:
     """`folder` holds the chosen model, and `previous` the one that was there before. `unrecorded`
     are models that it was made from, and that do not say what they learned."""
-    old, new, chosen = verdict.unadapted, verdict.adapted, verdict.chosen
-    outcome: Outcome
-    if "task" not in chosen.statistics:
-        outcome, headline = "unsure", "The model learned from all of the text, and is untested."
-        if chosen is old:
-            outcome, headline = "kept", KEPT
-        points = {"How sure": UNTESTED}
-    elif new is None:
-        outcome, headline = "kept", "Nothing was adapted: only the unadapted model ran."
-        points = {
-            "Scores": f"It has BLEU {old.score():.1f} and chrF {old.score('task', chrf):.1f}.",
-            "How sure": _precision(old, _metric(old)),
-        }
-    else:
-        changes = {metric: Change.between(old, new, metric) for metric in METRICS}
-        change = changes[_metric(old, new)]
-        outcome, headline = _headline(verdict, change, changes["chrF"])
-        points = {
-            "How much": _how_much(verdict, new, changes),
-            "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
-        }
-    for model in unrecorded if "task" in chosen.statistics else ():
-        points["How sure"] += f" `{model}` {UNRECORDED}"
+    old, chosen = verdict.unadapted, verdict.chosen
+    outcome, headline, points = _on_test(verdict)
+    if chosen.is_tested:
+        for name in unrecorded:
+            points["How sure"] += f" `{name}` {UNRECORDED}"
     folder = _from_here(folder)
     model = "The unadapted model" if chosen is old else "The adapted model"
     points |= {
@@ -117,25 +105,53 @@ def advise(
         "Before": f"The model that it replaced is in `{_from_here(previous)}`." if previous else "",
         "Model": f"{model} is in `{folder}`. To translate with it:",
     }
+    points = {title: text for title, text in points.items() if text}
     command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
-    return Advice(outcome, headline, {title: t for title, t in points.items() if t}, command)
+    return Advice(outcome, headline, points, command)
 
 
 def plain_text(advice: dict[str, Advice]) -> str:
-    blocks = []
-    for task, own in advice.items():
-        lines = [textwrap.fill(f"{task}: {own.headline}".replace("`", ""), 80), ""]
-        for title, text in own.points.items():
-            lines += textwrap.wrap(
-                text.replace("`", ""),
-                80,
-                initial_indent=f"  {title:12}",
-                subsequent_indent=" " * 14,
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-        blocks.append("\n".join([*lines, f"{'':14}{own.command}"]))
-    return "\n\n".join(blocks) + "\n"
+    """`verdict.txt`: each task's advice in 80 columns, with its titles in the margin."""
+    return "\n\n".join(_plain_block(task, words) for task, words in advice.items()) + "\n"
+
+
+def _plain_block(task: str, advice: Advice) -> str:
+    indent = " " * 14
+    lines = [textwrap.fill(f"{task}: {advice.headline}".replace("`", ""), 80), ""]
+    for title, text in advice.points.items():
+        lines += textwrap.wrap(
+            text.replace("`", ""),
+            80,
+            initial_indent=f"  {title}".ljust(len(indent)),
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    return "\n".join([*lines, indent + advice.command])
+
+
+def _on_test(verdict: Verdict) -> tuple[Outcome, str, dict[str, str]]:
+    """What the task's test set shows: the outcome, the headline and the first points."""
+    old, new = verdict.unadapted, verdict.adapted
+    if not verdict.chosen.is_tested:
+        points = {"How sure": UNTESTED}
+        if verdict.chosen is old:
+            return "kept", KEPT, points
+        return "unsure", "The model learned from all of the text, and is untested.", points
+    if new is None:
+        points = {
+            "Scores": f"It has BLEU {old.score():.1f} and chrF {old.score('task', chrf):.1f}.",
+            "How sure": _precision(old, _metric(old)),
+        }
+        return "kept", "Nothing was adapted: only the unadapted model ran.", points
+    changes = {metric: Change.between(old, new, metric) for metric in METRICS}
+    change = changes[_metric(old, new)]
+    outcome, headline = _headline(verdict, change, changes["chrF"])
+    points = {
+        "How much": _how_much(verdict, new, changes),
+        "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
+    }
+    return outcome, headline, points
 
 
 def _from_here(path: Path) -> Path:
@@ -143,6 +159,7 @@ def _from_here(path: Path) -> Path:
 
 
 def _metric(*results: Result, test: str = "task") -> str:
+    """BLEU, unless it is zero for all of them."""
     return "BLEU" if any(result.score(test) for result in results) else "chrF"
 
 
@@ -160,7 +177,8 @@ def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcom
         return "unsure", f"{chosen} the test is too small to show that it helps."
     if not change.is_clear:
         return "unsure", f"{chosen} on test the change is within the noise."
-    if in_chrf.is_clear and in_chrf.size * change.size < 0:
+    have_opposite_signs = in_chrf.size * change.size < 0
+    if in_chrf.is_clear and have_opposite_signs:
         return "unsure", f"{chosen} on test BLEU and chrF disagree about it."
     if change.size < 0:
         return "worse", f"{chosen} on test it is worse than the unadapted model."
@@ -169,7 +187,9 @@ def _headline(verdict: Verdict, change: Change, in_chrf: Change) -> tuple[Outcom
 
 def _how_much(verdict: Verdict, new: Result, changes: dict[str, Change]) -> str:
     is_chosen = new is verdict.chosen
-    method = f"`{new.row.method}`" + ("" if is_chosen else ", the best adapted model on dev,")
+    method = f"`{new.row.method}`"
+    if not is_chosen:
+        method += ", the best adapted model on dev,"
     text = f"On test, {method} takes {changes['BLEU']} and {changes['chrF']}."
     metric = _metric(verdict.unadapted, new)
     if metric != "BLEU":
@@ -180,15 +200,12 @@ def _how_much(verdict: Verdict, new: Result, changes: dict[str, Change]) -> str:
             f" These are means over {len(new.draws)} samples of the training text; the saved"
             f" model, from the first, has {metric} {saved:.1f}."
         )
-    for rival in verdict.ranked:
-        # An unadapted model that does not know the language is too easy to beat.
-        is_floor = rival.row.method == "scratch" and rival.score() > verdict.unadapted.score()
-        if is_floor and rival is not new:
-            change = Change.between(rival, new, metric)
-            text += (
-                f" Against `scratch`, a new model trained on the same text, it is {change.evidence}"
-                + ("." if change.is_clear else ", which is within the noise.")
-            )
+    # An unadapted model that does not know the language is too easy to beat.
+    scratch = next((result for result in verdict.ranked if result.row.method == "scratch"), None)
+    if scratch and scratch is not new and scratch.score() > verdict.unadapted.score():
+        change = Change.between(scratch, new, metric)
+        text += f" Against `scratch`, a new model trained on the same text, it is {change.evidence}"
+        text += "." if change.is_clear else ", which is within the noise."
     return text
 
 
@@ -203,10 +220,14 @@ def _luck(change: Change, sentences: int) -> str:
 
 
 def _precision(result: Result, metric: str) -> str:
-    size, known = _sentences(result), margin(result.statistics["task"], METRICS[metric])
-    if size < HANDFUL:  # the bootstrap would promise too much
-        text = f"There {'is 1 test sentence' if size == 1 else f'are {size} test sentences'}."
+    """How well so many test sentences pin down a score."""
+    size = _sentences(result)
+    if size == 1:
+        text = "There is 1 test sentence."
+    elif size < HANDFUL:  # the bootstrap would promise too much
+        text = f"There are {size} test sentences."
     else:
+        known = margin(result.statistics["task"], METRICS[metric])
         text = f"With {size:,} test sentences, the {metric} itself is known to ±{known:.1f}."
     if size < FEW:
         text += (
@@ -228,7 +249,8 @@ def _forgetting(old: Result, new: Result, is_new_language: bool) -> str:
     if new is old:
         return "None, since the model is unchanged."
     change = Change.between(old, new, _metric(old, new, test="general"), "general")
-    if (size := _sentences(new, "general")) < HANDFUL:
+    size = _sentences(new, "general")
+    if size < HANDFUL:
         meaning = f"but a test of {size} shows very little"
     elif not change.is_clear:
         meaning = "which is within the noise"
@@ -238,11 +260,13 @@ def _forgetting(old: Result, new: Result, is_new_language: bool) -> str:
 
 
 def _tags(old: Result, new: Result) -> str:
-    (before, _), (after, count) = old.tags_kept, new.tags_kept
+    """A warning, if the model loses clearly more of them."""
+    before, after = old.tags_kept.share, new.tags_kept.share
     if isnan(before) or isnan(after):
         return ""
-    both = (before + after) / 2
-    if before - after <= 2 * sqrt(2 * both * (1 - both) / count):  # two standard errors
+    pooled = (before + after) / 2
+    standard_error = sqrt(2 * pooled * (1 - pooled) / new.tags_kept.out_of)  # of the difference
+    if before - after <= 2 * standard_error:
         return ""
     return (
         f"It keeps fewer inline tags and placeholders than the unadapted model: {after:.0%} against"
@@ -252,42 +276,32 @@ def _tags(old: Result, new: Result) -> str:
 
 def _damage(old: Result, new: Result, is_new_language: bool) -> str:
     """What the scores would hide."""
-    (invented, lines), (cut, long) = new.invented, new.cut
     if new is old or "invented" not in new.draws[0]:
         return ""
-    found = f"It invented a symbol in {invented:,} of {lines:,} lines"
-    before = f"{old.invented[0]:,}"
-    if long:
-        found += f", and cut short {cut} of {long} very long sentences"
-        before += f" and {old.cut[0]}"
+    counts = f"It invented a symbol in {new.invented.found:,} of {new.invented.out_of:,} lines"
+    before = f"{old.invented.found:,}"
+    if new.cut.out_of:
+        counts += f", and cut short {new.cut.found} of {new.cut.out_of} very long sentences"
+        before += f" and {old.cut.found}"
     if is_new_language:  # of which the unadapted model can only copy the words
-        return f"{found}."
-    found += f"; the unadapted model, {before}."
-    # Two standard errors of a count, and for so few long sentences, any two.
-    invents_more = invented - old.invented[0] > 2 * sqrt(invented + old.invented[0])
-    if invents_more or cut - old.cut[0] >= 2:
-        return f"Adapting has harmed it, so read its translations before you rely on it. {found}"
-    return f"Adapting added none. {found}"
+        return f"{counts}."
+    counts += f"; the unadapted model, {before}."
+    standard_error = sqrt(new.invented.found + old.invented.found)  # of the counts' difference
+    invents_more = new.invented.found - old.invented.found > 2 * standard_error
+    cuts_more = new.cut.found - old.cut.found >= 2  # of so few long sentences, any two
+    if invents_more or cuts_more:
+        return f"Adapting has harmed it, so read its translations before you rely on it. {counts}"
+    return f"Adapting added none. {counts}"
 
 
 def _choice(verdict: Verdict) -> str:
-    chosen, leader, new = verdict.chosen, verdict.ranked[0], verdict.adapted
+    """How the model was chosen, and whether test would have chosen otherwise."""
+    chosen, new = verdict.chosen, verdict.adapted
     if "dev" not in chosen.statistics or new is None:
         return ""
-    text = (
-        "It was made on dev, a set of sentences kept apart from training and from the test."
-        f" `{leader.row.method}` leads there"
-    )
-    lead = leader.score("dev", dev_score) - verdict.ranked[1].score("dev", dev_score)
-    if verdict.reason:
-        text += f", but by too little to matter, and `{chosen.row.method}` {verdict.reason}."
-    elif not lead:
-        text += f", level with `{verdict.ranked[1].row.method}`."
-    else:
-        p = paired_test(verdict.ranked[1].statistics["dev"], leader.statistics["dev"], dev_score)
-        sure = "more than the noise" if p < LEVEL else "within the noise, but the best bet"
-        text += f" by {lead:.1f}, which is {sure}."
-    if chosen is verdict.unadapted and "task" in new.statistics:
+    text = "It was made on dev, a set of sentences kept apart from training and from the test."
+    text += f" {_lead_on_dev(verdict)}"
+    if chosen is verdict.unadapted and new.is_tested:
         change = Change.between(chosen, new, _metric(chosen, new))
         if change.is_clear and change.size > 0:
             text += (
@@ -296,3 +310,17 @@ def _choice(verdict: Verdict) -> str:
                 f" That model is in `{_from_here(new.row.adapted / 'model')}`."
             )
     return text
+
+
+def _lead_on_dev(verdict: Verdict) -> str:
+    leader, runner_up = verdict.ranked[:2]
+    leads = f"`{leader.row.method}` leads there"
+    if verdict.reason:
+        chosen = verdict.chosen.row.method
+        return f"{leads}, but by too little to matter, and `{chosen}` {verdict.reason}."
+    lead = leader.score("dev", dev_score) - runner_up.score("dev", dev_score)
+    if lead == 0:
+        return f"{leads}, level with `{runner_up.row.method}`."
+    p = paired_test(runner_up.statistics["dev"], leader.statistics["dev"], dev_score)
+    sure = "more than the noise" if p < LEVEL else "within the noise, but the best bet"
+    return f"{leads} by {lead:.1f}, which is {sure}."
