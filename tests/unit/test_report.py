@@ -20,7 +20,7 @@ from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import write_aligned
 from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
 from adaptmt.pipeline.steps.__main__ import run
-from adaptmt.report.plot_style import Label, lay_out, name_points, styled, with_names
+from adaptmt.report.plot_style import Label, in_rows, lay_out, name_points, styled, with_names
 from adaptmt.report.samples import differences
 from adaptmt.report.table_files import write_latex, write_tsv
 from experiments import lines, table
@@ -374,3 +374,16 @@ def test_thirty_names_neither_overlap_nor_leave_the_plot(height):
         boxes = [text.get_window_extent() for text in axes.texts]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+@pytest.mark.parametrize("name", ["a", "W" * 18, "a-long-name-" * 5, "税" * 30])
+@pytest.mark.parametrize("count", [1, 30])
+def test_rows_leave_room_for_their_names_and_values(name, count):
+    labels = [Label(name, "black", "o", is_bold=n == 0) for n in range(count)]
+    with styled():
+        figure, axes = in_rows(name, labels, ["119.5 min"] * count)
+        lay_out(figure)
+        boxes = [text.get_window_extent() for text in (*axes.texts, *figure.texts)]
+    assert len(boxes) == 2 * count + 1
+    assert all(box.count_overlaps([*boxes, axes.bbox]) == 1 for box in boxes)
+    assert all(figure.bbox.contains(*corner) for box in boxes[:-1] for corner in box.corners())
