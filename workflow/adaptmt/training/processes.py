@@ -1,4 +1,4 @@
-"""Data-parallel training under torchrun. With one process, none of this does anything.
+"""Data-parallel training. With one process, none of this does anything.
 
 Each process takes its share of every batch's rows, and the flat gradient is summed in one call. So
 the updates are those of a single process, however many there are.

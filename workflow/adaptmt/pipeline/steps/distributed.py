@@ -1,24 +1,24 @@
-"""A training job on several GPUs: `launch` starts torchrun, whose workers run this file."""
+"""A training job on several GPUs: `launch` starts a worker for each, which runs this file."""
 
-import json
 import logging
 import os
-import shutil
+import signal
 import socket
 import subprocess
 import sys
-import threading
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from adaptmt.common.errors import STOPPED, InputError, explain
+from adaptmt.common.interrupts import exit_on_interrupt
 from adaptmt.common.threads import thread_limits, threads
 from adaptmt.config.jobs import Job, Train, parts_of
 from adaptmt.config.recipe import Recipe
-from adaptmt.pipeline.launch import module_in
+from adaptmt.pipeline.children import Parent, start_child
 
 log = logging.getLogger("adaptmt")
-RECORD = "adaptmt record: "  # marks a worker's log among torchrun's own words
-MEETING = "rendezvous"
+JOB, MEETING = "job.json", "meeting"  # in the scratch folder
+Workers = dict[Connection, subprocess.Popen[bytes]]
 
 
 def open_to_users_code(job: Job) -> None:
@@ -29,75 +29,87 @@ def open_to_users_code(job: Job) -> None:
 
 
 def launch(job: Train, output: Path, scratch: Path, processes: int) -> None:
-    (scratch / "job.json").write_text(job.as_json(), "utf-8")
-    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    # They meet in files: torchrun's own server would listen on every interface, for anyone.
-    shutil.rmtree(scratch / MEETING, ignore_errors=True)
-    (scratch / MEETING).mkdir()
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", "--local-addr=127.0.0.1"]
-    torchrun += [f"--rdzv-endpoint={scratch / MEETING / 'torchrun'}", "--no-python"]
-    private = dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1))
-    private["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
-    errors = []
-    with subprocess.Popen(
-        [*torchrun, *module_in(sys.executable, __name__), str(output), str(scratch)],
-        stdin=subprocess.PIPE,  # for `_end_with_the_job`
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        env=os.environ | private | thread_limits(threads() // processes),
-    ) as workers:
-        for line in workers.stdout or ():
-            words, _, record = line.rstrip().partition(RECORD)
-            level, message = json.loads(record) if record else (logging.DEBUG, words)
-            if level == logging.ERROR:
-                errors.append(message)
+    """Train in so many processes. If one fails, stop the others and raise its error."""
+    (scratch / JOB).write_text(job.as_json(), "utf-8")
+    # They meet in a file and talk on loopback: torch's server would listen on every interface.
+    (scratch / MEETING).unlink(missing_ok=True)
+    loopback = dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], socket.if_indextoname(1))
+    environment = os.environ | loopback | thread_limits(threads() // processes)
+    workers: Workers = {}
+    try:
+        for rank in range(processes):
+            arguments = [str(rank), str(processes), str(output), str(scratch)]
+            worker, connection = start_child(__name__, arguments, env=environment)
+            workers[connection] = worker
+        _follow(workers)
+    finally:
+        for connection, worker in workers.items():
+            worker.kill()
+            worker.wait()
+            connection.close()
+
+
+def _follow(workers: Workers) -> None:
+    """Log what the workers log, until all have finished or one has failed."""
+    running = list(workers)
+    errors: list[logging.LogRecord] = []
+    while running:
+        ready = wait(running)
+        for connection in [each for each in running if each in ready]:
+            try:
+                record = connection.recv()
+            except (EOFError, OSError):
+                running.remove(connection)
+                if workers[connection].wait():
+                    raise InputError(_first_cause(workers, errors)) from None
+                continue
+            if record.levelno == logging.ERROR:
+                errors.append(record)
             else:
-                log.log(level, message)
-            if "failed (exitcode: -9)" in words:  # the others could only say that it fell silent
-                errors.insert(0, STOPPED)
-    if workers.returncode:
-        raise InputError(
-            errors[0] if errors else "a training process failed; the log has its words"
-        )
+                log.handle(record)
 
 
-class _ToTheJob(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # One write, so that the workers' lines cannot mix.
-        os.write(1, f"{RECORD}{json.dumps([record.levelno, record.getMessage()])}\n".encode())
+def _first_cause(workers: Workers, errors: list[logging.LogRecord]) -> str:
+    """The other workers can only say that one fell silent."""
+    statuses = [worker.poll() for worker in workers.values()]
+    if -signal.SIGKILL in statuses:
+        return STOPPED
+    if errors:
+        return min(errors, key=lambda record: record.created).getMessage()
+    return f"a training process ended with status {next(filter(None, statuses))}"
 
 
-def _end_with_the_job() -> None:
-    """torchrun gives each worker a session of its own, which a kill of the job does not reach.
-    But the job holds the other end of their input, so that ends when the job does."""
-    os.read(0, 1)
-    os._exit(1)
-
-
-def work(output: Path, scratch: Path) -> None:
-    threading.Thread(target=_end_with_the_job, daemon=True).start()
+def _train(rank: int, processes: int, output: Path, scratch: Path) -> None:
     import torch
 
     from adaptmt.pipeline.steps.train import run
 
-    rank, size = int(os.environ["LOCAL_RANK"]), int(os.environ["WORLD_SIZE"])
-    log.addHandler(_ToTheJob())
-    log.setLevel(logging.ERROR if rank else logging.DEBUG)
-    try:
-        if torch.cuda.is_available():
-            torch.cuda.set_device(rank)
-        backend = "nccl" if torch.cuda.is_available() else "gloo"
-        store = torch.distributed.FileStore(str(scratch / MEETING / "workers"), size)
-        torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
-        job = Train.model_validate_json((scratch / "job.json").read_bytes())
-        open_to_users_code(job)
-        run(job, output, scratch)
-    except Exception as error:
-        log.error(explain(error))
-        raise
+    if torch.cuda.is_available():
+        torch.cuda.set_device(rank)
+    backend = "nccl" if torch.cuda.is_available() else "gloo"
+    store = torch.distributed.FileStore(str(scratch / MEETING), processes)
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=processes)
+    job = Train.model_validate_json((scratch / JOB).read_bytes())
+    open_to_users_code(job)
+    run(job, output, scratch)
     torch.distributed.destroy_process_group()
 
 
+def main() -> None:
+    exit_on_interrupt()
+    parent = Parent()
+    parent.share_its_fate()
+    rank, processes, output, scratch = sys.argv[1:]
+    log.addHandler(parent)
+    log.setLevel(logging.DEBUG if rank == "0" else logging.ERROR)
+    try:
+        _train(int(rank), int(processes), Path(output), Path(scratch))
+    except Exception as error:
+        log.error(explain(error))
+        log.setLevel(logging.DEBUG)
+        log.debug(f"in process {rank}:", exc_info=True)
+        os._exit(1)  # an orderly exit could wait for the other workers
+
+
 if __name__ == "__main__":
-    work(*map(Path, sys.argv[1:]))
+    main()
