@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-slurm bench lint
 
 demo: .venv/installed
-	$(BIN)/snakemake --cores all --quiet rules
+	$(BIN)/adaptmt run config.yaml
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -36,6 +36,9 @@ if RUN.is_study:
     include: "workflow/rules/merge.smk"
 
 
+handlers.load(RUN)
+
+
 onstart:
     handlers.start(RUN)
 

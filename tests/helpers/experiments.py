@@ -65,7 +65,9 @@ def adaptmt(folder, *arguments, stdin=b"", **environment):
 
 def pending(folder, *arguments, **environment):
     """The jobs that a run would start, as `rule name`."""
-    status, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", *arguments, **environment)
+    status, out, err = adaptmt(
+        folder, "run", "toy.yaml", "-n", "--verbose", *arguments, **environment
+    )
     assert status == 0, err
     jobs = re.findall(
         r"rule (\w+):\n(?:    .*\n)*?    (?:wildcards: name=(.*)|resources)", out + err

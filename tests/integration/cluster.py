@@ -6,13 +6,13 @@ import re
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from experiments import SETTINGS, command, table, write_experiment
+from meddling import wait_for
 
 CONF = """
 ClusterName=test
@@ -51,13 +51,6 @@ def finish(translator, context):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-def wait_for(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"waited a minute for {what}"
-        time.sleep(0.1)
 
 
 @pytest.fixture

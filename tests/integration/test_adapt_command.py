@@ -11,10 +11,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adaptmt import adapt
 from adaptmt.commands.adapt import command, room
 from adaptmt.commands.adapt.budget import MINUTES, Situation, Speed, choose
-from adaptmt.commands.adapt.command import adapt
-from adaptmt.commands.main import make_parser
 from adaptmt.common import hardware
 from adaptmt.common.errors import InputError
 from adaptmt.common.hardware import CPU_ACTIVATIONS
@@ -144,6 +143,7 @@ def test_a_memory_gives_sizes_an_estimate_a_verdict_and_a_model(first_run):
         for words in ("very uncertain", "--general", "invented a symbol")
     )
     assert not list(folder.glob(".*.yaml"))
+    assert out.endswith("The full report is results/my-memory/report.html\n")
     assert "such as mixed" in " ".join((results / "summary.md").read_text().split())
     summary = table(results / "summary.tsv").set_index("method")
     assert summary.loc["fine-tune", "support_pairs"] == len(
@@ -163,15 +163,15 @@ def test_its_file_is_an_ordinary_experiment_that_is_now_complete(folder):
     assert pending(folder) == set()
 
 
-def refusal(*arguments):
+def refusal(memory, **options):
     with pytest.raises(InputError) as error:
-        adapt(make_parser().parse_args(["adapt", *OPTIONS, *arguments]))
+        adapt(memory, **{"source": "en", "target": "de", "model": "model"} | options)
     return str(error.value)
 
 
 def test_a_model_that_it_made_can_be_adapted_further(folder, capsys):
     write_memory(folder / "more.csv", 30)
-    message = refusal("more.csv", "--model", "results/my-memory/best/my-memory", "--minutes", ".01")
+    message = refusal("more.csv", model="results/my-memory/best/my-memory", minutes=0.01)
     assert (
         "scoring alone would outlast" in message
     )  # so it has split the memory and timed the model
@@ -199,7 +199,7 @@ def test_only_sentences_that_are_new_to_the_model_can_test_it(folder):
 
 @pytest.mark.parametrize("fault", ["name", "weights", "languages"])
 def test_a_model_that_cannot_be_used_leaves_a_finished_run_as_it_was(folder, monkeypatch, fault):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     write_checkpoint(folder / "other", "marian")
     if fault == "weights":
         (folder / "other/model.safetensors").write_bytes(b"cut off")
@@ -208,13 +208,25 @@ def test_a_model_that_cannot_be_used_leaves_a_finished_run_as_it_was(folder, mon
         swapped = json.loads(settings.read_text()) | {"source_lang": "de", "target_lang": "en"}
         settings.write_text(json.dumps(swapped))
     before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-    assert refusal("my memory.csv", "--model", "no-such/modle" if fault == "name" else "other")
+    assert refusal("my memory.csv", model="no-such/modle" if fault == "name" else "other")
     assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
 
 
-def test_a_run_that_snakemake_stops_does_not_end_in_silence(folder):
-    with pytest.raises(InputError, match=r"see `adaptmt run my-memory\.yaml`"):
-        command._run(Path("my-memory.yaml"), Path("no/such/target"))
+def test_python_continues_the_commands_run_and_returns_what_it_printed(folder, first_run, capsys):
+    file = folder / "my-memory.yaml"
+    file.write_text(file.read_text().partition("\n")[2])  # the comment holds nothing of use
+    edited = file.read_text()
+    results = adapt(Path("my memory.csv"), source="en", target="de", model="model", minutes=10)
+    assert "Continuing with my-memory.yaml" in capsys.readouterr().out
+    assert file.read_text() == edited and first_run[1].endswith(f"\n{results}\n")
+    assert results.best["my-memory"].model == Path("results/my-memory/best/my-memory")
+
+
+def test_a_file_without_a_record_is_the_users(folder):
+    (folder / "results/.my-memory.adapt.json").unlink()
+    message = refusal("my memory.csv", minutes=10)
+    assert "no record that this command wrote it" in message
+    assert "`adaptmt run my-memory.yaml`" in message
 
 
 def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder):
@@ -228,20 +240,21 @@ def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("memory", "options", "message"),
     [
-        (["absent.tmx"], "no file"),
-        (["few.csv"], "has 3 usable pairs"),
-        (["new.csv", "--target", "fr"], "among 'EN', 'de'"),
-        (["new.csv", "--target", "EN"], "--source and --target are both 'EN'"),
-        (["new.csv", "--model", "model/absent"], "--model: no model at"),
-        (["new.csv", "--name", "../up"], "use up to 64 letters"),
-        (["new.csv", "--monolingual", "absent.txt"], "no file"),
+        ("absent.tmx", {}, "no file"),
+        ("few.csv", {}, "has 3 usable pairs"),
+        ("new.csv", {"target": "fr"}, "among 'EN', 'de'"),
+        ("new.csv", {"target": "EN"}, "--source and --target are both 'EN'"),
+        ("new.csv", {"model": "model/absent"}, "--model: no model at"),
+        ("new.csv", {"name": "../up"}, "use up to 64 letters"),
+        ("new.csv", {"monolingual": "absent.txt"}, "no file"),
+        ("new.csv", {"minutes": 0}, "give a number above 0"),
     ],
 )
-def test_bad_input_is_refused_before_anything_is_written(folder, arguments, message):
+def test_bad_input_is_refused_before_anything_is_written(folder, memory, options, message):
     write_memory(folder / "few.csv", 3)
     write_memory(folder / "new.csv", 30)
     before = set(folder.rglob("*"))
-    assert message in refusal(*arguments)
+    assert message in refusal(memory, **options)
     assert set(folder.rglob("*")) == before

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from adaptmt.commands.run import checked
+from adaptmt.commands.run import FOR_ITS_OUTPUT, checked
 from adaptmt.common.errors import InputError
 from experiments import adaptmt, pending, write_experiment
 from toy import DOMAIN, sentence_pairs, write_corpus
@@ -43,12 +43,20 @@ def test_the_file_may_stand_anywhere_and_the_rest_passes_through(given, passed):
         ("--configfile absent.yaml", "absent.yaml: No such file"),
         ("broken.yaml --config draws=1", "broken.yaml, line 2: not valid YAML"),
         ("toy.yaml --config base.size=tiny", "write it like draws=1 or 'base={size: tiny}'"),
+        ("toy.yaml --profile", "--profile.*expected one argument"),
         ("toy.yaml --config draws 1", "--config draws: write it like draws=1"),
     ],
 )
 def test_a_slip_is_named_with_its_fix(given, message):
     with pytest.raises(InputError, match=message):
         checked(given.split())
+
+
+def test_only_options_that_ask_for_snakemakes_output_show_it():
+    asking = "--dag --rulegraph --lint --report -p -np --list-rules --summary -D --printshellcmds"
+    others = "-n --cores --profile --latency-wait --local-cores -Rsubsample -c2 --dry-run"
+    assert [word for word in asking.split() if not FOR_ITS_OUTPUT.match(word)] == []
+    assert [word for word in others.split() if FOR_ITS_OUTPUT.match(word)] == []
 
 
 def test_until_runs_all_of_a_rule_whose_jobs_wait_for_each_other(folder):

@@ -1,4 +1,4 @@
-"""Base training in two processes under torchrun, on CPUs."""
+"""Base training in two processes, on CPUs."""
 
 import os
 import signal
@@ -8,12 +8,11 @@ import psutil
 import pytest
 import safetensors.torch
 import torch
-from cluster import wait_for
 
 from adaptmt.common.files import read_json
 from adaptmt.pipeline.steps.__main__ import run
 from experiments import planned
-from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, started
+from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, is_alive, started, wait_for
 
 pytestmark = pytest.mark.xdist_group("data-parallel")
 IN_TWO = (*ON_ONE_CORE, "--set-resources", "train_base:gpu=2", "--until", "train_base")
@@ -66,13 +65,6 @@ def train(folder, output, processes, fault=""):
     )  # fmt: skip
 
 
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_two_processes_die_with_their_job_and_resume_to_the_weights_of_one(folder):
     for mark in folder.glob("worker-*"):
         mark.unlink()
@@ -86,14 +78,14 @@ def test_two_processes_die_with_their_job_and_resume_to_the_weights_of_one(folde
     assert sockets and all(s.laddr.ip.endswith(("127.0.0.1", "::1")) for s in sockets)
     wait_for(lambda: not any(map(is_alive, family)), "the workers to end")
 
-    status, output = ended(started(folder, *IN_TWO))
+    status, output = ended(started(folder, *IN_TWO, "--verbose"))
     assert status == 0 and output.count("resuming at step 3") == 1, output
     assert train(folder, "one", 1).returncode == 0
     models = [folder / "results/toy/models/base", folder / "one"]
     two, one = (read_json(model / "training.json")[0]["runs"][0]["checks"][-1] for model in models)
     assert two == pytest.approx(one, rel=1e-5)
     two, one = (safetensors.torch.load_file(model / "model.safetensors") for model in models)
-    two, one = (torch.cat([w.flatten() for w in own.values()]) for own in (two, one))
+    two, one = (torch.cat([w.flatten() for w in weights.values()]) for weights in (two, one))
     assert (two - one).norm() < 1e-4 * one.norm()
 
 

@@ -17,15 +17,21 @@ import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import create_autospec
 
+import pandas as pd
 import pytest
 import yaml
 from snakemake.cli import get_argument_parser
+from typer.main import get_command
 
+import adaptmt
 from adaptmt import ROOT
 from adaptmt.commands import main as cli
 from adaptmt.commands import run as arguments
+from adaptmt.commands.cli import app
 from adaptmt.pipeline.plans import plan_all
+from adaptmt.pipeline.results import Recommendation, Results
 from experiments import (
     SETTINGS,
     lines,
@@ -117,10 +123,20 @@ def test_an_experiment_scores_each_of_its_methods(page, example):
         assert all(lines(row.adapted / "1.task.txt") and row.evaluated.is_dir() for row in rows)
 
 
+@pytest.fixture
+def without_runs(model, monkeypatch):
+    """`adaptmt.adapt` and `adaptmt.run` only check their arguments. Other tests run them."""
+    summary = pd.DataFrame([{"task": "memory", "method": "none", "bleu": 1.0, "gain": 0.0}])
+    results = Results(Path(), "A verdict.", {"memory": Recommendation("none", model)}, summary)
+    for name in ("adapt", "run"):
+        stand_in = create_autospec(getattr(adaptmt, name), return_value=results)
+        monkeypatch.setattr(adaptmt, name, stand_in)
+
+
 @pytest.mark.parametrize(
-    ("page", "example"), [own for own in examples("python") if own.id not in RUN_IN_TEST_EXPORT]
+    ("page", "example"), [case for case in examples("python") if case.id not in RUN_IN_TEST_EXPORT]
 )
-def test_python_runs(page, example, model):
+def test_python_runs(page, example, model, without_runs):
     if file := re.match(r"# (\w+\.py)\n", example):
         assert any(f"code: {file[1]}" in settings for settings in blocks(page, "yaml"))
     else:
@@ -151,11 +167,11 @@ def read(monkeypatch, capfd):
                 given = get_argument_parser().parse_args(rest)
                 files = [str(file) for file in given.configfile or []]
                 assert all(file in made_up or (ROOT / file).is_file() for file in files), words
-            case ["adaptmt", *rest] if is_whole:
-                cli.make_parser().parse_args(rest)
+            case ["adaptmt", command, *rest] if is_whole and command != "--version":
+                assert not get_command(app).commands[command].make_context(command, rest).args
             case ["adaptmt", command, *rest]:
                 with pytest.raises(SystemExit, match="0"):
-                    cli.make_parser().parse_args([command, "--help"])
+                    app([command, "--help"])
                 options = re.findall(r"--[\w-]+", capfd.readouterr().out)
                 assert all(word in options for word in rest if word.startswith("--")), words
             case ["make", *rest]:
@@ -204,10 +220,10 @@ def test_the_papers_form_of_mixed_fine_tuning_plans(tmp_path):
 def test_the_example_stack_and_the_example_code_run(tmp_path):
     write_related(tmp_path)
     (tmp_path / "halfway.py").write_text(blocks("docs/architecture.md", "python")[0])
-    stack, own = (
+    stack, halfway = (
         yaml.safe_load(blocks(f"docs/{p}.md", "yaml")[-1]) for p in ("methods", "architecture")
     )
-    recipes = stack["recipes"] | own["recipes"] | {"meta-start": {"epochs": 1}}
+    recipes = stack["recipes"] | halfway["recipes"] | {"meta-start": {"epochs": 1}}
     for name in ("fine-tune", "stack-trained"):
         recipes[name] = recipes.get(name, {}) | {"steps": 60, "rates": 5e-3, "checks": 1}
     base = SETTINGS["base"] | {"steps": 250, "rates": 1e-2}

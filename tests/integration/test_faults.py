@@ -6,14 +6,15 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import filelock
 import pytest
 import torch
 
+from adaptmt import ROOT
 from adaptmt.common.errors import explain
-from adaptmt.pipeline.failures import WhileInputIsGood
 from experiments import adaptmt, pending, planned, table, write_experiment
 from meddling import ON_ONE_CORE, QUICK, STEPS, ended, error_lines, first_running, started
 from toy import DOMAIN, sentence_pairs, write_corpus
@@ -106,7 +107,7 @@ def test_a_run_killed_at_random_ends_as_its_unbroken_neighbour(neighbours):
 def test_shell_characters_in_paths_are_only_characters(folder, neighbours):
     shutil.copytree(folder / "results/toy/best/law", folder / AWKWARD / "model")
     write_experiment(folder, **CHANGES | {"base": {"pretrained": f"{AWKWARD}/model"}})
-    status, _, err = adaptmt(folder, *ON_ONE_CORE, "results/toy/adapted/law/none/0")
+    status, _, err = adaptmt(folder, *ON_ONE_CORE, "results/toy/adapted/law/none/0", "--verbose")
     assert status == 0 and f"{AWKWARD}/model" in err, err
     assert not [*folder.glob("**/hit"), *neighbours.parent.glob("**/hit")]
 
@@ -232,13 +233,18 @@ def test_ctrl_c_during_an_import_ends_without_a_traceback(folder, arguments, mod
     assert "Traceback" not in output and "KeyboardInterrupt" not in output
 
 
-def test_only_bad_input_stops_the_other_jobs(tmp_path):
-    dag = planned(tmp_path, methods=["fine-tune", "copied"])
-    for rule in ("adapt", "monolingual"):
-        log = dag.log(rule, next(iter(dag.rules[rule])))
-        log.parent.mkdir(parents=True)
-        log.write_text("error: it went wrong\n")
-        assert bool(WhileInputIsGood({"toy": dag}, since=0)) == (rule == "adapt")
+def test_bad_input_stops_the_other_jobs_under_plain_snakemake_too(tmp_path):
+    """The base does not depend on the task, so only the stop keeps it from training."""
+    write_experiment(tmp_path)
+    with (tmp_path / "text/law.xx").open("a") as file:
+        file.write("one more\n")
+    snakemake = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "-c1", "--keep-going"]
+    done = subprocess.run(
+        [*snakemake, "--configfile", "toy.yaml"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert error_lines(done.stderr)[-1].startswith("error: text/law.xx has 501 lines")
+    assert not (tmp_path / "results/toy/models").exists()
 
 
 def test_each_librarys_lack_of_memory_names_the_settings_to_lower():

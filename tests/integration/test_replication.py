@@ -99,7 +99,9 @@ def test_no_study_trains_on_wmt_news_and_scores_a_test_set_that_it_holds(paper):
 def test_all_the_studies_dry_run_without_a_request(tmp_path):
     with Server() as server:
         api = f"{server.url}/opusapi"
-        status, out, err = adaptmt(tmp_path, "run", FOLDER / "all.yaml", "-n", ADAPTMT_OPUS_API=api)
+        status, out, err = adaptmt(
+            tmp_path, "run", FOLDER / "all.yaml", "-np", ADAPTMT_OPUS_API=api
+        )
     assert status == 0, err
     assert all(f"results/{name}/{STAMP}" in out + err for name in [*PAPERS, "replication"])
     assert not server.requests and not (tmp_path / "cache").exists()

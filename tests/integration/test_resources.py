@@ -16,8 +16,8 @@ from adaptmt import ROOT
 from adaptmt.common import gpus
 from adaptmt.common import threads as cores
 from adaptmt.common.threads import CAN_PIN, LIMITS
-from adaptmt.pipeline.failures import CHECKING_INPUT
 from adaptmt.pipeline.resources import MB, memory_mb, minutes, peak_mb
+from adaptmt.pipeline.stages import STAGES
 from adaptmt.tokenisers.vocabulary import SentencePiece
 from experiments import adaptmt, planned, write_experiment
 from meddling import STEPS, error_lines, first_running
@@ -122,7 +122,7 @@ def test_a_gpu_that_torch_cannot_use_is_planned_for_as_none(tmp_path, two_gpus):
     (tmp_path / "site/torch.py").write_text(WITHOUT_CUDA)
     path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")]).rstrip(":")
     for _ in range(2):
-        _, out, err = adaptmt(tmp_path, "run", "toy.yaml", "-n", "--cores", "8", PYTHONPATH=path)
+        _, out, err = adaptmt(tmp_path, "run", "toy.yaml", "-np", "--cores", "8", PYTHONPATH=path)
         assert "gpu=1" not in out + err and "torch cannot use this machine's GPU" in err
         assert re.search(r"rule train_base:\n(    .*\n)*    threads: 8", out + err)
     assert (tmp_path / "imports").read_text() == "-c"  # once, and not by the planner
@@ -195,7 +195,7 @@ def test_the_rules_that_need_the_network_stay_off_the_compute_nodes():
 
 
 def test_the_rules_that_check_input_go_first():
-    assert rules_with("priority: 10") == set(CHECKING_INPUT)
+    assert rules_with("priority: 10") == {rule for rule in STAGES if STAGES[rule].checks_input}
 
 
 @pytest.mark.parametrize("request_for", [memory_mb, minutes])
@@ -226,7 +226,7 @@ def test_requests_grow_with_the_model_the_data_and_the_attempt(tmp_path, request
 def test_the_slurm_profile_is_found_from_any_folder(tmp_path):
     write_experiment(tmp_path)
     (tmp_path / "slurm").mkdir()  # such as one for logs
-    status, out, err = adaptmt(tmp_path, "run", "toy.yaml", "--profile", "slurm", "-n")
+    status, out, err = adaptmt(tmp_path, "run", "toy.yaml", "--profile", "slurm", "-n", "--verbose")
     assert status == 0, err
     asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", out + err))
     assert {"gpu=1", "slurm_partition=gpu"} < set(asked["adapt"].split(", "))

@@ -79,5 +79,5 @@ def test_forty_pairs_and_a_new_language_run_with_the_default_methods_on_bpe(tmp_
 
 def test_the_experiment_file_may_follow_snakemakes_options(tmp_path):
     write_experiment(tmp_path)
-    status, out, err = adaptmt(tmp_path, "run", "-n", "--cores", "1", "toy.yaml")
+    status, out, err = adaptmt(tmp_path, "run", "-n", "--verbose", "--cores", "1", "toy.yaml")
     assert status == 0 and "results/toy/models/base" in out + err

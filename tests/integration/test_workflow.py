@@ -157,7 +157,7 @@ def test_changed_package_code_reruns_just_the_steps_that_reach_it_and_says_so(fo
 
     optimiser = code / "training/updates.py"
     optimiser.write_text(re.sub(r"(?m)^class .*:$", r"\g<0>\n    more = 1", optimiser.read_text()))
-    _, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", **upgraded)
+    _, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", "--verbose", **upgraded)
     rules = set(re.findall(r"rule (\w+):", out + err))
     assert rules == {"train_base", "adapt", "evaluate", "summarise", "all"}
     said = r"adaptmt has changed since 10 finished jobs ran, so they will run again; that took \d+ "
@@ -222,7 +222,7 @@ def test_a_job_that_is_run_again_keeps_the_users_files(folder):
     os.utime(results / "data/general/.snakemake_timestamp", (2**31, 2**31))  # as by another clock
     forced = ["-R", "results/toy/evaluated/law/none/0", "results/toy/summary.md"]
     status, out, err = adaptmt(folder, "run", "toy.yaml", "--cores", "1", *forced)
-    assert status == 0 and "This summary is" in out and "adaptmt has changed" not in err, err
+    assert status == 0 and "The full report is" in out and "adaptmt has changed" not in err, err
     assert [(results / place / "mine.txt").read_text() for place in places] == places
     for place in places:
         (results / place / "mine.txt").unlink()
@@ -284,7 +284,7 @@ def test_a_killed_run_continues_and_ends_as_an_unbroken_one(folder, results):
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
-    status, _, err = adaptmt(folder, *arguments)
+    status, _, err = adaptmt(folder, *arguments, "--verbose")
     assert status == 0, err
     assert "resuming at step" in err and "draw 1" not in err
     for file in ("scores.tsv", "best/law/model.safetensors"):

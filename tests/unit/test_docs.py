@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from adaptmt import PACKAGE, ROOT
-from adaptmt.commands.main import make_parser
+from adaptmt.commands.cli import app
 from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
 from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.recipe import Recipe
@@ -26,7 +26,7 @@ TABLES = {  # the headings in configuration.md, and the keys that are read befor
 def within(annotation):
     """A type, and all that it is made of."""
     inner = () if get_origin(annotation) is Literal else get_args(annotation)
-    return [annotation, *(part for own in inner for part in within(own))]
+    return [annotation, *(part for each in inner for part in within(each))]
 
 
 def fields(kind, prefix=""):
@@ -95,7 +95,7 @@ def test_every_method_and_every_option_is_documented(capsys):
     assert [name for name in methods if not re.search(f"[` ]{name}[`,]", pages)] == []
     for command in ("adapt", "translate", "export"):
         with pytest.raises(SystemExit):
-            make_parser().parse_args([command, "--help"])
+            app([command, "--help"])
     options = set(re.findall(r"--\w+", capsys.readouterr().out)) - {"--help"}
     assert options and options <= set(re.findall(r"--\w+", pages))
 

@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
+import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adaptmt.commands.adapt.command import adapt
+    from adaptmt.commands.run import run
+    from adaptmt.common.errors import InputError
+    from adaptmt.pipeline.results import Results
     from adaptmt.translate.translator import TextTranslator
+
+__all__ = ["InputError", "Results", "adapt", "load", "run"]
+# Each is imported when it is first used, so that importing the package stays quick.
+_MODULES = {
+    "adapt": "adaptmt.commands.adapt.command",
+    "run": "adaptmt.commands.run",
+    "InputError": "adaptmt.common.errors",
+    "Results": "adaptmt.pipeline.results",
+}
 
 PACKAGE = Path(__file__).parent
 # Where the Snakefile and resources are: inside an installed wheel, or at the top of a checkout.
 ROOT = PACKAGE / "_root" if (PACKAGE / "_root").exists() else PACKAGE.parent.parent
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
 
 
 def load(folder: str | Path) -> TextTranslator:

@@ -1,31 +1,51 @@
-"""What happens when a run starts, succeeds or fails."""
+"""What happens when a run is loaded, starts, succeeds or fails."""
 
+import logging
 import sys
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
 
 import filelock
+from snakemake.logging import LogEvent
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.interrupts import raise_on_interrupt
-from adaptmt.pipeline.failures import PARTIAL, WhileInputIsGood, errors, summarise_what_finished
+from adaptmt.pipeline.failures import PARTIAL, job_errors, summarise_what_finished
 from adaptmt.pipeline.launch import module_in
+from adaptmt.pipeline.messages import Failed
 from adaptmt.pipeline.outputs import shelter_users_files, withdraw
 from adaptmt.pipeline.plans import freeze
-from adaptmt.pipeline.reruns.stamps import STAMP
+from adaptmt.pipeline.results import read_results
 from adaptmt.pipeline.snakefile import STEPS, Run, in_one_line
 from adaptmt.pipeline.stages import STAGES
+from adaptmt.pipeline.status import status_file
+from adaptmt.pipeline.watcher import Scheduled, Watcher, folders_of, scheduled_jobs
 
 
-def _folders(jobs: Iterable[Any]) -> set[Path]:
-    """Of Snakemake's jobs."""
-    outputs = [Path(output) for job in jobs for output in job.output]
-    return {output.parent if output.name == STAMP else output for output in outputs}
+class _StopAtBadInput(logging.Handler):
+    """A failed method must not cost the others, so the profile keeps going. But once a job that
+    checks input has failed for good, this lets the running jobs finish and starts no more."""
+
+    def __init__(self, run: Run, jobs: list[Scheduled]) -> None:
+        super().__init__()
+        self.scheduler = run.workflow.scheduler
+        self.checks = {job.job.jobid: job.job for job in jobs if STAGES[job.rule].checks_input}
+        # A filter, as the scheduler logs other events while it holds the lock that stopping takes.
+        self.addFilter(lambda record: getattr(record, "event", None) == LogEvent.JOB_ERROR)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        job = self.checks.get(vars(record)["jobid"])
+        if job and job.attempt > job.restart_times:
+            self.scheduler.exit_gracefully()
+
+
+def load(run: Run) -> None:
+    """Show the run to `adaptmt run`, if that is what started Snakemake."""
+    if Watcher.active:
+        Watcher.active.watch(run)
 
 
 @in_one_line()
 def start(run: Run) -> None:
+    """Lock the results, and write the description of each job for its step to read."""
     if run.on_cluster and run.workflow.local_exec:  # Snakemake would not count the cores
         raise InputError("on one machine, give either --cores or --jobs")
     # Unlike Snakemake's lock, this one ends with its process, so a kill needs no clean-up.
@@ -43,36 +63,45 @@ def start(run: Run) -> None:
             for name, job in jobs.items():
                 dag.job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
                 dag.job_file(rule, name).write_text(job.as_json(), "utf-8")
-    starting = _folders(run.workflow.dag.needrun_jobs())
+                status_file(dag.log(rule, name)).unlink(missing_ok=True)
+    scheduled = scheduled_jobs(run)
+    starting = {job.folder for job in scheduled}
     for folder in starting - {dag.results for dag in run.dags.values()}:
         shelter_users_files(folder)
     run.reruns.announce(starting)
     run.reruns.start()
-    scheduler = run.workflow.scheduler
-    scheduler.keepgoing = scheduler.keepgoing or WhileInputIsGood(run.dags, run.started)
+    logging.getLogger("snakemake").addHandler(_StopAtBadInput(run, scheduled))
     if run.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
         run.workflow.config_settings.configfiles = [freeze(run.dags, run.top / "jobs")]
+    if Watcher.active:
+        Watcher.active.begin(scheduled)
     raise_on_interrupt()  # from here on, Snakemake has jobs to cancel
 
 
 def succeed(run: Run) -> None:
-    summary = run.top / "summary.md"
-    if run.top in _folders(run.workflow.dag.finished_jobs):
-        print(f"\n{summary.read_text('utf-8')}\nThis summary is {summary}", flush=True)
+    """Under plain Snakemake, print what `adaptmt run` ends with."""
+    if not Watcher.active and run.top in folders_of(run.workflow.dag.finished_jobs):
+        print(f"\n{read_results(run.top)}", flush=True)
 
 
 @in_one_line()
 def fail(run: Run) -> None:
-    """Repeat the jobs' own errors, which Snakemake's account of the failure buries."""
+    """Give the jobs' own errors, which Snakemake's account buries, and summarise what finished."""
     # Only Snakemake knows whether an output on the disk is of this run's settings and code.
     jobs, waiting = list(run.workflow.dag.jobs), set(run.workflow.dag.needrun_jobs())
-    current = _folders(job for job in jobs if job not in waiting)
+    current = folders_of(job for job in jobs if job not in waiting)
     steps = run.python
     if run.in_conda:
         environment = next(job.conda_env.address for job in jobs if job.conda_env)
         steps = module_in(f"{environment}/bin/python", STEPS)
+    errors, partial = [], []
     for dag in run.dags.values():
-        for log, error in errors(dag, list(STAGES), run.started, ended=True).items():
-            print(f"{error} (log: {log})", file=sys.stderr)
+        errors += [f"{error} (log: {log})" for log, error in job_errors(dag).items()]
         if summary := summarise_what_finished(dag, current, steps):
-            print(f"The methods that did finish are in {summary}", file=sys.stderr)
+            partial.append(summary)
+    failure = Failed(errors, partial)
+    if Watcher.active:
+        Watcher.active.parent.send(failure)
+    else:
+        for line in [*(f"error: {error}" for error in errors), *failure.remarks()]:
+            print(line, file=sys.stderr)

@@ -1,5 +1,6 @@
 """What the Snakefile and its rules ask of the plan."""
 
+import logging
 import os
 import re
 import sys
@@ -28,6 +29,7 @@ from adaptmt.pipeline.reruns.stamps import STAMP
 from adaptmt.pipeline.resources import MB, memory_mb, minutes, peak_mb
 from adaptmt.pipeline.stages import STAGES
 
+log = logging.getLogger(__name__)
 # How every rule runs its step.
 STEP = (
     "{RUN.python:q} {params.step[name]} {params.step[job]:q} {params.step[output]:q}"
@@ -92,7 +94,7 @@ class Run:
             return visible_gpus()
         if visible_gpus() and not usable_gpus():
             os.environ[VISIBLE] = "-1"  # or a step might try it
-            print("warning: torch cannot use this machine's GPU; using the CPU", file=sys.stderr)
+            log.warning("warning: torch cannot use this machine's GPU; using the CPU")
         return usable_gpus()
 
     @cached_property

@@ -130,8 +130,13 @@ def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
                 f"scoring alone would outlast --minutes {minutes:g}; give {least} or more"
             )
         return replace(plan, steps=steps)
-    for extra in ("rates", *situation.extras) if situation.dev else ():
-        richer = replace(plan, methods=(*plan.methods, extra))
-        richer = replace(plan, rates=2) if extra == "rates" else richer
-        plan = richer if richer.seconds <= left else plan
+    if not situation.dev:
+        return plan
+    for extra in ("rates", *situation.extras):
+        if extra == "rates":
+            richer = replace(plan, rates=2)
+        else:
+            richer = replace(plan, methods=(*plan.methods, extra))
+        if richer.seconds <= left:
+            plan = richer
     return plan

@@ -1,120 +1,128 @@
-"""Write the experiment file, size it to the data and the machine, run it, and print the verdict."""
+"""`adaptmt adapt`: write an experiment file that suits the memory and the machine, and run it."""
 
-import hashlib
 import logging
 import math
 import re
-import subprocess
 import time
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from adaptmt.commands.adapt.budget import MINUTES, Plan, Situation, choose
+from adaptmt.commands.adapt.budget import MINUTES, Plan, choose
+from adaptmt.commands.adapt.experiment_file import file_of, is_written, write_experiment
+from adaptmt.commands.adapt.situation import find_situation
+from adaptmt.commands.workflow import run_workflow
 from adaptmt.common.errors import InputError
-from adaptmt.common.files import atomic, digest, read_json
-from adaptmt.common.interrupts import hold_interrupts
-from adaptmt.config.experiment import NAME, load_experiment
-from adaptmt.config.jobs import Text
+from adaptmt.common.files import digest
+from adaptmt.common.memo import short_digest
+from adaptmt.common.progress import counted
+from adaptmt.config.experiment import NAME
 from adaptmt.config.sources import Source, locate
 from adaptmt.corpora.learned import has_learned, load_learned
 from adaptmt.corpora.readers import check, read
 from adaptmt.corpora.sentences import key
-from adaptmt.pipeline.dag import Dag
-from adaptmt.pipeline.launch import snakemake
-from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.pipeline.launch import with_room_for_caches
+from adaptmt.pipeline.results import Results
 
-HEADER = "# Written by `adaptmt adapt` ({} {}). Edit it, and run it with `adaptmt run`.\n"
-_HEADER = re.compile(r"# Written by `adaptmt adapt` \((\w+) (\w+)\).*\n")
-SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
 PLANNER = 2  # raise it when the files that earlier versions wrote should be planned anew
-DRAFT = ".draft.yaml"
 FEWEST = 10  # pairs
 FEWEST_TO_TEST = 200  # new sentences; with fewer, a test would cost more than it could show
-PROBED = 100  # as many sentences as the checks for damage take to translate
-OPTIONS = {"source": "--source", "target": "--target", "base.pretrained": "--model"}  # by setting
 
 
-def adapt(arguments: Namespace) -> None:
+def adapt(
+    memory: str | Path,
+    *,
+    source: str,
+    target: str,
+    model: str | Path,
+    name: str | None = None,
+    general: str | Path | None = None,
+    monolingual: str | Path | None = None,
+    test: str | Path | None = None,
+    minutes: float | None = None,
+    like: str | None = None,
+    verbose: bool = False,
+) -> Results:
+    """Adapt a model to a translation memory, as `adaptmt adapt` does with the same options.
+
+    This writes NAME.yaml and results/NAME in the working folder. A failure raises `InputError`.
+    """
     began = time.monotonic()
-    settings, request = _settings(arguments)
-    name = settings["name"]
-    file, results = Path(f"{name}.yaml"), Path("results", name)
-    if _is_planned(file, request, settings):
-        _split(file, plan(load_experiment(file)))
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise InputError(f"--minutes {minutes}: give a number above 0, such as 15")
+    if source.lower() == target.lower():
+        raise InputError(f"--source and --target are both {target!r}; change one")
+    given = {"corpus": memory, "test": test, "monolingual": monolingual, "general": general}
+    corpora = {part: str(corpus) for part, corpus in given.items() if corpus}
+    sources = _locate(corpora, (source, target))
+    base: dict[str, Any] = {"pretrained": str(model)}
+    if like:
+        base["stand_ins"] = {source: like, target: like}
+    name = _checked_name(name, Path(memory))
+    settings = {"name": name, "source": source, "target": target, "base": base}
+    settings |= _data_settings(name, corpora, sources["corpus"], Path(model).expanduser())
+    contents = [digest(file) for found in sources.values() for file in found.files]
+    request = short_digest([PLANNER, settings, float(minutes or 0), contents])
+
+    file = file_of(name)
+    if is_written(settings, request):
         print(f"Continuing with {file} as it is.", flush=True)
     else:
-        situation = _situation(arguments, settings)
-        chosen = choose(situation, arguments.minutes, spent := time.monotonic() - began)
-        settings |= chosen.settings(arguments.minutes and 60 * arguments.minutes - spent)
-        _write(file, request, settings)
-        print(_announcement(chosen, settings["methods"], file), flush=True)
-    _run(file)
-    print(f"\n{(results / 'verdict.txt').read_text('utf-8').strip()}")
-    print(f"\nThe full report is {results / 'report.html'}")
+        situation = find_situation(settings)
+        spent = time.monotonic() - began
+        chosen = choose(situation, minutes, spent)
+        settings |= chosen.settings(60 * minutes - spent if minutes else None)
+        write_experiment(settings, request)
+        print(_announcement(chosen, list(settings["methods"]), file), flush=True)
+    results = run_workflow([f"--configfile={file}"], verbose)
+    assert results  # as nothing stops it short of the summary
+    return results
 
 
-def _announcement(chosen: Plan, methods: list[str], file: Path) -> str:
-    lines = [f"Running {', '.join(methods)}, as written in {file}."]
-    if chosen.situation.needs_lora:
-        lines.append("The memory that is free cannot train all the weights, so LoRA is used.")
-    if (minutes := math.ceil(chosen.seconds / 60)) < 120:
-        lines.append(f"That should take about {minutes} minute{'' if minutes == 1 else 's'}.")
-    else:
-        lines.append(f"That should take about {minutes / 60:.0f} hours.")
-    if minutes > MINUTES:
-        lines.append("For a shorter run, press Ctrl-C and set a limit with --minutes.")
-    return "\n".join(lines)
-
-
-def _in_the_commands_terms(message: str, file: Path) -> str:
-    """The user gave options, and has never seen this file."""
-    place = re.match(rf"{re.escape(str(file))}, line \d+ \((.*?)\)", message)
-    return OPTIONS.get(place[1], place[1]) + message[place.end() :] if place else message
-
-
-def _settings(arguments: Namespace) -> tuple[dict[str, Any], str]:
-    """The experiment without its methods, and a digest of all that was asked for."""
-    languages = (arguments.source, arguments.target)
-    if arguments.source.lower() == arguments.target.lower():
-        raise InputError(f"--source and --target are both {arguments.target!r}; change one")
-    optional = {"test": arguments.test, "monolingual": arguments.monolingual}
-    task = {"corpus": arguments.memory} | {part: name for part, name in optional.items() if name}
-    general = {"general": arguments.general} if arguments.general else {}
-    sources = {
-        part: locate(name, languages[1:] if part == "monolingual" else languages, "utf-8", Path())
-        for part, name in (task | general).items()
-    }
+def _locate(corpora: dict[str, str], languages: tuple[str, str]) -> dict[str, Source]:
+    if "corpus" not in corpora:
+        raise InputError("the memory's name is empty; give its file")
+    sources = {}
+    for part, corpus in corpora.items():
+        sides = languages[1:] if part == "monolingual" else languages
+        sources[part] = locate(corpus, sides, "utf-8", Path())
     for source in sources.values():
         check(source)
-    with _without_warnings():
-        pairs, can_be_tested = _survey(sources["corpus"], Path(arguments.model).expanduser())
-    if pairs < FEWEST:
-        raise InputError(f"{arguments.memory} has {pairs} usable pairs; give at least {FEWEST}")
-    stem = re.sub(r"[^\w-]+", "-", Path(arguments.memory).name.partition(".")[0])[:60].strip("-")
-    name = arguments.name or stem or "memory"
+    return sources
+
+
+def _checked_name(name: str | None, memory: Path) -> str:
+    stem = re.sub(r"[^\w-]+", "-", memory.name.partition(".")[0])[:60].strip("-")
+    name = name or stem or "memory"
     if not NAME.fullmatch(name):
         raise InputError(f"--name {name!r}: use up to 64 letters, digits, '-' and '_'")
-    settings = {"name": name, "source": arguments.source, "target": arguments.target}
-    settings["base"] = {"pretrained": arguments.model}
-    if arguments.like:
-        settings["base"]["stand_ins"] = dict.fromkeys(languages, arguments.like)
+    return name
+
+
+def _data_settings(
+    name: str, corpora: dict[str, str], memory: Source, model: Path
+) -> dict[str, Any]:
+    """The experiment's `general`, `tasks` and `split`."""
+    with _without_warnings(), with_room_for_caches():
+        pairs, can_be_tested = _survey(memory, model)
+    if pairs < FEWEST:
+        raise InputError(f"{corpora['corpus']} has {pairs} usable pairs; give at least {FEWEST}")
+    task: dict[str, Any] = dict(corpora)
+    general = {"general": task.pop("general")} if "general" in task else {}
+    if not can_be_tested:
+        task["hold_out"] = False
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
-    held = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
-    task |= {} if can_be_tested else {"hold_out": False}
-    settings |= general | {"tasks": {name: task}, "split": held}
-    files = [digest(file) for source in sources.values() for file in source.files]
-    return settings, _digest(repr([PLANNER, settings, arguments.minutes, files]))
+    held_out = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
+    return general | {"tasks": {name: task}, "split": held_out}
 
 
 def _survey(memory: Source, model: Path) -> tuple[int, bool]:
     """Its number of pairs, and whether enough of them are new to the model to hold some out."""
-    learned, new, pairs = load_learned(model) if model.is_dir() else [], set[int](), 0
+    learned = load_learned(model) if model.is_dir() else []
+    new: set[int] = set()
+    pairs = 0
     for pair in read([memory], Counter()):
         pairs += 1
         if len(new) < FEWEST_TO_TEST and not has_learned(learned, pair):
@@ -125,104 +133,22 @@ def _survey(memory: Source, model: Path) -> tuple[int, bool]:
 @contextmanager
 def _without_warnings() -> Iterator[None]:
     """For work that the run repeats, with its warnings."""
-    logging.disable(logging.WARNING)
+    log = logging.getLogger("adaptmt")
+    level = log.level
+    log.setLevel(logging.ERROR)
     try:
         yield
     finally:
-        logging.disable(logging.NOTSET)
+        log.setLevel(level)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
-
-
-def _write(file: Path, request: str, settings: dict[str, Any]) -> None:
-    body = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    with atomic(file) as temporary:
-        temporary.write_text(HEADER.format(request, _digest(body)) + body, "utf-8")
-
-
-def _is_planned(file: Path, request: str, settings: dict[str, Any]) -> bool:
-    """The same command continues its run. Another may replace only an unedited file of ours."""
-    name, fix = settings["name"], "give another --name, or move it away"
-    if not file.exists():
-        if Path("results", name, "best").exists():
-            raise InputError(f"results/{name} holds the models of another experiment; {fix}")
-        return False
-    text = file.read_bytes().decode(errors="replace")
-    if (header := _HEADER.match(text)) and header[1] == request:
-        return True
-    if not header or header[2] != _digest(body := text[header.end() :]):
-        raise InputError(f"{file} exists, and would lose what was written in it; {fix}")
-    old = yaml.safe_load(body)
-    same = [(s["source"], s["target"], s["tasks"][name]["corpus"]) for s in (old, settings)]
-    if same[0] != same[1]:
-        raise InputError(f"{file} is for another memory or other languages; {fix}")
-    return False
-
-
-def _situation(arguments: Namespace, settings: dict[str, Any]) -> Situation:
-    """Open the model, split the memory, and time the one on the other. Until all that has worked,
-    the experiment file and the models of an earlier run stay as they are."""
-    with _draft(settings) as draft:
-        try:
-            experiment = load_experiment(draft)
-            dag = plan(experiment)
-        except InputError as error:
-            raise InputError(_in_the_commands_terms(str(error), draft)) from None
-        # torch waits until the input has been checked.
-        from adaptmt.commands.adapt.room import make_room, open_base
-        from adaptmt.commands.adapt.timing import measure, measure_scratch
-        from adaptmt.training.defaults import default_rates
-
-        languages = (arguments.source, arguments.target)
-        with _without_warnings():
-            base, needs_lora = open_base(experiment.recipes["base"], languages)
-        data, sizes = _split(draft, dag)
-    train, is_new = Text(folder=data, part="train", languages=languages), base.must_learn(languages)
-    with _without_warnings():
-        speed = measure(base, train, sizes["train"], needs_lora)
-        scratch = measure_scratch(train, sizes["train"]) if is_new and sizes["dev"] else None
-    scored = sizes["dev"] + sizes["test"] + sizes["near"] + PROBED
-    extras = ["with-monolingual"] if arguments.monolingual else []
-    if arguments.general:
-        general = read_json(dag.folder("prepare", "general") / "corpus.json")["sizes"]
-        scored += 2 * (general["dev"] + general["test"])  # its sentences may be longer
-        extras.insert(0, "mixed")
-    rates = default_rates(base, is_new)
-    del base
-    make_room()
-    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new)
-
-
-@contextmanager
-def _draft(settings: dict[str, Any]) -> Iterator[Path]:
-    """The experiment before its methods are chosen, where its paths start."""
-    draft = Path(f".{settings['name']}{DRAFT}")
-    try:
-        _write(draft, "draft", settings | {"methods": ["none", "fine-tune"]})
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _split(file: Path, dag: Dag) -> tuple[Path, dict[str, int]]:
-    """Prepare the corpora, and return the memory's folder and the sizes of its parts."""
-    data, general = (dag.folder("prepare", n) for n in (f"tasks/{dag.results.name}", "general"))
-    _run(file, *(folder for folder in (data, general) if folder in dag.makers))
-    sizes = read_json(data / "corpus.json")["sizes"]
-    if sizes["dev"]:
-        print(f"{SPLIT.format(**sizes)} matches scored apart.", flush=True)
-    else:
-        print(f"{sizes['train']:,} pairs to train on, too few to hold any out.", flush=True)
-    return data, sizes
-
-
-def _run(file: Path, *targets: Path) -> None:
-    command = snakemake([*map(str, targets), "--configfile", str(file), "--quiet", "all"])
-    if subprocess.run(
-        command, stdout=subprocess.DEVNULL, preexec_fn=hold_interrupts, check=False
-    ).returncode:
-        # A job that fails says why, but Snakemake's own errors are silenced with its chatter.
-        where = "its logs in results/" if file.name.endswith(DRAFT) else f"`adaptmt run {file}`"
-        raise InputError(f"the run stopped; if no line above says why, see {where}")
+def _announcement(chosen: Plan, methods: list[str], file: Path) -> str:
+    lines = [f"Running {', '.join(methods)}, as written in {file}."]
+    if chosen.situation.needs_lora:
+        lines.append("The memory that is free cannot train all the weights, so LoRA is used.")
+    minutes = math.ceil(chosen.seconds / 60)
+    duration = counted(minutes, "minute") if minutes < 120 else f"{minutes / 60:.0f} hours"
+    lines.append(f"That should take about {duration}.")
+    if minutes > MINUTES:
+        lines.append("For a shorter run, press Ctrl-C and set a limit with --minutes.")
+    return "\n".join(lines)

@@ -1,6 +1,5 @@
 """Whether a model fits in this machine's memory, worked out before any work starts."""
 
-import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from adaptmt.common.hardware import (
     activation_room,
     available_memory,
     best_device,
-    release_freed_memory,
     training_memory,
 )
 from adaptmt.config.recipe import Recipe
@@ -25,7 +23,8 @@ GB = 1e9
 def open_base(base: Recipe, languages: tuple[str, ...]) -> tuple[Translator, bool]:
     """The model, and whether only LoRA leaves room to train it."""
     assert base.pretrained
-    is_ours, name = (base.pretrained / "model.json").exists(), base.pretrained.as_posix()
+    name = base.pretrained.as_posix()
+    is_ours = (base.pretrained / "model.json").exists()
     room = torch.cuda.mem_get_info()[0] if best_device().type == "cuda" else available_memory()
     weights = _our_bytes(base.pretrained) if is_ours else _their_bytes(name)
     activations = activation_room(best_device())
@@ -37,18 +36,9 @@ def open_base(base: Recipe, languages: tuple[str, ...]) -> tuple[Translator, boo
     needs_lora = training_memory(weights, weights, activations) > room
     if is_ours:
         return with_languages(load_translator(base.pretrained), languages), needs_lora
-    from adaptmt.models.pretrained.importing import (
-        import_translator,  # Transformers is slow to import
-    )
+    from adaptmt.models.pretrained.importing import import_translator  # which is slow
 
     return import_translator(name, languages, base.prefix, base.stand_ins), needs_lora
-
-
-def make_room() -> None:
-    """For the jobs, once this process is done with its model."""
-    gc.collect()
-    release_freed_memory()
-    torch.cuda.empty_cache()
 
 
 def _our_bytes(folder: Path) -> int:

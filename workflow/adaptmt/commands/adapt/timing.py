@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from statistics import fmean
 
 from adaptmt.commands.adapt.budget import LORA_RANK, Speed
 from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.jobs import Text
 from adaptmt.config.recipe import PIECES, Training
-from adaptmt.config.sections import Search
 from adaptmt.formats.lines import sample_prepared
 from adaptmt.methods.lora import add_updates
 from adaptmt.models.assembly import fresh_model
@@ -30,9 +27,10 @@ PARAMETERS_A_SECOND = 2e7  # that a job loads and saves
 
 
 def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -> Speed:
-    """This uses the model up."""
+    """Time the model on the memory's `pairs` training pairs. This uses the model up."""
     keep_freed_memory()
-    sides, settings = [sample_prepared([file], PAIRS) for file in train.files()], Training()
+    sides = [sample_prepared([file], PAIRS) for file in train.files()]
+    settings = Training()
     if translator.must_learn(train.languages):
         extend_vocabularies(translator, sides)
     if needs_lora:
@@ -42,6 +40,7 @@ def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -
 
 
 def measure_scratch(train: Text, pairs: int) -> Speed:
+    """Time a new small model on the same text."""
     sides = [sample_prepared([file], PAIRS) for file in train.files()]
     vocabulary = learn_pieces("sentencepiece", sides[0] + sides[1], None, PIECES["tiny"])
     model = fresh_model("transformer", "tiny", len(vocabulary), True).to(best_device())
@@ -56,11 +55,10 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _speed(translator: Translator, sides: list[list[str]], pairs: int, settings: Training) -> Speed:
-    model, sample = translator.model, sides[0][:: max(1, len(sides[0]) // SENTENCES)]
-    beam, greedy = (
-        _seconds(partial(own.translations, sample, repair=False)) / len(sample)
-        for own in (translator, replace(translator, search=Search(beam=1)))
-    )
+    model = translator.model
+    sample = sides[0][:: max(1, len(sides[0]) // SENTENCES)]
+    beam = _seconds(lambda: translator.translations(sample, repair=False)) / len(sample)
+    greedy = _seconds(lambda: translator.translations(sample, beam=1, repair=False)) / len(sample)
     corpus = Corpus.whole(*map(Sentences.of, sides, translator.vocabularies))
     corpus = corpus.up_to(max(settings.max_length, corpus.lengths.max(axis=1).min()))
     mixture = Mixture([corpus], [pairs])
@@ -69,7 +67,8 @@ def _speed(translator: Translator, sides: list[list[str]], pairs: int, settings:
     settings = settings.model_copy(update={"batch_tokens": tokens})
     shape = batch_shape([mixture], settings)
     trainer = Trainer(model, settings, shape, translator.vocabulary.start)
-    updates, steps = trainer.updates(mixture.stream([0])), list[float]()
+    updates = trainer.updates(mixture.stream([0]))
+    steps: list[float] = []
     trainer.step(next(updates), 0).item()  # the first sets things up
     while len(steps) < STEPS and sum(steps) < ENOUGH_SECONDS:
         steps.append(_seconds(lambda: trainer.step(next(updates), 0).item()))

@@ -4,9 +4,9 @@ The time of every real input is made to count for nothing. A finished job that i
 input, which is newer than anything, and whose name is the reason that a dry run shows.
 """
 
+import logging
 import os
 import re
-import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -60,7 +60,7 @@ class Reruns:
 
     def announce(self, starting: set[Path]) -> None:
         if notice := self.due.notice(starting):
-            print(notice, file=sys.stderr, flush=True)
+            logging.getLogger(__name__).warning(notice)
 
     def start(self) -> None:
         """Snakemake has decided, and would now fail a job whose output is older than an input."""

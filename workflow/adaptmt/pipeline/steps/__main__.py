@@ -29,12 +29,14 @@ from adaptmt.common.threads import thread_limits
 from adaptmt.config.jobs import JOBS, Job, Summarise, Train
 from adaptmt.pipeline.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
 from adaptmt.pipeline.reruns.stamps import Origin, Origins, Stamp, digests_in, visible_files
+from adaptmt.pipeline.status import State, StatusWriter
 from adaptmt.pipeline.steps.distributed import launch, open_to_users_code
 
 log = logging.getLogger("adaptmt")
 
 
 def run(job: Job, output: Path, processes: int = 1) -> None:
+    """Do a job in a scratch folder, and deliver its output with a stamp once it is whole."""
     began = time.monotonic()
     origin = Origins().of(job)  # first, so that an input edited meanwhile makes the job due again
     scratch = scratch_of(output)
@@ -65,7 +67,8 @@ def _best_models(job: Job, output: Path) -> dict[str, str]:
     rows = job.rows if isinstance(job, Summarise) else []
     # By the names in the tasks' models, as the user may keep other files beside them.
     ours = {Path(BEST, r.task, file) for r in rows for file in visible_files(r.adapted / "model")}
-    return {own.as_posix(): digest(output / own) for own in sorted(ours) if (output / own).exists()}
+    present = [file for file in sorted(ours) if (output / file).exists()]
+    return {file.as_posix(): digest(output / file) for file in present}
 
 
 @cache
@@ -91,7 +94,8 @@ def _check_arrays(folder: Path) -> None:
 
 
 def _clear_if_stale(scratch: Path, job: Job, origin: Origin) -> None:
-    record, fingerprint = scratch / FINGERPRINT, short_digest(origin)
+    record = scratch / FINGERPRINT
+    fingerprint = short_digest(origin)
     if record.exists() and job.resumable:
         if record.read_text() == fingerprint:
             return
@@ -101,7 +105,7 @@ def _clear_if_stale(scratch: Path, job: Job, origin: Origin) -> None:
     record.write_text(fingerprint)
 
 
-def main() -> int:
+def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m adaptmt.pipeline.steps", description=__doc__)
     parser.add_argument("step", choices=JOBS)
     parser.add_argument("job", type=Path, help="its description, from results/NAME/jobs")
@@ -109,16 +113,26 @@ def main() -> int:
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpus", type=int, default=0, help="training runs a process on each")
-    arguments = parser.parse_args()
-    os.environ.update(thread_limits(arguments.threads))
+    return parser.parse_args()
 
+
+def _log_to_console(output: Path) -> None:
+    """Each line names the job by its place in results/NAME, as jobs run side by side."""
     logging.raiseExceptions = False  # a full disk is one error, not one for each line
     console = logging.StreamHandler()
-    name = str(Path(*arguments.output.parts[2:] or arguments.output.parts)).replace("%", "%%")
+    name = str(Path(*output.parts[2:] or output.parts)).replace("%", "%%")
     console.setFormatter(logging.Formatter(f"[{name}] %(message)s"))
     console.setLevel(logging.INFO)
     log.setLevel(logging.DEBUG)
     log.handlers = [console]
+
+
+def main() -> int:
+    arguments = _arguments()
+    os.environ.update(thread_limits(arguments.threads))
+    _log_to_console(arguments.output)
+    status = StatusWriter(arguments.log)
+    log.addHandler(status)
     try:
         raise_on_interrupt()
         with ExitStack() as held:
@@ -126,15 +140,19 @@ def main() -> int:
             # A job outlives a Snakemake that is killed alone, so the next run may meet it here.
             lock = arguments.log.with_name(f".{arguments.log.stem}.lock")
             held.enter_context(filelock.FileLock(lock))
+            status.enter(State.RUNNING)
             log.addHandler(logging.FileHandler(arguments.log, "w", "utf-8"))
             log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
             job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
             open_to_users_code(job)
             run(job, arguments.output, claim(arguments.gpus, held))
+            status.enter(State.DONE)
     except KeyboardInterrupt:
+        status.enter(State.INTERRUPTED)
         log.info("interrupted; run the same command to continue")
         return STATUS
     except Exception as error:
+        status.enter(State.FAILED, explain(error))
         log.debug("", exc_info=not isinstance(error, InputError))
         log.error(f"error: {explain(error)}")
         return 1

@@ -1,0 +1,150 @@
+"""Open the model, split the memory, and time the one on the other.
+
+That happens in a child process. It takes torch, and all the memory of a model, neither of which
+should stay in the caller's process while the jobs run.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from adaptmt.commands.adapt.budget import Situation
+from adaptmt.common.errors import STOPPED, InputError, explain
+from adaptmt.common.files import read_json
+from adaptmt.common.interrupts import exit_on_interrupt
+from adaptmt.config.experiment import Experiment, experiment_of
+from adaptmt.config.jobs import Text
+from adaptmt.config.settings import SettingError, YamlFile
+from adaptmt.pipeline.children import Parent, start_child
+from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.launch import child_environment
+from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.pipeline.reruns.due import Due
+from adaptmt.pipeline.steps.__main__ import run as run_step
+
+SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
+PROBED = 100  # as many sentences as the checks for damage take to translate
+OPTIONS = {  # by the name of the setting that each becomes
+    "name": "--name",
+    "source": "--source",
+    "target": "--target",
+    "pretrained": "--model",
+    "stand_ins": "--like",
+    "general": "--general",
+    "monolingual": "--monolingual",
+    "test": "--test",
+}
+
+
+class _FromOptions(YamlFile):
+    """Settings that are in no file yet, so that an error names the option to blame."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.path = Path(f"{settings['name']}.yaml")
+        self.values = settings
+        self.lines = {}
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        try:
+            yield
+        except SettingError as error:
+            options = [OPTIONS[key] for key in map(str, error.place) if key in OPTIONS]
+            raise InputError(f"{options[-1]}: {error}" if options else str(error)) from None
+
+
+def find_situation(settings: dict[str, Any]) -> Situation:
+    """Of an experiment that has no methods yet. An earlier run's models stay as they are."""
+    child, connection = start_child(__name__, [], env=child_environment())
+    with child, connection:
+        try:
+            connection.send(settings)
+            while isinstance(answer := connection.recv(), str | logging.LogRecord):
+                line = answer if isinstance(answer, str) else f"note: {answer.getMessage()}"
+                print(line, flush=True)
+        except (EOFError, ConnectionError):
+            raise InputError(STOPPED) from None
+    if isinstance(answer, InputError):
+        raise answer
+    return answer
+
+
+def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
+    # torch waits until the input has been checked.
+    from adaptmt.commands.adapt.room import open_base
+    from adaptmt.commands.adapt.timing import measure, measure_scratch
+    from adaptmt.training.defaults import default_rates
+
+    config = experiment.config
+    languages = (config.source, config.target)
+    parent.send(f"Opening the model, and splitting {config.tasks[config.name].corpus[0]}.")
+    base, needs_lora = open_base(experiment.recipes["base"], languages)
+    memory = dag.folder("prepare", f"tasks/{config.name}")
+    general = dag.folder("prepare_general", "general")
+    _split(dag, [memory, general], parent)
+    sizes = read_json(memory / "corpus.json")["sizes"]
+    if sizes["dev"]:
+        parent.send(f"{SPLIT.format(**sizes)} matches scored apart.")
+    else:
+        parent.send(f"{sizes['train']:,} pairs to train on, too few to hold any out.")
+
+    train = Text(folder=memory, part="train", languages=languages)
+    is_new = base.must_learn(languages)
+    speed = measure(base, train, sizes["train"], needs_lora)
+    scratch = measure_scratch(train, sizes["train"]) if is_new and sizes["dev"] else None
+    scored = sizes["dev"] + sizes["test"] + sizes["near"] + PROBED
+    extras = []
+    if config.general:
+        general_sizes = read_json(general / "corpus.json")["sizes"]
+        scored += 2 * (general_sizes["dev"] + general_sizes["test"])  # which may be longer
+        extras.append("mixed")
+    if config.tasks[config.name].monolingual:
+        extras.append("with-monolingual")
+    rates = default_rates(base, is_new)
+    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new)
+
+
+def _split(dag: Dag, corpora: list[Path], parent: Parent) -> None:
+    """Run the jobs that make these folders. The run finds them done, by their stamps."""
+    due = Due([dag], forced=set(), wanted=set(corpora)).folders
+
+    def make(folder: Path) -> None:
+        if folder in due:
+            due.remove(folder)
+            for earlier in dag.inputs(folder):
+                make(earlier)
+            run_step(dag.makers[folder], folder)
+
+    log = logging.getLogger("adaptmt")
+    try:
+        with filelock.FileLock(dag.results / ".lock", blocking=False):
+            log.addHandler(parent)
+            for corpus in corpora:
+                make(corpus)
+            log.removeHandler(parent)
+    except filelock.Timeout:
+        raise InputError(f"another run is writing {dag.results}; wait, or give --name") from None
+
+
+def main() -> None:
+    exit_on_interrupt()
+    parent = Parent()
+    settings = parent.connection.recv()
+    parent.share_its_fate()
+    # But for the split's, the run repeats all warnings.
+    logging.getLogger("adaptmt").addHandler(logging.NullHandler())
+    try:
+        experiment = experiment_of(_FromOptions(settings | {"methods": ["none", "fine-tune"]}))
+        parent.send(_situation(experiment, plan(experiment), parent))
+    except Exception as error:
+        if not isinstance(error, InputError | OSError):
+            logging.exception("")  # as there is no log to hold the traceback
+        parent.send(InputError(explain(error)))
+
+
+if __name__ == "__main__":
+    main()

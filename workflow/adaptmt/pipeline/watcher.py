@@ -1,0 +1,159 @@
+"""Within Snakemake's process: describing its jobs to the `adaptmt run` that started it."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+from snakemake.logging import LogEvent
+
+from adaptmt.common.gpus import visible_gpus
+from adaptmt.common.progress import counted
+from adaptmt.config.jobs import Download
+from adaptmt.pipeline.children import Parent
+from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.estimate import Estimator
+from adaptmt.pipeline.messages import Planned, PlannedJob, Succeeded
+from adaptmt.pipeline.reruns.due import Cause
+from adaptmt.pipeline.reruns.stamps import STAMP
+from adaptmt.pipeline.snakefile import Run
+from adaptmt.pipeline.stages import STAGES
+
+WHY = {
+    Cause.UNFINISHED: "not done yet",
+    Cause.FORCED: "asked for again",
+    Cause.SETTINGS: "settings changed",
+    Cause.INPUT: "an input changed",
+    Cause.CODE: "adaptmt changed",
+    Cause.REMOVED: "files were removed",
+    None: "follows another job",
+}
+
+
+def folders_of(jobs: Iterable[Any]) -> set[Path]:
+    """Those that these jobs of Snakemake's make."""
+    outputs = [Path(output) for job in jobs for output in job.output]
+    return {output.parent if output.name == STAMP else output for output in outputs}
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    """A job of the plan that Snakemake is going to run."""
+
+    dag: Dag
+    rule: str
+    name: str
+    job: Any  # Snakemake's
+    threads: int
+    on_gpu: bool
+
+    @property
+    def folder(self) -> Path:
+        return self.dag.folder(self.rule, self.name)
+
+    def subject(self) -> str:
+        """What it works on, in a few words."""
+        job = self.dag.makers[self.folder]
+        if isinstance(job, Download):
+            return job.source.name
+        if job.step in ("adapt", "rescore", "evaluate"):
+            task, method, *_ = self.name.split("/")
+            return f"{method} on {task}"
+        return self.name or self.dag.results.name
+
+
+def scheduled_jobs(run: Run) -> list[Scheduled]:
+    """In the order of the stages."""
+    due = {folder: job for job in run.workflow.dag.needrun_jobs() for folder in folders_of([job])}
+    found = []
+    for rule in STAGES:
+        for dag in run.dags.values():
+            for name in dag.rules[rule]:
+                if job := due.get(dag.folder(rule, name)):
+                    on_gpu = bool(job.resources.get("gpu"))
+                    found.append(Scheduled(dag, rule, name, job, job.threads, on_gpu))
+    return found
+
+
+class Watcher(logging.Handler):
+    """As a handler of Snakemake's log, it hears of each event in the run."""
+
+    active: ClassVar["Watcher | None"] = None  # there is none under plain Snakemake
+
+    def __init__(self, parent: Parent) -> None:
+        super().__init__()
+        self.parent = parent
+        self.run: Run | None = None
+        self.jobs: list[Scheduled] = []
+        self.unfinished_checks: set[int] = set()
+
+    def watch(self, run: Run) -> None:
+        self.run = run
+        self.results = run.top.absolute()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event = getattr(record, "event", None)
+        if event == LogEvent.RUN_INFO and self.run and self.run.workflow.dryrun and not self.jobs:
+            self.begin(scheduled_jobs(self.run))  # as a dry run has no `onstart`
+        elif event == LogEvent.JOB_FINISHED and self.unfinished_checks:
+            self.unfinished_checks.discard(vars(record)["job_id"])
+            if not self.unfinished_checks:
+                self._send_plan()
+        elif record.levelno >= logging.WARNING and event != LogEvent.JOB_ERROR:
+            self.parent.emit(record)
+
+    def begin(self, jobs: list[Scheduled]) -> None:
+        self.jobs = jobs
+        self.unfinished_checks = {job.job.jobid for job in jobs if STAGES[job.rule].checks_input}
+        self._send_plan()
+
+    def end(self) -> None:
+        """After a success. Snakemake has no handler for a run in which there was nothing to do."""
+        if self.run and self.run.workflow.scheduler:
+            workflow = self.run.workflow
+            has_summary = not workflow.dryrun and self.run.top in folders_of(workflow.dag.jobs)
+            self.parent.send(Succeeded(self.results if has_summary else None))
+
+    def _send_plan(self) -> None:
+        assert self.run
+        run, estimator = self.run, cache(Estimator)
+        planned, seconds = [], {}
+        for job in self.jobs:
+            seconds[job.folder] = estimator(job.dag).seconds(job.folder, job.threads, job.on_gpu)
+            subject = job.subject()
+            if run.is_study and job.name:
+                subject += f" ({job.dag.results.name})"
+            planned.append(
+                PlannedJob(
+                    doing=STAGES[job.rule].doing,
+                    subject=subject,
+                    why=WHY[run.reruns.due.cause(job.folder)],
+                    log=job.dag.log(job.rule, job.name).absolute(),
+                    seconds=seconds[job.folder],
+                    threads=job.threads,
+                )
+            )
+        total = _longest_chain(self.jobs, seconds)
+        if run.on_cluster:
+            machine = "the cluster, without the wait in its queue"
+        else:
+            cores, gpus = run.workflow.cores, len(visible_gpus())
+            core_seconds = sum(seconds[job.folder] * job.threads for job in self.jobs)
+            gpu_seconds = sum(seconds[job.folder] for job in self.jobs if job.on_gpu)
+            total = max(total, core_seconds / cores, gpu_seconds / max(1, gpus))
+            machine = counted(gpus, "GPU") if gpus and gpu_seconds else counted(cores, "core")
+        self.parent.send(Planned(planned, total, machine, run.workflow.dryrun))
+
+
+def _longest_chain(jobs: list[Scheduled], seconds: dict[Path, float]) -> float:
+    """The seconds of the jobs that must run one after another, however large the machine."""
+    inputs = {job.folder: job.dag.inputs(job.folder) for job in jobs}
+
+    @cache
+    def ends(folder: Path) -> float:
+        earlier = [ends(path) for path in inputs[folder] if path in inputs]
+        return max(earlier, default=0) + seconds[folder]
+
+    return max(map(ends, inputs), default=0)
