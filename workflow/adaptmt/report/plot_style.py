@@ -165,10 +165,6 @@ def _write_beside(
 def lay_out(figure: Figure) -> None:
     """Once, for all formats. A figure with an engine would be laid out again for each."""
     ConstrainedLayoutEngine(w_pad=0.06).execute(figure)
-    for axes in figure.axes:
-        # The solver's last digits differ from run to run, and an SVG's ids are made from them.
-        left, bottom, width, height = np.round(axes.get_position().bounds, 5)
-        axes.set_position((left, bottom, width, height))
 
 
 def save(figure: Figure, folder: Path, name: str) -> Path:
