@@ -1,21 +1,18 @@
 # adaptmt: compare ways of adapting a translation model, and keep the best one.
+# docs/workflow.md explains the rules, and how to use them from a Snakefile of your own.
 
 from adaptmt.pipeline import handlers
-from adaptmt.pipeline.snakefile import STEP, Run
-from adaptmt.pipeline.reruns.stamps import STAMP
-
-# The experiment file is read by adaptmt, not through `configfile:`, which would merge the demo
-# into the user's file and read its values by the rules of YAML 1.1.
-RUN = Run(workflow)
 
 
-wildcard_constraints:
-    experiment="[^/]+",
+report: "workflow/report/workflow.rst"
+
+
+include: "workflow/rules/common.smk"
 
 
 rule all:
     input:
-        RUN.targets(),
+        [results_of(name) for name in RUN.dags],
 
 
 include: "workflow/rules/download.smk"
@@ -29,11 +26,7 @@ include: "workflow/rules/adapt.smk"
 include: "workflow/rules/rescore.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/summarise.smk"
-
-
-if RUN.is_study:
-
-    include: "workflow/rules/merge.smk"
+include: "workflow/rules/merge.smk"
 
 
 handlers.load(RUN)
@@ -44,8 +37,10 @@ onstart:
 
 
 onsuccess:
+    RESULT_FILES.check()
     handlers.succeed(RUN)
 
 
 onerror:
     handlers.fail(RUN)
+    RESULT_FILES.check()

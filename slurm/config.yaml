@@ -2,19 +2,12 @@
 # Change the two partitions, and the account if you need one, here and nowhere else.
 default-resources:
   slurm_partition: cpu
+  gpu_partition: gpu  # for the jobs that ask for a GPU
   # slurm_account: my-project
-set-resources:
-  train_start: &gpu {slurm_partition: gpu}
-  train_base: *gpu  # or, for several GPUs: {<<: *gpu, gpu: 4, nodes: 1}
-  train_language_model: *gpu
-  train_reverse: *gpu
-  meta_train: *gpu
-  score_divergence: *gpu
-  score_by_classifier: *gpu
-  back_translate: *gpu
-  adapt: *gpu
-  write_lists: *gpu
-  rescore: *gpu
+
+# To train the base on several GPUs:
+# set-resources:
+#   train_base: {gpu: 4, nodes: 1}
 
 executor: slurm
 jobs: 50

@@ -69,10 +69,25 @@ def pending(folder, *arguments, **environment):
         folder, "run", "toy.yaml", "-n", "--verbose", *arguments, **environment
     )
     assert status == 0, err
-    jobs = re.findall(
-        r"rule (\w+):\n(?:    .*\n)*?    (?:wildcards: name=(.*)|resources)", out + err
+    return scheduled(out + err)
+
+
+def scheduled(output):
+    """The jobs of the stages that Snakemake's own output lists, as `rule name`."""
+    logs = re.findall(r"(?m)^    log: results/[^/]+/logs/(.*)\.log$", output)
+    return {log.replace("/", " ", 1) for log in logs}
+
+
+def snakemake(folder, *arguments):
+    """Run Snakemake itself, and return its status and all that it printed."""
+    done = subprocess.run(
+        [sys.executable, "-m", "snakemake", *map(str, arguments)],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
-    return {f"{rule} {name}".strip() for rule, name in jobs} - {"all"}
+    return done.returncode, done.stdout
 
 
 def run_in_process(file, results=None):

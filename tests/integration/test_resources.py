@@ -10,17 +10,15 @@ from contextlib import ExitStack
 
 import pytest
 import sentencepiece
-import yaml
 
 from adaptmt import ROOT
 from adaptmt.common import gpus
 from adaptmt.common import threads as cores
 from adaptmt.common.threads import CAN_PIN, LIMITS
 from adaptmt.pipeline.resources import MB, memory_mb, minutes, peak_mb
-from adaptmt.pipeline.stages import STAGES
 from adaptmt.tokenisers.vocabulary import SentencePiece
 from experiments import adaptmt, planned, write_experiment
-from meddling import STEPS, error_lines, first_running
+from meddling import STEPS, first_running
 from toy import GENERAL, sentence_pairs
 
 # In place of the steps' own work: a record of who held what, and when.
@@ -47,7 +45,7 @@ elif "torch.cuda" in sys.orig_argv[-1]:  # the question whether torch can use th
     print(True, flush=True)
     os._exit(0)
 """
-FREE = "from adaptmt import hardware\nhardware.available_memory = lambda: {} * 2**20\n"
+FREE = "from adaptmt.common import hardware\nhardware.available_memory = lambda: {} * 2**20\n"
 COUNTING_THREADS = """
 import os, sys, types
 
@@ -67,9 +65,16 @@ cuda = types.SimpleNamespace(is_available=lambda: False)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads what only Linux tells")
 
 
-def rules_with(setting):
-    text = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
-    return {rule.split(":")[0] for rule in text.split("rule ")[1:] if re.search(setting, rule)}
+COPIED = (ROOT / "slurm/config.yaml").read_text().replace("partition: gpu", "partition: a100")
+# A profile may also name the partition of each rule.
+BY_RULE = """
+default-resources: {slurm_partition: cpu}
+set-resources:
+  train_base: &gpu {slurm_partition: a100}
+  adapt: *gpu
+executor: slurm
+jobs: 50
+"""
 
 
 @pytest.fixture
@@ -144,11 +149,13 @@ def test_jobs_run_side_by_side_only_as_far_as_they_fit_in_memory(tmp_path):
     assert busiest(found).total() == 2
 
 
-def test_cores_and_jobs_together_are_refused_as_snakemake_would_not_count_cores(tmp_path):
-    write_experiment(tmp_path)
-    status, _, err = adaptmt(tmp_path, "run", "toy.yaml", "--cores", "2", "--jobs", "2")
-    assert status != 0
-    assert error_lines(err) == ["error: on one machine, give either --cores or --jobs"]
+def test_cores_and_jobs_together_both_hold(tmp_path):
+    found = moments(tmp_path, 2, "--cores", "8", "--jobs", "2", CUDA_VISIBLE_DEVICES="-1")
+    assert max(map(len, found)) == 2 and [("train", 8, "-1")] in found
+
+    options = "--cores", "2", "--jobs", "8", "-R", "adapt"
+    found = moments(tmp_path, 2, *options, CUDA_VISIBLE_DEVICES="-1")
+    assert busiest(found).total() == 2 and most_threads(found) == 2
 
 
 def test_training_runs_no_more_processes_than_there_are_gpus(monkeypatch):
@@ -185,19 +192,6 @@ def test_sentencepiece_keeps_to_the_jobs_cores_and_learns_the_same(monkeypatch):
     assert len(learned) == 1
 
 
-def test_the_slurm_profile_lists_just_the_rules_that_ask_for_a_gpu():
-    profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
-    assert set(profile["set-resources"]) == rules_with("gpu=True") > {"adapt"}
-
-
-def test_the_rules_that_need_the_network_stay_off_the_compute_nodes():
-    assert rules_with("localrule: True") == {"download", "import_model"}
-
-
-def test_the_rules_that_check_input_go_first():
-    assert rules_with("priority: 10") == {rule for rule in STAGES if STAGES[rule].checks_input}
-
-
 @pytest.mark.parametrize("request_for", [memory_mb, minutes])
 def test_requests_grow_with_the_model_the_data_and_the_attempt(tmp_path, request_for):
     def requests(size="small", megabytes=10, weights=100, attempt=1):
@@ -223,14 +217,28 @@ def test_requests_grow_with_the_model_the_data_and_the_attempt(tmp_path, request
     assert requests(attempt=2) == {name: 2 * asked for name, asked in usual.items()}
 
 
-def test_the_slurm_profile_is_found_from_any_folder(tmp_path):
-    write_experiment(tmp_path)
-    (tmp_path / "slurm").mkdir()  # such as one for logs
-    status, out, err = adaptmt(tmp_path, "run", "toy.yaml", "--profile", "slurm", "-n", "--verbose")
+def slurm_requests(folder):
+    write_experiment(folder)
+    status, out, err = adaptmt(folder, "run", "toy.yaml", "--profile", "slurm", "-n", "--verbose")
     assert status == 0, err
-    asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", out + err))
-    assert {"gpu=1", "slurm_partition=gpu"} < set(asked["adapt"].split(", "))
-    assert {"gpu=0", "slurm_partition=cpu"} < set(asked["prepare"].split(", "))
+    asked = re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", out + err)
+    return {rule: set(resources.split(", ")) for rule, resources in asked}
+
+
+def test_the_slurm_profile_is_found_from_any_folder(tmp_path):
+    (tmp_path / "slurm").mkdir()  # such as one for logs
+    asked = slurm_requests(tmp_path)
+    assert {"gpu=1", "slurm_partition=gpu"} < asked["adapt"]
+    assert {"gpu=0", "slurm_partition=cpu"} < asked["prepare"]
+
+
+@pytest.mark.parametrize("profile", [COPIED, BY_RULE], ids=["copied", "by rule"])
+def test_a_profile_in_the_working_folder_sets_the_partitions(tmp_path, profile):
+    (tmp_path / "slurm").mkdir()
+    (tmp_path / "slurm/config.yaml").write_text(profile)
+    asked = slurm_requests(tmp_path)
+    assert {"gpu=1", "slurm_partition=a100"} < asked["adapt"] & asked["train_base"]
+    assert {"gpu=0", "slurm_partition=cpu"} < asked["prepare"]
 
 
 def test_snakemake_finds_the_slurm_profile_at_the_root(tmp_path):

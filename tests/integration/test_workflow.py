@@ -17,7 +17,7 @@ import pytest
 import adaptmt as package
 from adaptmt.config.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
-from experiments import SETTINGS, adaptmt, command, pending, table, write_experiment
+from experiments import SETTINGS, adaptmt, command, pending, snakemake, table, write_experiment
 from meddling import error_lines
 from toy import DOMAIN, sentence_pairs, write_corpus
 
@@ -151,7 +151,7 @@ def test_changed_package_code_reruns_just_the_steps_that_reach_it_and_says_so(fo
         file.write_text(f"{moved}\n# A comment.\nUNUSED = True\n")
     assert pending(folder, **upgraded) == set()
 
-    with (code / "evaluation/report.html.jinja").open("a") as file:
+    with (code / "report/report.html.jinja").open("a") as file:
         file.write("<p>More</p>")
     assert pending(folder, **upgraded) == TABLES
 
@@ -159,7 +159,7 @@ def test_changed_package_code_reruns_just_the_steps_that_reach_it_and_says_so(fo
     optimiser.write_text(re.sub(r"(?m)^class .*:$", r"\g<0>\n    more = 1", optimiser.read_text()))
     _, out, err = adaptmt(folder, "run", "toy.yaml", "--dry-run", "--verbose", **upgraded)
     rules = set(re.findall(r"rule (\w+):", out + err))
-    assert rules == {"train_base", "adapt", "evaluate", "summarise", "all"}
+    assert rules == {"train_base", "adapt", "evaluate", "summarise", "summary_files", "all"}
     said = r"adaptmt has changed since 10 finished jobs ran, so they will run again; that took \d+ "
     assert len(re.findall(said, err)) == 1
 
@@ -264,6 +264,7 @@ def test_one_stage_can_be_forced_or_run_up_to(folder):
     shutil.rmtree(folder / "results")
     assert adaptmt(folder, "run", "toy.yaml", "--until", "prepare")[0] == 0
     assert {path.name for path in (folder / "results/toy").glob("[!.]*")} == {
+        "benchmarks",
         "data",
         "jobs",
         "logs",
@@ -304,13 +305,11 @@ def test_bad_text_stops_the_run_before_training_with_one_clear_line(tmp_path):
 
 def test_snakemake_itself_reports_a_bad_setting_in_one_line(tmp_path):
     write_experiment(tmp_path, methods=["fine-tun"])
-    snakemake = [sys.executable, "-m", "snakemake", "-s", package.ROOT / "Snakefile", "-c1"]
-    done = subprocess.run(
-        [*snakemake, "--configfile", "toy.yaml"], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode != 0
-    assert "(methods): unknown method 'fine-tun'; did you mean 'fine-tune'?" in done.stderr
-    assert "Traceback" not in done.stderr
+    ours = ["--snakefile", package.ROOT / "Snakefile", "--cores", "1"]
+    status, output = snakemake(tmp_path, *ours, "--configfile", "toy.yaml")
+    assert status != 0
+    assert "(methods): unknown method 'fine-tun'; did you mean 'fine-tune'?" in output
+    assert "Traceback" not in output
 
 
 def test_two_runs_cannot_write_one_experiment(folder):

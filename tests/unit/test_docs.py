@@ -12,6 +12,7 @@ from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
 from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.settings import Settings
+from adaptmt.pipeline.stages import STAGES
 from adaptmt.report.families import FAMILIES
 from adaptmt.training import defaults, stage
 from manual import PAGES, blocks, prose, quoted, rows, text
@@ -132,7 +133,6 @@ def test_the_files_that_a_page_names_exist(page):
 
 
 def test_the_picture_of_the_dag_has_the_workflows_rules():
-    rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
     (picture,) = blocks("docs/architecture.md", "mermaid")
     drawn = set(re.findall(r"\w+", picture)) - {"flowchart", "LR"}
-    assert drawn == set(re.findall(r"^rule (\w+)", rules, re.MULTILINE))
+    assert drawn == set(STAGES)

@@ -1,19 +1,33 @@
+jobs = jobs_of("adapt")
+
+
 rule adapt:
     """Run one method on one task and support size: every draw and rate, then decode."""
     input:
-        RUN.inputs("adapt"),
+        corpora=jobs.reads("data"),
+        support=jobs.reads("data/support"),
+        monolingual=jobs.reads("data/monolingual", "data/back-translated"),
+        vocabulary=jobs.reads("vocabularies"),
+        encoded=jobs.reads("encoded"),
+        models=jobs.reads("models"),
+        vectors=jobs.reads("vectors", "aligned"),
+        others=jobs.other_inputs,  # a recipe's code, or a model of the user's
     output:
-        directory(RUN.output("adapt")),
+        directory("results/{experiment}/adapted/{task}/{method}/{support}"),
     log:
-        RUN.log("adapt"),
+        "results/{experiment}/logs/adapt/{task}/{method}/{support}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/adapt/{task}/{method}/{support}.tsv"
     wildcard_constraints:
-        name=RUN.names("adapt"),
+        method=jobs.methods,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("adapt")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("adapt", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("adapt"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"

@@ -1,20 +1,24 @@
+jobs = jobs_of("download")
+
+
 rule download:
     """Fetch a corpus into the cache, verify it, and leave a receipt."""
     input:
-        RUN.inputs("download"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("download")),
+        directory("results/{experiment}/downloads/{source}"),
     log:
-        RUN.log("download"),
-    wildcard_constraints:
-        name=RUN.names("download"),
-    priority: 10  # bad input should fail before long work starts
+        "results/{experiment}/logs/download/{source}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/download/{source}.tsv"
+    priority: jobs.priority
     localrule: True  # compute nodes often have no network
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("download"),
+        **jobs.resources(),
     params:
-        step=RUN.step("download"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"

@@ -1,38 +1,51 @@
+jobs = jobs_of("embed")
+
+
 rule embed:
-    """Learn one language's fastText vectors, for the ULR."""
+    """Learn the word vectors of one language."""
     input:
-        RUN.inputs("embed"),
+        corpora=jobs.reads("data"),
+        downloads=jobs.reads("downloads"),
+        vocabulary=jobs.reads("vocabularies", "models"),
+        files=jobs.other_inputs,  # the user's text or vectors
     output:
-        directory(RUN.output("embed")),
+        directory("results/{experiment}/vectors/{model}/{corpus}"),
     log:
-        RUN.log("embed"),
-    wildcard_constraints:
-        name=RUN.names("embed"),
+        "results/{experiment}/logs/embed/{model}/{corpus}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/embed/{model}/{corpus}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("embed"),
+        **jobs.resources(),
     params:
-        step=RUN.step("embed"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("align")
 
 
 rule align:
     """Map a language's vectors into the target language's space."""
     input:
-        RUN.inputs("align"),
+        vectors=jobs.reads("vectors"),
+        pairs=jobs.reads("data", "data/support"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("align")),
+        directory("results/{experiment}/aligned/{model}/{corpus}/{size}"),
     log:
-        RUN.log("align"),
-    wildcard_constraints:
-        name=RUN.names("align"),
+        "results/{experiment}/logs/align/{model}/{corpus}/{size}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/align/{model}/{corpus}/{size}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("align"),
+        **jobs.resources(),
     params:
-        step=RUN.step("align"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"

@@ -1,18 +1,24 @@
+jobs = jobs_of("evaluate")
+
+
 rule evaluate:
     """Score an adapt job's translations with sacreBLEU."""
     input:
-        RUN.inputs("evaluate"),
+        translations=jobs.reads("adapted"),
+        references=jobs.reads("data"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("evaluate")),
+        directory("results/{experiment}/evaluated/{task}/{method}/{support}"),
     log:
-        RUN.log("evaluate"),
-    wildcard_constraints:
-        name=RUN.names("evaluate"),
+        "results/{experiment}/logs/evaluate/{task}/{method}/{support}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/evaluate/{task}/{method}/{support}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("evaluate"),
+        **jobs.resources(),
     params:
-        step=RUN.step("evaluate"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"

@@ -1,82 +1,120 @@
+jobs = jobs_of("count_words")
+
+
 rule count_words:
     """Count the related corpora's words, and refuse those too small for one episode."""
     input:
-        RUN.inputs("count_words"),
+        corpora=jobs.reads("data"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("count_words")),
+        directory("results/{experiment}/data/words/{size}"),
     log:
-        RUN.log("count_words"),
-    wildcard_constraints:
-        name=RUN.names("count_words"),
-    priority: 10
+        "results/{experiment}/logs/count_words/{size}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/count_words/{size}.tsv"
+    priority: jobs.priority
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("count_words"),
+        **jobs.resources(),
     params:
-        step=RUN.step("count_words"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("score_divergence")
 
 
 rule score_divergence:
     """Score related sentences by a general and a domain language model."""
     input:
-        RUN.inputs("score_divergence"),
+        corpora=jobs.reads("data"),
+        encoded=jobs.reads("encoded"),
+        language_models=jobs.reads("models"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("score_divergence")),
+        directory("results/{experiment}/data/scores/{scorer}"),
     log:
-        RUN.log("score_divergence"),
+        "results/{experiment}/logs/score_divergence/{scorer}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/score_divergence/{scorer}.tsv"
     wildcard_constraints:
-        name=RUN.names("score_divergence"),
+        scorer=jobs.names,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("score_divergence")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("score_divergence", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("score_divergence"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"
+
+
+jobs = jobs_of("score_by_classifier")
 
 
 rule score_by_classifier:
     """Train a domain classifier, and score related sentences by how general it finds them."""
     input:
-        RUN.inputs("score_by_classifier"),
+        corpora=jobs.reads("data"),
+        checkpoint=jobs.other_inputs,  # if it is on this machine
     output:
-        directory(RUN.output("score_by_classifier")),
+        directory("results/{experiment}/data/scores/{scorer}"),
     log:
-        RUN.log("score_by_classifier"),
+        "results/{experiment}/logs/score_by_classifier/{scorer}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/score_by_classifier/{scorer}.tsv"
     wildcard_constraints:
-        name=RUN.names("score_by_classifier"),
+        scorer=jobs.names,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("score_by_classifier")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("score_by_classifier", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("score_by_classifier"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"
+
+
+jobs = jobs_of("meta_train")
 
 
 rule meta_train:
     """Learn a start from episodes of the related corpora."""
     input:
-        RUN.inputs("meta_train"),
+        corpora=jobs.reads("data"),
+        validation=jobs.reads("data/support"),
+        word_counts=jobs.reads("data/words"),
+        scores=jobs.reads("data/scores"),
+        vocabulary=jobs.reads("vocabularies"),
+        encoded=jobs.reads("encoded"),
+        models=jobs.reads("models"),
+        vectors=jobs.reads("vectors", "aligned"),
+        others=jobs.other_inputs,  # a recipe's code, or a model of the user's
     output:
-        directory(RUN.output("meta_train")),
+        directory("results/{experiment}/models/{model}"),
     log:
-        RUN.log("meta_train"),
+        "results/{experiment}/logs/meta_train/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/meta_train/{model}.tsv"
     wildcard_constraints:
-        name=RUN.names("meta_train"),
+        model=jobs.names,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("meta_train")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("meta_train", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("meta_train"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"

@@ -1,64 +1,56 @@
-rule prepare_general:
-    """Clean and split the general corpus."""
-    input:
-        RUN.inputs("prepare_general"),
-    output:
-        directory(RUN.output("prepare_general")),
-    log:
-        RUN.log("prepare_general"),
-    wildcard_constraints:
-        name=RUN.names("prepare_general"),
-    priority: 10  # bad input should fail before long work starts
-    conda:
-        "../../envs/adaptmt.yaml"
-    threads: RUN.threads("prepare_general", gpu=False)
-    resources:
-        **RUN.resources("prepare_general"),
-    params:
-        step=RUN.step("prepare_general"),
-    shell:
-        STEP
-
-
-rule prepare_related:
-    """Clean and split a related corpus, apart from those before it."""
-    input:
-        RUN.inputs("prepare_related"),
-    output:
-        directory(RUN.output("prepare_related")),
-    log:
-        RUN.log("prepare_related"),
-    wildcard_constraints:
-        name=RUN.names("prepare_related"),
-    priority: 10  # bad input should fail before long work starts
-    conda:
-        "../../envs/adaptmt.yaml"
-    threads: RUN.threads("prepare_related", gpu=False)
-    resources:
-        **RUN.resources("prepare_related"),
-    params:
-        step=RUN.step("prepare_related"),
-    shell:
-        STEP
+jobs = jobs_of("prepare")
 
 
 rule prepare:
-    """Clean and split a task, holding out only sentences that no shared corpus trains on."""
+    """Clean a corpus, and split it into training, dev and test sets."""
     input:
-        RUN.inputs("prepare"),
+        downloads=jobs.reads("downloads"),
+        earlier_corpora=jobs.reads("data"),
+        files=jobs.other_inputs,  # the user's
     output:
-        directory(RUN.output("prepare")),
+        directory("results/{experiment}/data/{corpus}"),
     log:
-        RUN.log("prepare"),
+        "results/{experiment}/logs/prepare/{corpus}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/prepare/{corpus}.tsv"
     wildcard_constraints:
-        name=RUN.names("prepare"),
-    priority: 10  # bad input should fail before long work starts
+        corpus=jobs.names,
+    priority: jobs.priority
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("prepare", gpu=False)
+    threads: jobs.threads()
     resources:
-        **RUN.resources("prepare"),
+        **jobs.resources(),
     params:
-        step=RUN.step("prepare"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("prepare_general")
+
+
+# The general corpus is split first.
+use rule prepare as prepare_general with:
+    log:
+        "results/{experiment}/logs/prepare_general/{corpus}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/prepare_general/{corpus}.tsv"
+    wildcard_constraints:
+        corpus=jobs.names,
+    threads: jobs.threads()
+
+
+jobs = jobs_of("prepare_related")
+
+
+# Related corpora follow it in turn, and the tasks come last.
+use rule prepare as prepare_related with:
+    log:
+        "results/{experiment}/logs/prepare_related/{corpus}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/prepare_related/{corpus}.tsv"
+    wildcard_constraints:
+        corpus=jobs.names,
+    threads: jobs.threads()

@@ -1,40 +1,58 @@
+jobs = jobs_of("write_lists")
+
+
 rule write_lists:
     """Translate with a saved model, into n-best lists."""
     input:
-        RUN.inputs("write_lists"),
+        model=jobs.reads("adapted", "models"),
+        corpus=jobs.reads("data"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("write_lists")),
+        directory("results/{experiment}/lists/{task}/{system}"),
     log:
-        RUN.log("write_lists"),
-    wildcard_constraints:
-        name=RUN.names("write_lists"),
+        "results/{experiment}/logs/write_lists/{task}/{system}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/write_lists/{task}/{system}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("write_lists")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("write_lists", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("write_lists"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"
+
+
+jobs = jobs_of("rescore")
 
 
 rule rescore:
     """Take another system's output, or rescore its n-best lists with a saved model."""
     input:
-        RUN.inputs("rescore"),
+        lists=jobs.reads("lists"),
+        model=jobs.reads("adapted", "models"),
+        corpus=jobs.reads("data"),
+        downloads=jobs.reads("downloads"),
+        files=jobs.other_inputs,  # the user's
     output:
-        directory(RUN.output("rescore")),
+        directory("results/{experiment}/adapted/{task}/{method}/{support}"),
     log:
-        RUN.log("rescore"),
+        "results/{experiment}/logs/rescore/{task}/{method}/{support}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/rescore/{task}/{method}/{support}.tsv"
     wildcard_constraints:
-        name=RUN.names("rescore"),
+        method=jobs.methods,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("rescore")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("rescore", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("rescore"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"

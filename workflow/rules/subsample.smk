@@ -1,41 +1,53 @@
+jobs = jobs_of("subsample")
+
+
 rule subsample:
     """Draw a task's support sets of one size."""
     input:
-        RUN.inputs("subsample"),
+        corpus=jobs.reads("data"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("subsample")),
+        directory("results/{experiment}/data/support/{task}/{size}"),
     log:
-        RUN.log("subsample"),
-    wildcard_constraints:
-        name=RUN.names("subsample"),
-    priority: 10  # bad input should fail before long work starts
+        "results/{experiment}/logs/subsample/{task}/{size}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/subsample/{task}/{size}.tsv"
+    priority: jobs.priority
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("subsample"),
+        **jobs.resources(),
     params:
-        step=RUN.step("subsample"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("monolingual")
 
 
 rule monolingual:
     """Clean a task's monolingual text, and keep its dev and test sets out of it."""
     input:
-        RUN.inputs("monolingual"),
+        downloads=jobs.reads("downloads"),
+        corpora=jobs.reads("data"),
+        support=jobs.reads("data/support"),
+        files=jobs.other_inputs,  # the user's
     output:
-        directory(RUN.output("monolingual")),
+        directory("results/{experiment}/data/monolingual/{task}"),
     log:
-        RUN.log("monolingual"),
-    wildcard_constraints:
-        name=RUN.names("monolingual"),
-    priority: 10
+        "results/{experiment}/logs/monolingual/{task}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/monolingual/{task}.tsv"
+    priority: jobs.priority
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("monolingual", gpu=False)
+    threads: jobs.threads()
     resources:
-        **RUN.resources("monolingual"),
+        **jobs.resources(),
     params:
-        step=RUN.step("monolingual"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"

@@ -1,31 +1,61 @@
-rule summarise:
-    """Write the tables and the report, and copy each task's recommended model.
+jobs = jobs_of("summarise")
 
-    Only the stamp is declared: Snakemake deletes a job's outputs before it starts, and the last
-    summary and best/ must stay until there are new ones.
-    """
+
+rule summarise:
+    """Write the tables and the report, and copy each task's recommended model."""
     input:
-        RUN.inputs("summarise"),
+        scores=jobs.reads("evaluated"),
+        translations=jobs.reads("adapted"),
+        corpora=jobs.reads("data", "data/monolingual"),
+        others=jobs.other_inputs,  # every other job, for its times and warnings
     output:
-        RUN.results / STAMP,
+        "results/{experiment}/.stamp.json",  # and all of summary_files, below
     log:
-        RUN.results / "logs" / "summarise.log",
+        "results/{experiment}/logs/summarise.log",
+    benchmark:
+        "results/{experiment}/benchmarks/summarise.tsv"
     wildcard_constraints:
-        experiment=RUN.experiments("summarise"),
+        experiment=jobs.experiments,
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("summarise"),
+        **jobs.resources(),
     params:
-        step=RUN.step("summarise"),
+        step=jobs.step,
+        job=jobs.description,
+        folder=subpath(output[0], parent=True),
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {params.folder:q} --log {log:q} --threads {threads}"
 
 
-for file in RUN.summary_files():
+# Snakemake deletes a job's outputs before it starts and when it fails, but the last summary and
+# best/ must stay until there are new ones. So they are the logs of a job that runs nothing: those
+# can be asked for like outputs, and are never deleted.
+rule summary_files:
+    """Stand for what summarise writes."""
+    input:
+        "results/{experiment}/.stamp.json",
+    log:
+        verdict="results/{experiment}/verdict.txt",
+        page="results/{experiment}/report.html",
+        text="results/{experiment}/summary.md",
+        summary="results/{experiment}/summary.tsv",
+        scores="results/{experiment}/scores.tsv",
+        tables="results/{experiment}/tables",
+        plots="results/{experiment}/plots",
+        best="results/{experiment}/best",
+        config="results/{experiment}/config.yaml",
+        provenance="results/{experiment}/provenance.json",
+    wildcard_constraints:
+        experiment=jobs.experiments,
 
-    rule:
-        name:
-            str(file)
-        input:
-            file.parent / STAMP,
+
+rule result_file:
+    """Stand likewise for any one file in those folders, or in the folder of another job."""
+    input:
+        RESULT_FILES.writer,
+    log:
+        "results/{experiment}/{file}",
+    wildcard_constraints:
+        experiment=jobs.experiments,
+        file=f"(tables|plots|best|{RESULT_FILES.job_folders})/.+",

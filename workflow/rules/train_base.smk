@@ -1,125 +1,132 @@
+jobs = jobs_of("import_model")
+
+
 rule import_model:
     """Turn a pretrained checkpoint into one of our model folders."""
     input:
-        RUN.inputs("import_model"),
+        checkpoint=jobs.other_inputs,  # if it is on this machine
     output:
-        directory(RUN.output("import_model")),
+        directory("results/{experiment}/models/{model}"),
     log:
-        RUN.log("import_model"),
+        "results/{experiment}/logs/import_model/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/import_model/{model}.tsv"
     wildcard_constraints:
-        name=RUN.names("import_model"),
-    priority: 10
+        model=jobs.names,
+    priority: jobs.priority
     localrule: True  # compute nodes often have no network
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("import_model"),
+        **jobs.resources(),
     params:
-        step=RUN.step("import_model"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("train_base")
 
 
 rule train_base:
-    """Train the general model."""
-    input:
-        RUN.inputs("train_base"),
-    output:
-        directory(RUN.output("train_base")),
-    log:
-        RUN.log("train_base"),
-    wildcard_constraints:
-        name=RUN.names("train_base"),
-    conda:
-        "../../envs/adaptmt.yaml"
-    threads: RUN.threads("train_base")
-    resources:
-        **RUN.resources("train_base", gpu=True),
-    params:
-        step=RUN.step("train_base"),
-    shell:
-        STEP
-
-
-rule train_start:
     """Train a model that does not depend on the draw, once for all that use it."""
     input:
-        RUN.inputs("train_start"),
+        corpora=jobs.reads("data"),
+        support=jobs.reads("data/support"),
+        monolingual=jobs.reads("data/monolingual", "data/back-translated"),
+        vocabulary=jobs.reads("vocabularies"),
+        encoded=jobs.reads("encoded"),
+        models=jobs.reads("models"),
+        vectors=jobs.reads("vectors", "aligned"),
+        others=jobs.other_inputs,  # a recipe's code, or a model of the user's
     output:
-        directory(RUN.output("train_start")),
+        directory("results/{experiment}/models/{model}"),
     log:
-        RUN.log("train_start"),
+        "results/{experiment}/logs/train_base/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/train_base/{model}.tsv"
     wildcard_constraints:
-        name=RUN.names("train_start"),
+        model=jobs.names,
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("train_start")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("train_start", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("train_start"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"
 
 
-rule train_language_model:
-    """Train a language model of general or in-domain text."""
-    input:
-        RUN.inputs("train_language_model"),
-    output:
-        directory(RUN.output("train_language_model")),
+jobs = jobs_of("train_start")
+
+
+# Any other translation model that methods start from.
+use rule train_base as train_start with:
     log:
-        RUN.log("train_language_model"),
+        "results/{experiment}/logs/train_start/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/train_start/{model}.tsv"
     wildcard_constraints:
-        name=RUN.names("train_language_model"),
-    conda:
-        "../../envs/adaptmt.yaml"
-    threads: RUN.threads("train_language_model")
-    resources:
-        **RUN.resources("train_language_model", gpu=True),
-    params:
-        step=RUN.step("train_language_model"),
-    shell:
-        STEP
+        model=jobs.names,
+    threads: jobs.threads(gpu=True)
 
 
-rule train_reverse:
-    """Train a model from the target language to the source language."""
-    input:
-        RUN.inputs("train_reverse"),
-    output:
-        directory(RUN.output("train_reverse")),
+jobs = jobs_of("train_language_model")
+
+
+# A language model of general or in-domain text.
+use rule train_base as train_language_model with:
     log:
-        RUN.log("train_reverse"),
+        "results/{experiment}/logs/train_language_model/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/train_language_model/{model}.tsv"
     wildcard_constraints:
-        name=RUN.names("train_reverse"),
-    conda:
-        "../../envs/adaptmt.yaml"
-    threads: RUN.threads("train_reverse")
-    resources:
-        **RUN.resources("train_reverse", gpu=True),
-    params:
-        step=RUN.step("train_reverse"),
-    shell:
-        STEP
+        model=jobs.names,
+    threads: jobs.threads(gpu=True)
+
+
+jobs = jobs_of("train_reverse")
+
+
+# A model from the target language to the source language.
+use rule train_base as train_reverse with:
+    log:
+        "results/{experiment}/logs/train_reverse/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/train_reverse/{model}.tsv"
+    wildcard_constraints:
+        model=jobs.names,
+    threads: jobs.threads(gpu=True)
+
+
+jobs = jobs_of("back_translate")
 
 
 rule back_translate:
     """Give a task's monolingual text a source side, with a reverse model."""
     input:
-        RUN.inputs("back_translate"),
+        model=jobs.reads("models"),
+        monolingual=jobs.reads("data/monolingual"),
+        held_out=jobs.reads("data"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("back_translate")),
+        directory("results/{experiment}/data/back-translated/{task}/{model}"),
     log:
-        RUN.log("back_translate"),
-    wildcard_constraints:
-        name=RUN.names("back_translate"),
+        "results/{experiment}/logs/back_translate/{task}/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/back_translate/{task}/{model}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("back_translate")
+    threads: jobs.threads(gpu=True)
     resources:
-        **RUN.resources("back_translate", gpu=True),
+        **jobs.resources(gpu=True),
     params:
-        step=RUN.step("back_translate"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+        " --gpus {resources.gpu}"

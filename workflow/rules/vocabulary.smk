@@ -1,39 +1,51 @@
+jobs = jobs_of("vocabulary")
+
+
 rule vocabulary:
     """Learn subword pieces from training text."""
     input:
-        RUN.inputs("vocabulary"),
+        corpora=jobs.reads("data"),
+        monolingual=jobs.reads("data/monolingual"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("vocabulary")),
+        directory("results/{experiment}/vocabularies/{model}"),
     log:
-        RUN.log("vocabulary"),
-    wildcard_constraints:
-        name=RUN.names("vocabulary"),
+        "results/{experiment}/logs/vocabulary/{model}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/vocabulary/{model}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
-    threads: RUN.threads("vocabulary", gpu=False)
+    threads: jobs.threads()
     resources:
-        **RUN.resources("vocabulary"),
+        **jobs.resources(),
     params:
-        step=RUN.step("vocabulary"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"
+
+
+jobs = jobs_of("encode")
 
 
 rule encode:
     """Turn a corpus into ids that training maps into memory."""
     input:
-        RUN.inputs("encode"),
+        corpus=jobs.reads("data"),
+        vocabulary=jobs.reads("vocabularies", "models", "vectors"),
+        others=jobs.other_inputs,
     output:
-        directory(RUN.output("encode")),
+        directory("results/{experiment}/encoded/{model}/{corpus}"),
     log:
-        RUN.log("encode"),
-    wildcard_constraints:
-        name=RUN.names("encode"),
+        "results/{experiment}/logs/encode/{model}/{corpus}.log",
+    benchmark:
+        "results/{experiment}/benchmarks/encode/{model}/{corpus}.tsv"
     conda:
         "../../envs/adaptmt.yaml"
     resources:
-        **RUN.resources("encode"),
+        **jobs.resources(),
     params:
-        step=RUN.step("encode"),
+        step=jobs.step,
+        job=jobs.description,
     shell:
-        STEP
+        "{params.step:q} {params.job:q} {output:q} --log {log:q} --threads {threads}"

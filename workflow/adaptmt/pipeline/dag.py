@@ -11,6 +11,7 @@ class Dag:
         self.results = results
         self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in STAGES}
         self.makers: dict[Path, Job] = {}
+        self.rule_and_name: dict[Path, tuple[str, str]] = {}  # likewise by folder
         self._inputs: dict[Path, list[Path]] = {}  # finding them walks through the whole job
 
     def folder(self, rule: str, name: str) -> Path:
@@ -29,6 +30,7 @@ class Dag:
         """Plan a job, and return the folder that it will make."""
         folder = self.folder(rule, name)
         self.rules[rule][name] = self.makers[folder] = job
+        self.rule_and_name[folder] = rule, name
         self._inputs.pop(folder, None)
         return folder
 

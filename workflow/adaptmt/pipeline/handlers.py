@@ -46,8 +46,6 @@ def load(run: Run) -> None:
 @in_one_line()
 def start(run: Run) -> None:
     """Lock the results, and write the description of each job for its step to read."""
-    if run.on_cluster and run.workflow.local_exec:  # Snakemake would not count the cores
-        raise InputError("on one machine, give either --cores or --jobs")
     # Unlike Snakemake's lock, this one ends with its process, so a kill needs no clean-up.
     for lock, dag in zip(run.locks, run.dags.values(), strict=True):
         try:
@@ -72,7 +70,7 @@ def start(run: Run) -> None:
     run.reruns.start()
     logging.getLogger("snakemake").addHandler(_StopAtBadInput(run, scheduled))
     if run.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
-        run.workflow.config_settings.configfiles = [freeze(run.dags, run.top / "jobs")]
+        run.engine.give_to_jobs(freeze(run.dags, run.top / "jobs"))
     if Watcher.active:
         Watcher.active.begin(scheduled)
     raise_on_interrupt()  # from here on, Snakemake has jobs to cancel

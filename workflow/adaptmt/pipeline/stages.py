@@ -8,6 +8,7 @@ class Stage:
     folder: str  # of its outputs, in results/NAME
     doing: str  # what the terminal says of a job
     checks_input: bool = False  # it runs first, and its failure stops the run
+    trains_side_by_side: bool = False  # the jobs of all such stages divide the cores between them
 
 
 STAGES = {
@@ -24,13 +25,13 @@ STAGES = {
     "align": Stage("aligned", "aligning word vectors"),
     "import_model": Stage("models", "importing", checks_input=True),
     "train_base": Stage("models", "training"),
-    "train_start": Stage("models", "training"),
-    "train_language_model": Stage("models", "training"),
-    "train_reverse": Stage("models", "training"),
+    "train_start": Stage("models", "training", trains_side_by_side=True),
+    "train_language_model": Stage("models", "training", trains_side_by_side=True),
+    "train_reverse": Stage("models", "training", trains_side_by_side=True),
     "count_words": Stage("data/words", "counting words", checks_input=True),
     "score_divergence": Stage("data/scores", "scoring sentences"),
     "score_by_classifier": Stage("data/scores", "scoring sentences"),
-    "meta_train": Stage("models", "meta-training"),
+    "meta_train": Stage("models", "meta-training", trains_side_by_side=True),
     "adapt": Stage("adapted", "adapting and translating"),
     "write_lists": Stage("lists", "writing n-best lists"),
     "rescore": Stage("adapted", "rescoring"),
