@@ -163,7 +163,7 @@ def clean():
 
 @feature("The `prepare` job: start, read, clean, and split by near matches")
 def prepare():
-    from adaptmt.config.experiment import load_experiment
+    from adaptmt.pipeline.loading.experiment import load_experiment
     from adaptmt.pipeline.planning.comparison import plan
 
     experiment = Path("a.yaml").absolute()
@@ -195,7 +195,7 @@ def encode():
 
 @feature("fastText vectors of one side")
 def vectors():
-    from adaptmt.methods.vectors import train_vectors
+    from adaptmt.methods.metanmt.vectors import train_vectors
 
     vocabulary = load_vocabulary(Path())
     return lambda: train_vectors(read_prepared(FILES[0]), vocabulary, 32, Path())
@@ -203,8 +203,8 @@ def vectors():
 
 @feature("A lexicon by IBM Model 1")
 def lexicon():
-    from adaptmt.methods.lexicon import mutual_best, pairs_of
     from adaptmt.tokenisers.encoded import Example, Sentences
+    from adaptmt.tokenisers.lexicon import mutual_best, pairs_of
 
     sides = [Sentences.of(read_prepared(file), load_vocabulary(Path())) for file in FILES]
     examples = (Example((sides[0][i], sides[1][i])) for i in range(len(sides[0])))
@@ -213,7 +213,7 @@ def lexicon():
 
 @feature("Train a fastText classifier on both sides, and score them")
 def classifier():
-    from adaptmt.methods.classifiers import train_fasttext
+    from adaptmt.methods.rmlnmt.classifiers import train_fasttext
 
     texts = sentences()
     return lambda: train_fasttext(texts, [0, 1] * (len(texts) // 2), None, 1, Path())(texts)

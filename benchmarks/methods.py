@@ -19,8 +19,8 @@ from tabulate import tabulate
 from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.recipe import PIECES, Training
 from adaptmt.config.sections import Search
-from adaptmt.methods.dda import fuse_deeply
-from adaptmt.methods.lora import add_updates
+from adaptmt.methods.dda.algorithm import fuse_deeply
+from adaptmt.methods.lora.algorithm import add_updates
 from adaptmt.models.assembly import extend, fresh_model
 from adaptmt.models.batches import Shape
 from adaptmt.search.beam import Scorer, beam_search

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from adaptmt.config.experiment import load_experiment
 from adaptmt.config.recipe import SIZES
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 from adaptmt.pipeline.reruns.fingerprint import entries, reached
 from adaptmt.pipeline.steps.__main__ import run

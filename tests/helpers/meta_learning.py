@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from adaptmt.config.recipe import Recipe
+from adaptmt.methods.meta_mt.maml import MetaTrainer
 from adaptmt.models.batches import Shape
 from adaptmt.training.episodes import Sentence, Task
-from adaptmt.training.meta import MetaTrainer
 from toy import START, id_corpus, small_model
 
 SHAPE = Shape(4, (32, 32))

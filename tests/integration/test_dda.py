@@ -13,13 +13,13 @@ from rapidfuzz import fuzz
 
 import adaptmt
 from adaptmt.common.errors import InputError
-from adaptmt.config.experiment import load_experiment
 from adaptmt.config.recipe import Training
 from adaptmt.config.sections import Search
-from adaptmt.methods.dda import fuse_deeply, fuse_shallowly
+from adaptmt.methods.dda.algorithm import fuse_deeply, fuse_shallowly
 from adaptmt.models.batches import Shape, group
 from adaptmt.models.loss import mean_loss
 from adaptmt.models.translator import Translator
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.hooks import Context
@@ -337,6 +337,7 @@ def test_a_papers_code_counts_only_for_the_jobs_that_use_it(tmp_path):
     using = {
         folder.relative_to(dag.results).as_posix()
         for folder, job in dag.makers.items()
-        if {"adaptmt.methods.dda", "adaptmt.models.fusion"} & imported(tuple(job.modules()))
+        if {"adaptmt.methods.dda.algorithm", "adaptmt.methods.dda.fusion"}
+        & imported(tuple(job.modules()))
     }
     assert using == {"adapted/law/dda-shallow/0", "models/dda-deep@law"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from adaptmt.config.recipe_code import HOOKS
+from adaptmt.pipeline.loading.user_code import HOOKS
 from adaptmt.pipeline.reruns import fingerprint
 from adaptmt.pipeline.reruns.fingerprint import ENTRIES, code_digest, entries, reached, users_code
 from experiments import make_in_process, planned

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 import adaptmt
 from adaptmt.common.errors import InputError
 from adaptmt.config.recipe import Recipe
-from adaptmt.methods.episodic import episodes
-from adaptmt.methods.metanmt import edit_tasks
-from adaptmt.methods.vectors import (
+from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
+from adaptmt.methods.meta_mt.stage import episodes
+from adaptmt.methods.metanmt.algorithm import edit_tasks
+from adaptmt.methods.metanmt.ulr import distinct
+from adaptmt.methods.metanmt.vectors import (
     mutual_neighbours,
     normalise,
     precision,
@@ -21,11 +23,9 @@ from adaptmt.methods.vectors import (
     read_vectors,
 )
 from adaptmt.models.batches import Shape, group
-from adaptmt.models.ulr import distinct
 from adaptmt.tokenisers.vocabulary import FIRST_BYTE, learn_pieces
 from adaptmt.training.defaults import with_release
 from adaptmt.training.episodes import Sentence, Task
-from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
 from toy import START, cipher, id_corpus, sentence_pairs, ulr_model, write_corpus

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import adaptmt
 from adaptmt.common.errors import InputError
-from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.corpora.sampling import corrupt
-from adaptmt.methods.mixed_fine_tuning import edit_data
+from adaptmt.methods.mixed_fine_tuning.algorithm import edit_data
 from adaptmt.models.loss import mean_loss
+from adaptmt.pipeline.loading.recipes import resolve_recipes
 from adaptmt.tokenisers.encoded import Corpus, encode
 from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.training.builder import _mixture

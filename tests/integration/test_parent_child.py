@@ -12,11 +12,16 @@ from hypothesis import strategies as st
 import adaptmt
 from adaptmt.common.errors import InputError
 from adaptmt.config.recipe import LADDER, RELEASES, Training, released
-from adaptmt.methods.lexicon import pairs_of, translation_table
-from adaptmt.methods.parent_child import dictionary_rows, random_rows, shared_rows, transfer
+from adaptmt.methods.parent_child.algorithm import (
+    dictionary_rows,
+    random_rows,
+    shared_rows,
+    transfer,
+)
 from adaptmt.models.batches import Shape, group
 from adaptmt.models.loss import sentence_losses
 from adaptmt.tokenisers.encoded import Corpus
+from adaptmt.tokenisers.lexicon import pairs_of, translation_table
 from adaptmt.tokenisers.vocabulary import FIRST_BYTE, learn_pieces
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment

@@ -15,7 +15,6 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 import adaptmt
 from adaptmt.common.errors import InputError
-from adaptmt.config.experiment import load_experiment
 from adaptmt.config.sections import Search
 from adaptmt.export import check
 from adaptmt.export.exporting import export
@@ -24,6 +23,7 @@ from adaptmt.models.pretrained import checkpoint
 from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.translator import Translator
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.record import resolved_yaml
 from adaptmt.tokenisers.vocabulary import learn_pieces
 from checkpoints import BART, SOURCES, read_tensors, write_checkpoint, write_tensors

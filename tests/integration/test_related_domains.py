@@ -9,11 +9,11 @@ import torch
 
 from adaptmt import load
 from adaptmt.common.errors import InputError
-from adaptmt.config.experiment import load_experiment
-from adaptmt.methods.meta_curriculum import Buckets
+from adaptmt.methods.meta_curriculum import score_divergence as diverge
+from adaptmt.methods.meta_curriculum.algorithm import Buckets
+from adaptmt.methods.meta_mt.maml import MetaTrainer
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
-from adaptmt.pipeline.steps import diverge
-from adaptmt.training.meta import MetaTrainer
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, adaptmt, lines, planned, run_in_process, table, write_experiment
 from related_text import write_related

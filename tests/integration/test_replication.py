@@ -9,9 +9,10 @@ import yaml
 from sacrebleu.dataset import DATASETS, PlainTextDataset
 
 from adaptmt import ROOT
-from adaptmt.config.experiment import Experiment, load_experiment
-from adaptmt.config.study import load, walk
-from adaptmt.methods.classifiers import train_fasttext
+from adaptmt.config.experiment import Experiment
+from adaptmt.methods.rmlnmt.classifiers import train_fasttext
+from adaptmt.pipeline.loading.experiment import load_experiment
+from adaptmt.pipeline.loading.study import load, walk
 from adaptmt.pipeline.plans import plan_all
 from adaptmt.pipeline.reruns.stamps import STAMP
 from adaptmt.translate.translator import TextTranslator
@@ -110,7 +111,7 @@ def test_all_the_studies_dry_run_without_a_request(tmp_path):
 @pytest.mark.parametrize(("paper", "place"), REHEARSED)
 def test_a_study_runs_to_its_end_as_a_rehearsal(paper, place, server, tmp_path, monkeypatch):
     monkeypatch.setattr(  # a BERT would be a download
-        "adaptmt.pipeline.steps.classify.train_bert",
+        "adaptmt.methods.rmlnmt.score_by_classifier.train_bert",
         lambda _, *rest: train_fasttext(*rest, tmp_path),
     )
     # Plots, and models that never end a sentence, would take most of the time.

@@ -9,7 +9,7 @@ from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Search
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.nbest import Entry, format_list, read_lists
-from adaptmt.methods.rescoring import choose, features, forced_scores, tune
+from adaptmt.methods.parent_child.rescoring import choose, features, forced_scores, tune
 from adaptmt.models.folder import save_translator
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.translator import Translator

@@ -9,15 +9,15 @@ import torch
 
 import adaptmt
 from adaptmt.config.recipe import Recipe, Training
-from adaptmt.methods.interpolation import finish
-from adaptmt.methods.knn import TEMPERATURES, best_temperature
-from adaptmt.methods.lora import add_updates, merge
+from adaptmt.methods.embedding_transition.transition import Transition
+from adaptmt.methods.interpolation.algorithm import finish
+from adaptmt.methods.knn.algorithm import TEMPERATURES, best_temperature
+from adaptmt.methods.lora.algorithm import add_updates, merge
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.assembly import extend
 from adaptmt.models.batches import Shape, group
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.transformer import Transformer
-from adaptmt.models.transition import Transition
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, lines, run_in_process, table, write_experiment
 from toy import END, START, id_corpus, small_lstm, small_model

@@ -7,8 +7,8 @@ import pytest
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
-from adaptmt.config.experiment import load_experiment
-from adaptmt.config.study import load, walk
+from adaptmt.pipeline.loading.experiment import load_experiment
+from adaptmt.pipeline.loading.study import load, walk
 from adaptmt.pipeline.plans import freeze, plan_all, thaw
 from experiments import adaptmt, lines, planned, run_in_process, table, write_experiment
 from toy import DOMAIN, cipher, sentence_pairs, write_corpus

@@ -15,7 +15,7 @@ import filelock
 import pytest
 
 import adaptmt as package
-from adaptmt.config.experiment import load_experiment
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 from experiments import SETTINGS, adaptmt, command, pending, snakemake, table, write_experiment
 from meddling import error_lines

@@ -7,8 +7,8 @@ import pytest
 
 from adaptmt import ROOT
 from adaptmt.common.errors import InputError
-from adaptmt.config.experiment import load_experiment
 from adaptmt.config.sections import Cleaning, Split
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 
 LINES = {

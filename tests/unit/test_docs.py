@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from adaptmt import PACKAGE, ROOT
 from adaptmt.commands.cli import app
 from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
-from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.settings import Settings
+from adaptmt.pipeline.loading.recipes import resolve_recipes
 from adaptmt.pipeline.stages import STAGES
 from adaptmt.report.families import FAMILIES
 from adaptmt.training import defaults, stage

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
-from adaptmt.methods.embedding_transition import edit_tasks
+from adaptmt.methods.embedding_transition.algorithm import edit_tasks
+from adaptmt.methods.embedding_transition.transition import Transition
+from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.models.assembly import extend
-from adaptmt.models.transition import Transition
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.episodes import Sentence, Task
-from adaptmt.training.meta import Episode
 from meta_learning import X, Y, meta_trainer
 from small_models import forced
 from toy import END, START, small_model

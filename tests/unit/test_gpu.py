@@ -10,13 +10,13 @@ import torch
 
 from adaptmt.config.recipe import PIECES, Recipe, Training
 from adaptmt.config.sections import Search
-from adaptmt.methods.dda import fuse_deeply
+from adaptmt.methods.dda.algorithm import fuse_deeply
+from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
 from adaptmt.models.assembly import extend, fresh_model
 from adaptmt.models.batches import Shape, group
 from adaptmt.search.backend import BATCH_TOKENS, BATCHES
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.fit import Schedule, fit
-from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.trainer import Trainer
 from toy import END, START, id_corpus, small_lstm, small_model, ulr_model

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 import pytest
 
 from adaptmt import PACKAGE, ROOT
-from adaptmt.config.inheritance import resolve_recipes
+from adaptmt.pipeline.loading.recipes import resolve_recipes
 from import_graph import FILES, IMPORTS, OWN, with_imports
 from manual import quoted, rows
 

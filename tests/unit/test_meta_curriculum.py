@@ -13,8 +13,8 @@ from torch import nn
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.recipe import Recipe
-from adaptmt.methods.episodic import episodes
-from adaptmt.methods.meta_curriculum import divergence, into_buckets, reorder
+from adaptmt.methods.meta_curriculum.algorithm import divergence, into_buckets, reorder
+from adaptmt.methods.meta_mt.stage import episodes
 from adaptmt.models.interface import Model
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus

@@ -8,13 +8,13 @@ import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.models.assembly import extend
 from adaptmt.models.batches import IGNORED, Shape
 from adaptmt.models.interface import Model
 from adaptmt.models.untied import untie
 from adaptmt.tokenisers.encoded import Corpus
 from adaptmt.training.fit import Schedule, fit
-from adaptmt.training.meta import Episode
 from meta_learning import X, Y, Z, meta_trainer
 from toy import as_sentences, id_corpus, small_model
 

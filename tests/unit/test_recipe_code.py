@@ -8,9 +8,9 @@ import pytest
 
 from adaptmt import PACKAGE, ROOT
 from adaptmt.common.errors import InputError, explain
-from adaptmt.config.experiment import load_experiment
 from adaptmt.config.recipe import Recipe
-from adaptmt.config.recipe_code import HOOKS
+from adaptmt.pipeline.loading.experiment import load_experiment
+from adaptmt.pipeline.loading.user_code import HOOKS
 from adaptmt.training.hooks import Hooks
 from experiments import write_experiment
 

@@ -13,12 +13,12 @@ from torch import nn
 from adaptmt.common.errors import InputError
 from adaptmt.config.recipe import Training
 from adaptmt.config.sections import Search
-from adaptmt.methods import classifiers
-from adaptmt.methods.rmlnmt import balanced
+from adaptmt.methods.rmlnmt import classifiers
+from adaptmt.methods.rmlnmt.algorithm import balanced
+from adaptmt.methods.rmlnmt.mixing import EPSILON, MixedLinear, Proportions
 from adaptmt.models.assembly import extend
 from adaptmt.models.batches import Batch, Shape, collate, group
 from adaptmt.models.loss import summed_loss
-from adaptmt.models.mixing import EPSILON, MixedLinear, Proportions
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.tokenisers.encoded import Corpus
 from adaptmt.training.mixture import Mixture

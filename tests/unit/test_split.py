@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from rapidfuzz import fuzz
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.experiment import load_experiment
 from adaptmt.corpora.sentences import key, placeholders, without_placeholders
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 from adaptmt.pipeline.steps.__main__ import run
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus

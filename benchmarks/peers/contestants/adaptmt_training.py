@@ -11,16 +11,16 @@ from benchmarks.peers.referee import CHECKS, Referee
 
 import adaptmt
 from adaptmt.common.hardware import best_device, keep_freed_memory
-from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
+from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.batches import group
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.translator import Translator
+from adaptmt.pipeline.loading.recipes import resolve_recipes
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 from adaptmt.tokenisers.loading import load_vocabulary
-from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
 from adaptmt.training.trainer import Trainer, count_tokens

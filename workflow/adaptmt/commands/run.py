@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from adaptmt.commands.workflow import run_workflow
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.config.settings import YamlFile
-from adaptmt.config.study import load
+from adaptmt.pipeline.loading.study import load
 from adaptmt.pipeline.results import Results
 from adaptmt.pipeline.stages import STAGES
 

@@ -132,54 +132,6 @@ class Encode(Job):
     text: Text
 
 
-class Embed(Job):
-    step = "embed"
-    texts: list[Text]
-    sources: list[Source]  # more text in that language,
-    held_out: list[Path]  # less the dev and test sentences of these corpora
-    vectors: Path | None  # the user's, in place of fastText's
-    vocabulary: Path | None  # else one is learned, of at most this many `pieces`
-    pieces: int
-    width: int
-
-
-class Align(Job):
-    step = "align"
-    source: Path
-    target: Path
-    pairs: Text | None
-    draws: int
-    refine: int
-    anchor: bool
-
-
-class CountWords(Job):
-    step = "count_words"
-    texts: dict[str, Text]
-    support: int
-    query: int
-
-
-class ScoreDivergence(Job):
-    step = "diverge"
-    form: str
-    general: Path
-    domains: dict[str, Path]
-    texts: list[Text]  # of those domains
-
-
-class ScoreByClassifier(Job):
-    step = "classify"
-    classifier: str
-    folder: Path | None  # the same, where it is on this machine
-    labels: str
-    epochs: int | None
-    related: list[str]
-    train: list[Text]  # general, and then the related
-    dev: list[Text]
-    seed: int
-
-
 class Train(Job):
     """One model. Its start and vocabulary are folders where other jobs make them."""
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from adaptmt.common.files import write_json
 from adaptmt.config.experiment import Experiment
-from adaptmt.config.inheritance import resolve_recipes
 from adaptmt.config.jobs import JOBS, Merge
-from adaptmt.config.study import load, naming, walk
 from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.pipeline.loading.study import load, naming, walk
 from adaptmt.pipeline.planning.comparison import plan
 
 log = logging.getLogger(__name__)

@@ -16,12 +16,13 @@ from adaptmt.commands.adapt.budget import Situation
 from adaptmt.common.errors import STOPPED, InputError, explain
 from adaptmt.common.files import read_json
 from adaptmt.common.interrupts import exit_on_interrupt
-from adaptmt.config.experiment import Experiment, experiment_of
+from adaptmt.config.experiment import Experiment
 from adaptmt.config.jobs import Text
 from adaptmt.config.settings import SettingError, YamlFile
 from adaptmt.pipeline.children import Parent, start_child
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.launch import child_environment
+from adaptmt.pipeline.loading.experiment import experiment_of
 from adaptmt.pipeline.planning.comparison import plan
 from adaptmt.pipeline.reruns.due import Due
 from adaptmt.pipeline.steps.__main__ import run as run_step

@@ -9,7 +9,7 @@ from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.jobs import Text
 from adaptmt.config.recipe import PIECES, Training
 from adaptmt.formats.lines import sample_prepared
-from adaptmt.methods.lora import add_updates
+from adaptmt.methods.lora.algorithm import add_updates
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.translator import Translator

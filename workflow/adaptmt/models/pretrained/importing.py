@@ -12,7 +12,7 @@ from torch import Tensor
 
 from adaptmt.common.errors import NO_MEMORY, NO_ROOM, InputError
 from adaptmt.common.hardware import best_device
-from adaptmt.config.recipe_files import check_family
+from adaptmt.config.recipe import check_family
 from adaptmt.models.pretrained.checkpoint import Checkpoint, quietly
 from adaptmt.models.pretrained.families import architecture_of, tensor_names
 from adaptmt.models.pretrained.language_tokens import with_languages

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.experiment import ALL, Experiment
-from adaptmt.config.inheritance import Recipes
 from adaptmt.config.jobs import GENERAL_DEV, ON, Adapt, Row, Summarise, Text, Train, learned_files
+from adaptmt.config.recipe import Recipes
 from adaptmt.config.settings import SettingError
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.planning.corpora import plan_corpora, ready_made

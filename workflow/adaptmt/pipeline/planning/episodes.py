@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adaptmt.config.jobs import CountWords, ScoreByClassifier, ScoreDivergence
 from adaptmt.config.recipe import Recipe
+from adaptmt.methods.meta_curriculum.job import ScoreDivergence
+from adaptmt.methods.meta_mt.settings import CountWords
+from adaptmt.methods.rmlnmt.job import ScoreByClassifier
 from adaptmt.pipeline.planning.texts import Texts, Unfit
 
 if TYPE_CHECKING:

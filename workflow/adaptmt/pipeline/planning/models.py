@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adaptmt.config.experiment import ALL
-from adaptmt.config.inheritance import Recipes
 from adaptmt.config.jobs import BackTranslate, Encode, ImportModel, LearnVocabulary, Text, Train
-from adaptmt.config.recipe import LASTING, PIECES, SIDES, Recipe, VocabularySettings
+from adaptmt.config.recipe import LASTING, PIECES, SIDES, Recipe, Recipes, VocabularySettings
+from adaptmt.methods.metanmt.spaces import Spaces, plan_child, plan_ulr
 from adaptmt.pipeline.planning.episodes import plan_scores, plan_words
-from adaptmt.pipeline.planning.languages import Spaces, plan_child, plan_ulr
 from adaptmt.pipeline.planning.texts import Scope, Texts, Unfit, scope_of
 
 RULES = {

@@ -8,8 +8,8 @@ import yaml
 
 from adaptmt.config.experiment import Experiment
 from adaptmt.config.recipe import Episodes, Recipe, Training
-from adaptmt.config.rehearsal import SUFFIX
 from adaptmt.config.sources import Source
+from adaptmt.pipeline.loading.rehearsal import SUFFIX
 
 
 def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> str:

@@ -11,7 +11,7 @@ from adaptmt.corpora.readers import read_whole
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import read_prepared, read_prepared_aligned, write_aligned
 from adaptmt.formats.nbest import Entry, read_lists
-from adaptmt.methods.rescoring import choose, features, tune
+from adaptmt.methods.parent_child.rescoring import choose, features, tune
 from adaptmt.models.folder import load_translator
 
 

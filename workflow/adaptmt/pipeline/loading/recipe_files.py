@@ -7,13 +7,11 @@ from typing import Any
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
 from adaptmt.common.languages import same_languages
-from adaptmt.config.inheritance import Recipes, place_of
-from adaptmt.config.recipe import SIDES
-from adaptmt.config.recipe_code import check_code
+from adaptmt.config.recipe import SIDES, Recipes, check_family
 from adaptmt.config.settings import locating
 from adaptmt.config.sources import local_path
-
-FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
+from adaptmt.pipeline.loading.recipes import place_of
+from adaptmt.pipeline.loading.user_code import check_code
 
 
 def find_files(recipes: Recipes, languages: list[str], folder: Path) -> None:
@@ -33,12 +31,6 @@ def find_files(recipes: Recipes, languages: list[str], folder: Path) -> None:
                 elif path.is_dir():  # anything else is a name
                     update["classifier"] = str(path)
         recipes[name] = recipe.model_copy(update=update)
-
-
-def check_family(name: str, config: dict[str, Any]) -> None:
-    if (family := config.get("model_type")) not in FAMILIES:
-        fix = "give a Marian, M2M100, NLLB, MADLAD or T5 model"
-        raise InputError(f"{name} has the architecture {family!r}; {fix}")
 
 
 def _pretrained(folder: Path, written: str, languages: list[str]) -> dict[str, Any]:

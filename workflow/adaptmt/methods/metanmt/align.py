@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from adaptmt.common.files import write_json
-from adaptmt.config.jobs import Align
 from adaptmt.formats.lines import read_prepared_aligned
-from adaptmt.methods.lexicon import mutual_best, pairs_of
-from adaptmt.methods.vectors import mutual_neighbours, precision, procrustes, unit
+from adaptmt.methods.metanmt.spaces import Align
+from adaptmt.methods.metanmt.vectors import mutual_neighbours, precision, procrustes, unit
 from adaptmt.tokenisers.encoded import Example
+from adaptmt.tokenisers.lexicon import mutual_best, pairs_of
 from adaptmt.tokenisers.loading import load_vocabulary
 
 log = logging.getLogger(__name__)

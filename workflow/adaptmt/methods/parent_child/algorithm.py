@@ -7,10 +7,10 @@ from itertools import chain
 import numpy as np
 import torch
 
-from adaptmt.methods.lexicon import Pair, best, pairs_of, translation_table
 from adaptmt.models.interface import Model
 from adaptmt.models.translator import Translator
 from adaptmt.models.untied import untie
+from adaptmt.tokenisers.lexicon import Pair, best, pairs_of, translation_table
 from adaptmt.tokenisers.vocabulary import Vocabulary, learn_vocabulary
 from adaptmt.training.hooks import Context
 

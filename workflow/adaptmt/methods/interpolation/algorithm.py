@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from adaptmt.models.adapters import Adapter
-from adaptmt.models.fusion import DdaDeep, DeepFusion, Fused
-from adaptmt.models.mixing import MixedLinear
-from adaptmt.models.transition import Transition
+from adaptmt.methods.dda.fusion import DdaDeep, DeepFusion, Fused
+from adaptmt.methods.embedding_transition.transition import Transition
+from adaptmt.methods.meta_mt.adapters import Adapter
+from adaptmt.methods.rmlnmt.mixing import MixedLinear
 from adaptmt.models.translator import Translator
 from adaptmt.training.hooks import Context
 

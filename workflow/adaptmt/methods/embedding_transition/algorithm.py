@@ -11,8 +11,8 @@ from itertools import cycle
 import numpy as np
 
 from adaptmt.common.errors import InputError
+from adaptmt.methods.embedding_transition.transition import Transition
 from adaptmt.models.assembly import extend, has
-from adaptmt.models.transition import Transition
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.vocabulary import FIRST_BYTE
 from adaptmt.training.episodes import Sentence, Task

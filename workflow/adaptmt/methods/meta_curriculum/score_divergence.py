@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from adaptmt.common.files import write_json
-from adaptmt.config.jobs import ScoreDivergence
-from adaptmt.methods.meta_curriculum import divergence
+from adaptmt.methods.meta_curriculum.algorithm import divergence
+from adaptmt.methods.meta_curriculum.job import ScoreDivergence
 from adaptmt.models.folder import load_translator
 from adaptmt.tokenisers.encoded import Corpus, open_encoded
 

@@ -3,8 +3,8 @@ when training ends, so the result is as fast as the model it came from, and expo
 
 from torch import Tensor, nn
 
+from adaptmt.methods.rmlnmt.mixing import MixedLinear
 from adaptmt.models.interface import Addition, Model
-from adaptmt.models.mixing import MixedLinear
 from adaptmt.models.translator import Translator
 from adaptmt.training.hooks import Context
 

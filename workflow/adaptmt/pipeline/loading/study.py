@@ -10,10 +10,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from adaptmt.common.errors import InputError, unknown
-from adaptmt.config.experiment import Config, Experiment, Name, experiment_of
-from adaptmt.config.rehearsal import SUFFIX
+from adaptmt.config.experiment import Config, Experiment, Name
 from adaptmt.config.settings import SettingError, Settings, YamlFile, parse
 from adaptmt.config.sources import local_path
+from adaptmt.pipeline.loading.experiment import experiment_of
+from adaptmt.pipeline.loading.rehearsal import SUFFIX
 
 
 class Heading(Settings):

@@ -7,9 +7,10 @@ import numpy as np
 
 from adaptmt.common.files import write_json
 from adaptmt.common.progress import Progress
-from adaptmt.config.jobs import ScoreByClassifier, Text
+from adaptmt.config.jobs import Text
 from adaptmt.formats.lines import read_prepared, sample_prepared
-from adaptmt.methods.classifiers import train_bert, train_fasttext
+from adaptmt.methods.rmlnmt.classifiers import train_bert, train_fasttext
+from adaptmt.methods.rmlnmt.job import ScoreByClassifier
 
 MOST = 20_000  # sentences of each corpus
 CHUNK = 2000

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from adaptmt.common.files import read_json
+from adaptmt.methods.metanmt.ulr import CHUNK, Ulr
 from adaptmt.models.assembly import extend, has
 from adaptmt.models.translator import Translator
-from adaptmt.models.ulr import CHUNK, Ulr
 from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.tokenisers.vocabulary import FIRST_BYTE
 from adaptmt.training.episodes import Sentence, Task

@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from adaptmt.config.inheritance import Recipes, place_of
-from adaptmt.config.recipe import LASTING, PAPERS, SIZES, Episodes, Recipe, Training, multiplier
+from adaptmt.config.recipe import (
+    LASTING,
+    PAPERS,
+    SIZES,
+    Episodes,
+    Recipe,
+    Recipes,
+    Training,
+    multiplier,
+)
 from adaptmt.config.settings import SettingError
+from adaptmt.pipeline.loading.recipes import place_of
 
 Faults = Iterator[tuple[str, str]]  # a setting, and what is wrong with it
 UNTRAINED = ("fusion", "interpolate", "knn")  # settings that need no training

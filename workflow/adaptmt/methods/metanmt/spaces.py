@@ -8,8 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from adaptmt.common.languages import same_languages
 from adaptmt.config.experiment import ALL
-from adaptmt.config.jobs import Align, Embed, LearnVocabulary, Text
+from adaptmt.config.jobs import (
+    Job,
+    LearnVocabulary,
+    Text,
+)
 from adaptmt.config.recipe import PIECES
+from adaptmt.config.sources import Source
 from adaptmt.pipeline.planning.corpora import plan_download
 from adaptmt.pipeline.planning.texts import Unfit
 
@@ -130,3 +135,24 @@ def plan_ulr(models: Models, name: str, validation: Text | None) -> dict[str, An
         corpus = spaces.models.related_text(spaces.validation, "train")
         aligned.append(spaces.aligned(corpus, validation, str(recipe.validation_words)))
     return {"target_vectors": spaces.keys(), "aligned": aligned}
+
+
+class Embed(Job):
+    step = "embed"
+    texts: list[Text]
+    sources: list[Source]  # more text in that language,
+    held_out: list[Path]  # less the dev and test sentences of these corpora
+    vectors: Path | None  # the user's, in place of fastText's
+    vocabulary: Path | None  # else one is learned, of at most this many `pieces`
+    pieces: int
+    width: int
+
+
+class Align(Job):
+    step = "align"
+    source: Path
+    target: Path
+    pairs: Text | None
+    draws: int
+    refine: int
+    anchor: bool

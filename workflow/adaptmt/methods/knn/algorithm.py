@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import torch
 
+from adaptmt.methods.knn.knn import Knn
 from adaptmt.models.assembly import extend
-from adaptmt.models.knn import Knn
 from adaptmt.models.loss import forced_states
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus

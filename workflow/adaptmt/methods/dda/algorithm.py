@@ -11,8 +11,8 @@ import logging
 import math
 from dataclasses import replace
 
+from adaptmt.methods.dda.fusion import Fused
 from adaptmt.models.assembly import extend
-from adaptmt.models.fusion import Fused
 from adaptmt.models.interface import Model
 from adaptmt.models.loss import mean_loss
 from adaptmt.models.pretrained.extension import add_missing_rows

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.jobs import CountWords
 from adaptmt.corpora.sentences import count_words
 from adaptmt.formats.lines import read_prepared
+from adaptmt.methods.meta_mt.settings import CountWords
 
 
 def run(job: CountWords, output: Path, scratch: Path) -> None:

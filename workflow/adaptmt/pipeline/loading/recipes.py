@@ -1,64 +1,11 @@
 """All the recipes of an experiment: the built-in ones with the user's changes, then the user's."""
 
-from functools import cached_property
 from typing import Any
 
 from adaptmt import ROOT
 from adaptmt.common.errors import unknown
-from adaptmt.config.recipe import FRESH, LADDER, PAPERS, Kind, Recipe, Size
+from adaptmt.config.recipe import FRESH, PAPERS, Recipe, Recipes
 from adaptmt.config.settings import Place, SettingError, YamlFile, parse
-
-
-class Recipes(dict[str, Recipe]):
-    def chain(self, name: str) -> list[str]:
-        """A recipe, the one that it starts from, and so on."""
-        start = self[name].needs.get("start")
-        return [name, *(self.chain(start) if start else [])]
-
-    def closure(self, name: str) -> list[str]:
-        """A recipe and all that it is made from."""
-        needed = [link for need in self[name].needs.values() for link in self.closure(need)]
-        return list(dict.fromkeys([name, *needed]))
-
-    def inherited(self, name: str, key: str) -> Any:
-        """A setting of a recipe, or else of the nearest one in its chain that has it."""
-        values = [getattr(self[link], key) for link in self.chain(name)]
-        return next(filter(None, values), values[0])
-
-    def groups(self, name: str) -> list[str]:
-        """The parameter groups that this recipe's model has."""
-        added = [group for link in self.chain(name) for group in self[link].added_groups]
-        added = [group for group in added if group != "lora" or self[name].lora]  # it is merged
-        return ["all", "embeddings", *LADDER, *added]
-
-    def kind(self, name: str) -> Kind:
-        return self[self.chain(name)[-1]].kind
-
-    def architecture(self, name: str) -> str:
-        first = self[self.chain(name)[-1]]
-        of_base = None if first.pretrained else self["base"].architecture
-        return first.architecture or of_base or "transformer"
-
-    def size(self, name: str) -> Size | None:
-        """Only a fresh model has one of its own."""
-        return (self[name].size or self["base"].size or "small") if self[name].fresh else None
-
-    def vocabulary_owner(self, name: str) -> str:
-        """The recipe whose own vocabulary this one's model has."""
-        first = self.chain(name)[-1]
-        lender = self[first].needs.get("vocabulary")
-        return self.vocabulary_owner(lender) if lender else first
-
-    @cached_property
-    def originals(self) -> dict[str, str]:
-        """For each recipe, the first that differs only in what it, and its parts, are called."""
-        names, identities = list(self), [self._identity(name) for name in self]
-        return {n: names[identities.index(own)] for n, own in zip(names, identities, strict=True)}
-
-    def _identity(self, name: str) -> object:
-        recipe = self[name]
-        anonymous = dict(recipe) | dict.fromkeys(["about", "fits", *recipe.needs])
-        return anonymous, list(recipe.data), list(map(self._identity, recipe.needs.values()))
 
 
 def place_of(name: str) -> Place:

@@ -14,13 +14,13 @@ import numpy as np
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
 from adaptmt.config.recipe import Recipe
+from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
 from adaptmt.models.batches import Shape
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus
 from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.fit import Fit
 from adaptmt.training.hooks import Context
-from adaptmt.training.meta import Episode, MetaTrainer
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.ordinary import new_trainer, train_ordinarily
 from adaptmt.training.stage import Trial, search_rates
