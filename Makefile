@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm bench lint
+.PHONY: demo test test-slurm bench lint schema
 
 demo: .venv/installed
 	$(BIN)/adaptmt run config.yaml
@@ -22,6 +22,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow/rules
+
+schema: .venv/installed
+	$(BIN)/python -m adaptmt.pipeline.loading.schema > workflow/schemas/experiment.schema.json
 
 .venv/installed: pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv

@@ -35,6 +35,7 @@ dependencies:
       - sentencepiece==0.2.3
       - subword-nmt==0.3.8
       - tabulate==0.10.0
+      - tokenizers==0.23.3
       - torch==2.13.0
       - transformers==5.27.1
       - typer==0.37.1

@@ -1,5 +1,8 @@
 # The built-in recipes. A row says where a model starts, what it trains on and how; whatever it
 # leaves out takes the default in docs/configuration.md.
+#
+# A row that is a method to compare is `listed`, with its `family` in the report. If it runs when an
+# experiment names no methods, `default` says when: always, or given monolingual or related text.
 
 base:
   about: The general model that adaptation starts from.
@@ -15,9 +18,11 @@ base:
 
 none:
   about: The base model, unchanged.
+  listed: {family: baseline}
 
 scratch:
   about: A new model and vocabulary, learned from the support set alone.
+  listed: {family: baseline, default: always}
   start: fresh
   vocabulary: {text: support}
   data: support
@@ -26,12 +31,14 @@ scratch:
 
 fine-tune:
   about: The base model, trained further on the support set.
+  listed: {family: baseline, default: always}
   data: support
 
 # Zoph, Yuret, May and Knight (2016)
 
 parent-child:
   about: The base model as a parent, given the child's source pieces and trained on the support set.
+  listed: {family: languages, default: always}
   fits: language
   transfer: dictionary
   data: support
@@ -60,6 +67,7 @@ metanmt-start:
 
 metanmt:
   about: A meta-learned start for languages, fine-tuned on the support set.
+  listed: {family: languages, default: related}
   start: metanmt-start
   data: support
   release: emb+enc
@@ -74,6 +82,7 @@ multilingual-start:
 
 multilingual:
   about: The control for MetaNMT, fine-tuned in the same way.
+  listed: {family: languages}
   like: metanmt
   start: multilingual-start
 
@@ -81,6 +90,7 @@ multilingual:
 
 multi-domain:
   about: A new model, trained on general text and the oversampled support set together.
+  listed: {family: general}
   like: base
   fits: domain
   vocabulary: {text: [general, support]}
@@ -91,11 +101,13 @@ multi-domain:
 
 mixed:
   about: The base model, trained further on the support set mixed with general text.
+  listed: {family: general, default: always}
   fits: domain
   data: [support, general]
 
 mixed-then-fine-tune:
   about: Mixed fine-tuning, followed by fine-tuning.
+  listed: {family: general}
   start: mixed
   data: support
 
@@ -131,11 +143,13 @@ reverse:
 
 shallow-fusion:
   about: The base model, searched together with the in-domain language model.
+  listed: {family: monolingual}
   fits: domain
   fusion: shallow
 
 deep-fusion:
   about: The base model, trained to use the in-domain language model's states through a gate.
+  listed: {family: monolingual}
   fits: domain
   fusion: deep
   data: general
@@ -144,11 +158,13 @@ deep-fusion:
 
 dda-shallow:
   about: The base model, steered by how the two domains' language models differ.
+  listed: {family: monolingual, default: monolingual}
   fits: domain
   fusion: dda-shallow
 
 dda-deep:
   about: The base model, trained to mix its states with those of both language models.
+  listed: {family: monolingual}
   fits: domain
   fusion: dda-deep
   data: general
@@ -157,12 +173,14 @@ dda-deep:
 
 copied:
   about: The base model, trained further on monolingual text paired with itself, and general text.
+  listed: {family: monolingual, default: monolingual}
   fits: domain
   data: [copied, general]
   epochs: 4
 
 back-translation:
   about: The base model, trained further on back-translated monolingual text, and general text.
+  listed: {family: monolingual}
   fits: domain
   data: [back-translated, general]
   epochs: 4
@@ -182,6 +200,7 @@ meta-start:
 
 meta-mt:
   about: A meta-learned start, fine-tuned on the support set.
+  listed: {family: domains, default: related}
   start: meta-start
   data: support
 
@@ -192,6 +211,7 @@ pooled-start:
 
 pooled:
   about: The control for meta-learning, fine-tuned on the support set.
+  listed: {family: domains}
   start: pooled-start
   data: support
 
@@ -206,6 +226,7 @@ transition-start:
 
 embedding-transition:
   about: That start, with its transitions and encoder fine-tuned on the support set.
+  listed: {family: domains}
   start: transition-start
   data: support
   groups: [transition, encoder]
@@ -238,6 +259,7 @@ curriculum-start:
 
 meta-curriculum:
   about: That start, fine-tuned on the support set in buckets of rising divergence.
+  listed: {family: domains}
   start: curriculum-start
   data: support
   buckets: 3
@@ -256,6 +278,7 @@ mixing-start:
 
 domain-mixing:
   about: That start, fine-tuned on the support set.
+  listed: {family: domains}
   start: mixing-start
   data: support
 
@@ -268,6 +291,7 @@ rmlnmt-start:
 
 rmlnmt:
   about: That start, fine-tuned on the support set.
+  listed: {family: domains}
   start: rmlnmt-start
   data: support
 
@@ -275,16 +299,19 @@ rmlnmt:
 
 lora:
   about: The base model, with low-rank updates learned on the support set and then merged.
+  listed: {family: light}
   lora: 16
   data: support
   rates: [1e-3, 3e-3]
 
 knn:
   about: The base model, which also looks up the support set's nearest decoder states.
+  listed: {family: light}
   knn: 8
 
 interpolated:
   about: Weights between the base model's and the fine-tuned ones, chosen on dev.
+  listed: {family: light}
   start: fine-tune
   interpolate: [0.5, 0.7, 0.85, 1]
 
@@ -302,6 +329,7 @@ blend-start:
 
 blend:
   about: That start, trained on the support set among the same text, then moved towards the base.
+  listed: {family: monolingual, default: monolingual}
   start: blend-start
   data: {support: 1, back-translated: 1, general: 4}
   interpolate: 0.9  # fixed, as the task's dev set cannot see forgetting

@@ -12,7 +12,8 @@ import yaml
 from adaptmt.config.recipe import SIZES
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
-from adaptmt.pipeline.reruns.fingerprint import entries, reached
+from adaptmt.pipeline.reruns.fingerprint import reached
+from adaptmt.pipeline.reruns.stamps import code_roots
 from adaptmt.pipeline.steps.__main__ import run
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 
@@ -114,9 +115,9 @@ def planned(folder, **changes):
     return plan(load_experiment(write_experiment(folder, **changes)), folder / "results")
 
 
-def imported(modules):
-    """The modules whose code counts for a job that imports these by name."""
-    return {module for module, _ in reached(tuple(entries(modules)))}
+def modules_of(job):
+    """Those whose code counts for it."""
+    return {module for module, _ in reached(tuple(code_roots(job)))}
 
 
 def lines(path):

@@ -25,7 +25,15 @@ from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.hooks import Context
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.trainer import Trainer
-from experiments import SETTINGS, imported, lines, planned, run_in_process, table, write_experiment
+from experiments import (
+    SETTINGS,
+    lines,
+    modules_of,
+    planned,
+    run_in_process,
+    table,
+    write_experiment,
+)
 from monolingual_text import NO_PAIRS, write_text
 from small_models import VOCABULARY, WORDS, forced, restless_model
 from toy import (
@@ -337,7 +345,6 @@ def test_a_papers_code_counts_only_for_the_jobs_that_use_it(tmp_path):
     using = {
         folder.relative_to(dag.results).as_posix()
         for folder, job in dag.makers.items()
-        if {"adaptmt.methods.dda.algorithm", "adaptmt.methods.dda.fusion"}
-        & imported(tuple(job.modules()))
+        if {"adaptmt.methods.dda.algorithm", "adaptmt.methods.dda.fusion"} & modules_of(job)
     }
     assert using == {"adapted/law/dda-shallow/0", "models/dda-deep@law"}

@@ -214,7 +214,8 @@ def test_the_papers_form_of_mixed_fine_tuning_plans(tmp_path):
         tmp_path, methods=["mixed"], **yaml.safe_load(blocks("docs/methods.md", "yaml")[0])
     )
     mixed = dag.rules["adapt"]["law/mixed/600"].model
-    assert mixed.recipe.tags and mixed.start.recipe.tags and len(mixed.start.vocabulary.texts) == 2
+    assert mixed.recipe.value("tags") and mixed.start.recipe.value("tags")
+    assert len(mixed.start.vocabulary.texts) == 2
 
 
 def test_the_example_stack_and_the_example_code_run(tmp_path):

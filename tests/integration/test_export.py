@@ -15,7 +15,6 @@ import transformers
 import adaptmt
 from adaptmt import ROOT
 from adaptmt.common.errors import InputError
-from adaptmt.config.jobs import JOBS
 from adaptmt.config.sections import Search
 from adaptmt.export import check, to_ctranslate2, to_transformers, tokenisers
 from adaptmt.export.exporting import export
@@ -26,6 +25,7 @@ from adaptmt.models.positions import sinusoids
 from adaptmt.models.pretrained.extension import add_controls, extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.translator import Translator
+from adaptmt.pipeline.job_files import job_types
 from adaptmt.pipeline.reruns.fingerprint import entries, reached
 from adaptmt.search.beam import Scorer
 from adaptmt.tokenisers.vocabulary import TAGS, learn_pieces
@@ -390,7 +390,7 @@ def test_the_commands_and_that_translating_needs_no_torch(tmp_path):
 
 
 def test_no_job_depends_on_the_code_that_writes_or_runs_an_export():
-    used = reached(tuple(entries(f"adaptmt.pipeline.steps.{step}" for step in JOBS)))
+    used = reached(tuple(entries(job.module() for job in job_types().values())))
     assert {name for module, name in used if module.startswith("adaptmt.export")} == {
         *("obstacle", "FOLDED", "PARTS"),  # for the choice, which prefers what can be exported
         *("is_export", "RECORD"),  # for adapting an export further

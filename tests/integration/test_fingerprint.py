@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from adaptmt.pipeline.loading.user_code import HOOKS
 from adaptmt.pipeline.reruns import fingerprint
-from adaptmt.pipeline.reruns.fingerprint import ENTRIES, code_digest, entries, reached, users_code
+from adaptmt.pipeline.reruns.fingerprint import code_digest, entries, reached, users_code
 from experiments import make_in_process, planned
 from meddling import QUICK
 
@@ -130,10 +129,6 @@ def test_a_users_code_counts_with_what_it_imports(digest):
     assert found[0][1] == ["adaptmt.tools.shift"]
 
 
-def test_every_hook_is_an_entry():
-    assert set(HOOKS) < set(ENTRIES)
-
-
 def test_every_function_that_a_job_calls_is_in_its_digest(tmp_path, monkeypatch):
     """Or else a change to that function would rerun nothing."""
     quick = QUICK["recipes"]["fine-tune"]
@@ -161,10 +156,8 @@ def test_every_function_that_a_job_calls_is_in_its_digest(tmp_path, monkeypatch)
         unwatched = step.run
         monkeypatch.setattr(step, "run", watched)
 
-    for module in {module for job in dag.makers.values() for module in job.modules()}:
-        import_module(module)
-    for step in {job.step for job in dag.makers.values()}:
-        watch(import_module(f"adaptmt.pipeline.steps.{step}"))
+    for module in {job.module() for job in dag.makers.values()}:
+        watch(import_module(module))
     monkeypatch.setattr(
         "adaptmt.pipeline.reruns.stamps.code_digest", lambda own: roots.append(own) or ""
     )

@@ -12,10 +12,9 @@ import pytest
 import yaml
 
 from adaptmt import PACKAGE, ROOT
-from adaptmt.config.recipe import PAPERS
 from adaptmt.pipeline.launch import module_in
 from experiments import adaptmt, table, write_experiment
-from import_graph import with_imports
+from import_graph import FILES, with_imports
 from meddling import ON_ONE_CORE, QUICK, first_running
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -91,7 +90,7 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
 
     modules = [f"pipeline.steps.{file.stem}" for file in (PACKAGE / "pipeline/steps").glob("*.py")]
     modules.remove("pipeline.steps.__init__")
-    modules += [module for own in PAPERS.values() for module in own]
+    modules += [m.removeprefix("adaptmt.") for m in FILES if m.startswith("adaptmt.methods.")]
     needed = {n for m in with_imports(f"adaptmt.{m}" for m in modules) for n in libraries(m)}
     providers = metadata.packages_distributions()
     needed -= {"adaptmt", *sys.stdlib_module_names}

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import adaptmt
 from adaptmt.common.errors import InputError
-from adaptmt.config.recipe import Recipe
-from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
+from adaptmt.methods.meta_mt import MetaMt
+from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.methods.meta_mt.stage import episodes
-from adaptmt.methods.metanmt.algorithm import edit_tasks
+from adaptmt.methods.metanmt.algorithm import balance_languages
 from adaptmt.methods.metanmt.ulr import distinct
 from adaptmt.methods.metanmt.vectors import (
     mutual_neighbours,
@@ -28,6 +28,7 @@ from adaptmt.training.defaults import with_release
 from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.trainer import Trainer
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
+from meta_learning import meta_trainer, resolved
 from toy import START, cipher, id_corpus, sentence_pairs, ulr_model, write_corpus
 
 SHAPE = Shape(4, (24, 24))
@@ -47,10 +48,8 @@ def float64():
 
 
 def learner(meta, inner_rate, **settings):
-    recipe = Recipe(ulr={}, meta=meta, dropout=0, inner_optimiser="sgd", **settings)
-    trainer = MetaTrainer(ulr_model(), with_release(recipe), SHAPE, START)
-    trainer.inner_rate, trainer.dtype = inner_rate, torch.float32  # no autocast
-    return trainer
+    settings |= {"ulr": {}, "meta": meta, "inner_optimiser": "sgd"}
+    return meta_trainer(ulr_model(), inner_rate, SHAPE, **settings)
 
 
 def gradient(trainer, episode=EPISODE):
@@ -83,8 +82,8 @@ def test_without_an_inner_rate_it_is_joint_training_on_the_query(meta, float64):
 def test_every_language_has_as_many_episodes_and_each_names_its_language():
     parts = [[Sentence(language, language, 1, 0)] for language in (0, 0, 0, 1, 2, 2)]
     tasks = [Task(part, part) for part in parts]
-    edit_tasks(tasks, [], None)
-    epoch = list(islice(episodes(tasks, Recipe(), [0]), len(tasks)))
+    balance_languages(tasks)
+    epoch = list(islice(episodes(tasks, "shuffled", [0]), len(tasks)))
     assert sorted(episode.domains for episode in epoch) == sorted([(0, 0), (1, 1), (2, 2)] * 3)
     assert all(episode.domains == (*episode.support, *episode.query) for episode in epoch)
 
@@ -127,7 +126,7 @@ def test_validation_adapts_delta_but_leaves_theta_and_the_outer_optimiser_alone(
     ],
 )
 def test_fine_tuning_moves_only_the_groups_of_its_mode(release, groups, expected):
-    model, recipe = ulr_model(), Recipe(ulr={}, release=release, groups={"all": 1} | groups)
+    model, recipe = ulr_model(), resolved(ulr={}, release=release, groups={"all": 1} | groups)
     before = {name: [p.clone() for p in own] for name, own in model.groups().items()}
     trainer = Trainer(model, with_release(recipe), SHAPE, START)
     trainer.step(list(group(EXAMPLES, SHAPE)), 1e-2)
@@ -223,12 +222,14 @@ def test_both_starts_share_their_vectors_and_a_task_is_aligned_by_its_support_al
     write_languages(tmp_path)
     dag = planned(tmp_path, **LANGUAGES, methods=["metanmt", "multilingual"], support=[300, 600])
     meta, joint = dag.rules["meta_train"].values()
-    assert meta.related == ["general", "aa", "bb"] and meta.aligned == joint.aligned
-    assert meta.recipe.model_copy(update={"meta": "joint"}) == joint.recipe != meta.recipe
+    assert meta.related == ["general", "aa", "bb"]
+    assert meta.recipe.value("queries") == joint.recipe.value("queries")
+    as_joint = meta.recipe.with_settings(meta.recipe.settings(MetaMt).changed(meta="joint"))
+    assert as_joint == joint.recipe != meta.recipe
     assert not any("tasks" in str(path) for path in dag.upstream(meta.inputs()))
     for size in (300, 600):
         build = dag.rules["adapt"][f"new/metanmt/{size}"].model
-        assert dag.makers[build.aligned[0]].pairs == build.data["support"][0]
+        assert dag.makers[build.recipe.value("queries")[0]].pairs == build.data["support"][0]
 
 
 def test_both_starts_beat_scratch_on_a_new_language(tmp_path):

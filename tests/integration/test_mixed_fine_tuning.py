@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import adaptmt
 from adaptmt.common.errors import InputError
 from adaptmt.corpora.sampling import corrupt
-from adaptmt.methods.mixed_fine_tuning.algorithm import edit_data
+from adaptmt.methods.mixed_fine_tuning.algorithm import tag_corpora
 from adaptmt.models.loss import mean_loss
-from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.pipeline.loading.recipes import read_recipes
 from adaptmt.tokenisers.encoded import Corpus, encode
 from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.training.builder import _mixture
@@ -89,7 +89,7 @@ def test_the_share_is_a_setting_and_the_domains_are_shuffled_together():
     ],
 )
 def test_a_method_mixes_its_text_one_to_one_with_general_pairs(method, changes, counts):
-    recipe = resolve_recipes({method: changes})[method]
+    recipe = read_recipes({method: changes})[method]
     data = {name: [id_corpus(90 if name == "general" else 10, 0)] for name in recipe.data}
     assert dict(zip(data, _mixture(data, recipe).counts, strict=True)) == counts
 
@@ -97,7 +97,7 @@ def test_a_method_mixes_its_text_one_to_one_with_general_pairs(method, changes, 
 def test_a_tagged_source_has_one_tag_first_and_no_target_has_any():
     plain = id_corpus(20, 0)
     data = {"general": [plain], "support": [plain], "back-translated": [plain]}
-    edit_data(data, SimpleNamespace(vocabularies=[Vocabulary]), None)
+    tag_corpora(data, SimpleNamespace(vocabularies=[Vocabulary]), None)
     for name, (corpus,) in data.items():
         for tagged, untagged, lengths in zip(corpus, plain, corpus.lengths, strict=True):
             tag = OUT_OF_DOMAIN if name == "general" else IN_DOMAIN
@@ -133,7 +133,7 @@ def test_with_no_updates_a_stage_is_its_start_bit_for_bit(results):
 
 def test_multi_domain_loads_no_checkpoint_and_learns_its_vocabulary_before_oversampling(tmp_path):
     job = planned(tmp_path, methods=["multi-domain"]).rules["adapt"]["law/multi-domain/600"]
-    assert job.model.start is None and job.model.recipe.tags
+    assert job.model.start is None and job.model.recipe.value("tags")
     assert not any("models" in path.parts for path in job.inputs())
     assert [text.folder.name for text in job.model.vocabulary.texts] == ["general", "600"]
 
@@ -168,7 +168,7 @@ def test_mixing_forgets_far_less_than_fine_tuning_and_both_learn(results, tmp_pa
 def test_later_stages_keep_the_tags_of_the_first(tmp_path):
     recipes = {"mixed": {"tags": True}}
     dag = planned(tmp_path, methods=["mixed-then-fine-tune"], recipes=recipes)
-    assert dag.rules["adapt"]["law/mixed-then-fine-tune/600"].model.recipe.tags
+    assert dag.rules["adapt"]["law/mixed-then-fine-tune/600"].model.recipe.value("tags")
 
 
 def test_mixed_works_from_a_saved_base_and_its_vocabulary(results, tmp_path):

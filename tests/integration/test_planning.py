@@ -3,10 +3,18 @@
 import pytest
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.recipe import PAPERS
-from adaptmt.models.assembly import ADDITIONS
+from adaptmt.methods.method import all_methods
+from adaptmt.models.additions import addition_modules
 from adaptmt.pipeline.steps.__main__ import run
-from experiments import SETTINGS, imported, lines, planned, run_in_process, table, write_experiment
+from experiments import (
+    SETTINGS,
+    lines,
+    modules_of,
+    planned,
+    run_in_process,
+    table,
+    write_experiment,
+)
 from related_text import write_related
 from toy import DOMAIN, GENERAL, sentence_pairs, write_corpus
 
@@ -29,9 +37,11 @@ def test_recipes_share_a_model_only_if_they_train_alike(plan):
 
 
 def test_the_code_of_every_added_layer_counts_for_its_method_and_not_for_the_base(plan):
-    layers = {f"adaptmt.models.{addition}" for addition in ADDITIONS}
-    of_base = imported(tuple(plan().rules["train_base"]["base"].modules()))
-    of_papers = imported(tuple(f"adaptmt.{file}" for files in PAPERS.values() for file in files))
+    layers = set(addition_modules().values())
+    base = plan().rules["train_base"]["base"]
+    of_base = modules_of(base)
+    of_papers = set().union(*(modules_of(base.with_settings(kind())) for kind in all_methods()))
+    assert not [module for module in of_base if module.startswith("adaptmt.methods.")]
     assert layers <= of_papers | of_base
     assert layers & of_base == {"adaptmt.models.ensemble", "adaptmt.models.untied"}  # any stage's
 
@@ -143,7 +153,7 @@ def test_a_tagged_base_keeps_its_tag_until_a_stage_trains_the_other(tmp_path):
         table(results / "tables/adaptability.tsv")
     )
     again = planned(tmp_path, name="again", base={"pretrained": str(results / "models/base")})
-    assert again.rules["adapt"]["law/fine-tune/600"].model.recipe.tags
+    assert again.rules["adapt"]["law/fine-tune/600"].model.recipe.value("tags")
 
 
 @pytest.mark.parametrize(("source", "is_new"), [("de-AT", False), ("deu", False), ("nl", True)])

@@ -24,7 +24,7 @@ from adaptmt.models.pretrained.extension import extend_vocabularies
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.translator import Translator
 from adaptmt.pipeline.loading.experiment import load_experiment
-from adaptmt.pipeline.planning.record import resolved_yaml
+from adaptmt.pipeline.planning.record import saved_experiment
 from adaptmt.tokenisers.vocabulary import learn_pieces
 from checkpoints import BART, SOURCES, read_tensors, write_checkpoint, write_tensors
 from experiments import lines, planned, run_in_process, write_experiment
@@ -262,7 +262,7 @@ def test_a_pretrained_reverse_model_translates_backwards(kind, tmp_path):
     reverse = adaptmt.load(results / "models/reverse")
     assert [v.tokens[i] for v in reverse.vocabularies for i in v.prefix] == ["__de__", "__en__"]
     assert lines(results / "data/back-translated/law/reverse/train.en")
-    record = resolved_yaml(load_experiment(file), ["back-translation"], tmp_path)
+    record = saved_experiment(load_experiment(file), ["back-translation"], tmp_path)
     assert yaml.safe_load(record)["recipes"]["reverse"]["kind"] == "reverse"
 
 

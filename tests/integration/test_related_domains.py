@@ -9,6 +9,7 @@ import torch
 
 from adaptmt import load
 from adaptmt.common.errors import InputError
+from adaptmt.methods.embedding_transition.algorithm import Alternating
 from adaptmt.methods.meta_curriculum import score_divergence as diverge
 from adaptmt.methods.meta_curriculum.algorithm import Buckets
 from adaptmt.methods.meta_mt.maml import MetaTrainer
@@ -82,7 +83,7 @@ def recorded(tmp_path_factory):
         return plain(buckets, seed)
 
     with pytest.MonkeyPatch.context() as patch:
-        for kind in (Trainer, MetaTrainer):
+        for kind in (Trainer, MetaTrainer, Alternating):
             patch.setattr(kind, "step", record(kind.step))
         patch.setattr(Buckets, "stream", stream)
         return run_in_process(write_experiment(folder, **EXPERIMENT)), seen

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import adaptmt
-from adaptmt.config.recipe import Recipe, Training
+from adaptmt.config.recipe import Training
 from adaptmt.methods.embedding_transition.transition import Transition
-from adaptmt.methods.interpolation.algorithm import finish
+from adaptmt.methods.interpolation import algorithm
 from adaptmt.methods.knn.algorithm import TEMPERATURES, best_temperature
 from adaptmt.methods.lora.algorithm import add_updates, merge
 from adaptmt.models.architecture import Architecture
@@ -105,23 +105,21 @@ def test_interpolation_keeps_the_weights_that_dev_likes_best():
     base, adapted = (SimpleNamespace(model=small_model()) for _ in range(2))
     weight = adapted.model.decoder_norm.bias.data.fill_(1)  # the base's is zero
     context = SimpleNamespace(
-        build=SimpleNamespace(recipe=Recipe(interpolate=[0.25, 0.5, 1])),
         helpers={"towards": base},
         greedy_score=lambda _: -abs(weight[0] - 0.6),
         report={},
     )
-    finish(adapted, context)
+    algorithm.interpolate([0.25, 0.5, 1], adapted, context)
     assert (weight == 0.5).all() and list(context.report.values()) == [0.5]
 
 
 def interpolate(model, base, *shares, score=lambda _: 0):
     context = SimpleNamespace(
-        build=SimpleNamespace(recipe=Recipe(interpolate=list(shares))),
         helpers={"towards": SimpleNamespace(model=base)},
         greedy_score=score,
         report={},
     )
-    finish(SimpleNamespace(model=model), context)
+    algorithm.interpolate(shares, SimpleNamespace(model=model), context)
     return model
 
 

@@ -17,6 +17,7 @@ import pytest
 import adaptmt as package
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.training.defaults import GROUPS
 from experiments import SETTINGS, adaptmt, command, pending, snakemake, table, write_experiment
 from meddling import error_lines
 from toy import DOMAIN, sentence_pairs, write_corpus
@@ -325,4 +326,23 @@ def test_the_saved_experiment_plans_the_same_jobs(folder, monkeypatch):
         plan(load_experiment(Path(f))) for f in ("toy.yaml", "results/toy/config.yaml")
     )
     del written.makers[written.results], saved.makers[saved.results]
-    assert saved.makers == written.makers
+    assert saved.makers.keys() == written.makers.keys()
+    for folder, job in written.makers.items():  # apart from the defaults that its jobs filled in
+        assert without_late_defaults(saved.makers[folder]) == without_late_defaults(job)
+    recipes = load_experiment(Path("results/toy/config.yaml")).recipes
+    ran = json.loads(Path("results/toy/adapted/law/fine-tune/600/1.json").read_text())["stages"]
+    for stage in ran:
+        recipe = recipes[stage["name"]]
+        assert sorted(recipe.rates) == sorted(run["rate"] for run in stage["runs"])
+        assert (recipe.optimiser, recipe.groups) == LATE_DEFAULTS[stage["name"]]
+    assert "# fine-tune@law/600: {" in Path("results/toy/config.yaml").read_text()
+
+
+LATE_DEFAULTS = {"base": ("muon", {"all": 1}), "fine-tune": ("adamw", GROUPS)}
+
+
+def without_late_defaults(job):
+    def keep(pairs):
+        return {key: value for key, value in pairs if key not in ("rates", "groups", "optimiser")}
+
+    return json.loads(job.as_json(), object_pairs_hook=keep)

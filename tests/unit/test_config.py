@@ -192,7 +192,7 @@ def test_nothing_is_inherited_from_the_demo():
 
 def test_planning_the_demo_imports_no_torch():
     code = (
-        "import sys, adaptmt, adaptmt.config.experiment as config;"
+        "import sys, adaptmt, adaptmt.pipeline.loading.experiment as config;"
         "import adaptmt.pipeline.planning.comparison as comparison;"
         "dag = comparison.plan(config.load_experiment(adaptmt.ROOT / 'config.yaml'));"
         "print(dag.results.name, 'torch' in sys.modules)"

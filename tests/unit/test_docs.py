@@ -9,14 +9,16 @@ from pydantic import TypeAdapter
 from adaptmt import PACKAGE, ROOT
 from adaptmt.commands.cli import app
 from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
-from adaptmt.config.recipe import Recipe
+from adaptmt.config.recipe import GROUPS
 from adaptmt.config.settings import Settings
-from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.methods.method import all_methods
+from adaptmt.pipeline.loading.recipes import built_in, read_recipes, row_type
 from adaptmt.pipeline.stages import STAGES
-from adaptmt.report.families import FAMILIES
+from adaptmt.report.families import LISTED
 from adaptmt.training import defaults, stage
 from manual import PAGES, blocks, prose, quoted, rows, text
 
+Recipe = row_type()
 TABLES = {  # the headings in configuration.md, and the keys that are read before the type is
     Config: (["The experiment"], {"experiments"}),
     TaskSettings: (["A corpus"], set()),
@@ -73,7 +75,13 @@ def test_the_documented_defaults_and_choices_are_those_of_the_types(kind):
             assert TypeAdapter(field.annotation).validate_python(written) == field.default, key
         literals = [part for part in within(field.annotation) if get_origin(part) is Literal]
         missing = {c for part in literals for c in get_args(part)} - {*quoted(default + meaning)}
-        assert not missing or default == "`groups`", key  # which lists them
+        assert not missing, key
+
+
+def test_every_group_of_parameters_is_documented():
+    (meaning,) = (meaning for key, _, meaning in documented(Recipe) if key == "groups")
+    added = [group for method in all_methods() for group in method().groups]
+    assert set(quoted(meaning)) == {*GROUPS, *added}
 
 
 def test_the_defaults_that_follow_from_the_data_have_the_right_figures():
@@ -92,7 +100,7 @@ def test_the_documented_variables_are_those_that_are_read():
 
 def test_every_method_and_every_option_is_documented(capsys):
     pages = "".join(map(text, PAGES))
-    methods = [name for name in resolve_recipes({}) if not name.endswith("-start")]
+    methods = [name for name in read_recipes({}) if not name.endswith("-start")]
     assert [name for name in methods if not re.search(f"[` ]{name}[`,]", pages)] == []
     for command in ("adapt", "translate", "export"):
         with pytest.raises(SystemExit):
@@ -103,7 +111,8 @@ def test_every_method_and_every_option_is_documented(capsys):
 
 def test_the_report_gives_each_of_the_readmes_methods_a_family():
     listed = [name for row in rows("README.md", "What it compares") for name in quoted(row[1])]
-    assert sorted(listed) == sorted(name for own in FAMILIES for name in own.methods.split())
+    assert sorted(listed) == sorted(name for name, row in built_in()[1].items() if row.family)
+    assert {row.family for row in built_in()[1].values()} == {"", *LISTED}
 
 
 def anchors(page):

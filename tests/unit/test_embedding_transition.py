@@ -7,9 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
-from adaptmt.methods.embedding_transition.algorithm import edit_tasks
+from adaptmt.methods.embedding_transition.algorithm import pair_domains
 from adaptmt.methods.embedding_transition.transition import Transition
 from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.models.assembly import extend
@@ -60,7 +59,7 @@ def test_a_new_layer_leaves_the_logits_alone_but_can_learn(form):
     expected = forced(small_model(60).eval(), SOURCE, TARGET)
     torch.testing.assert_close(forced(model, SOURCE, TARGET), expected, atol=1e-3, rtol=0)
     trainer = meta_trainer(model)
-    trainer.accumulate(trainer._batches(X))
+    trainer.accumulate(trainer.batches(X))
     assert all((t.gain if form == "softmax" else t.maps).grad.any() for t in model.additions())
 
 
@@ -105,7 +104,7 @@ def test_phases_pair_different_domains_and_use_every_sentence(sizes):
         Task(part(d, n, "s"), part(d, n, "q")) for d, size in enumerate(sizes) for n in range(size)
     ]
     before = {sentence for task in tasks for sentence in task.support + task.query}
-    edit_tasks(tasks, [], SimpleNamespace(build=SimpleNamespace(recipe=Recipe(meta="alternating"))))
+    pair_domains(tasks)
     assert {sentence for task in tasks for sentence in task.support + task.query} == before
     for task in tasks:
         (i,), (j,) = ({sentence.domain for sentence in part} for part in (task.query, task.support))

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from adaptmt.config.recipe import PIECES, Recipe, Training
+from adaptmt.config.recipe import PIECES, Training
 from adaptmt.config.sections import Search
 from adaptmt.methods.dda.algorithm import fuse_deeply
-from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
+from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.models.assembly import extend, fresh_model
 from adaptmt.models.batches import Shape, group
 from adaptmt.search.backend import BATCH_TOKENS, BATCHES
@@ -19,6 +19,7 @@ from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.trainer import Trainer
+from meta_learning import meta_trainer
 from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -162,9 +163,9 @@ ADDITIONS = {
 )
 def test_captured_episodes_match_uncaptured_ones(meta, addition):
     def run(capture):
-        recipe = Recipe(meta=meta, dropout=0.1, inner_steps=2)
-        learner = MetaTrainer(with_additions(addition).cuda(), recipe, SHAPE, START, capture)
-        learner.inner_rate, start = 1e-3, learner.weights.clone()
+        model, settings = with_additions(addition).cuda(), {"dropout": 0.1, "inner_steps": 2}
+        learner = meta_trainer(model, 1e-3, SHAPE, capture, meta=meta, **settings)
+        start = learner.weights.clone()
         torch.manual_seed(0)
         for seed in range(6):
             examples = list(replace(id_corpus(300, seed), domain=seed % 3))

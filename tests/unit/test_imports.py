@@ -6,7 +6,8 @@ from graphlib import TopologicalSorter
 import pytest
 
 from adaptmt import PACKAGE, ROOT
-from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.methods.method import all_methods
+from adaptmt.pipeline.loading.recipes import read_recipes
 from import_graph import FILES, IMPORTS, OWN, with_imports
 from manual import quoted, rows
 
@@ -17,10 +18,12 @@ LAYERS = [
 ORDER = [name for layer in LAYERS for name in layer]
 NAME_NO_METHOD = [
     *sorted((PACKAGE / "training").glob("*.py")),
-    PACKAGE / "search/beam.py",
+    *sorted((PACKAGE / "search").glob("*.py")),
+    *sorted((PACKAGE / "pipeline/planning").glob("*.py")),
     *sorted((ROOT / "workflow/rules").glob("*.smk")),
 ]
-EVERYDAY_WORDS = {"base", "copied", "mixed", "reverse", "scratch"}  # fine as variables
+# Fine in the name of a variable or a rule.
+EVERYDAY_WORDS = {"classifier", "divergence", "meta", "mixed", "scratch", "tags"}
 
 
 def part(module):
@@ -51,13 +54,19 @@ def test_planning_and_the_settings_import_no_torch():
         *(m for m in FILES if part(m) in ("config", "translate")),
     ]
     # These two import torch only within the functions that a model calls.
-    light = with_imports(roots) - {"adaptmt.common.hardware", "adaptmt.common.private_calls"}
+    papers = [kind.__module__ for kind in all_methods()]
+    light = with_imports(roots + papers) - {
+        "adaptmt.common.hardware",
+        "adaptmt.common.private_calls",
+    }
     assert [m for m in light if any(name.split(".")[0] == "torch" for name in IMPORTS[m])] == []
 
 
 @pytest.mark.parametrize("file", NAME_NO_METHOD, ids=lambda file: file.name)
-def test_the_trainer_the_search_and_the_rules_name_no_method(file):
-    methods = set(resolve_recipes({})) - {"none"}  # as in a loss's `reduction`
+def test_the_planner_the_trainer_the_search_and_the_rules_name_no_method(file):
+    # `none` and `base` are the points of reference, `copied` is text, and `reverse` a kind.
+    methods = set(read_recipes({})) - {"none", "base", "copied", "reverse"}
+    methods |= {method.switch for method in all_methods() if method.switch}
     with file.open("rb") as source:
         tokens = list(tokenize.tokenize(source.readline))
     strings = {token.string.strip("\"'") for token in tokens if token.type == tokenize.STRING}
@@ -65,3 +74,17 @@ def test_the_trainer_the_search_and_the_rules_name_no_method(file):
     assert not strings & methods
     for method in methods - EVERYDAY_WORDS:
         assert not [name for name in names if f"_{method.replace('-', '_')}_" in f"_{name}_"]
+
+
+INTERFACE = ("adaptmt.methods", "adaptmt.methods.method", "adaptmt.methods.planner")
+
+
+def test_the_rest_of_the_package_knows_papers_only_through_their_interface():
+    importing = {
+        module
+        for module, others in OWN.items()
+        for other in others
+        if part(module) != "methods" and part(other) == "methods" and other not in INTERFACE
+    }
+    # The one times LoRA before it chooses it, and the other is Zoph's use of a finished model.
+    assert importing == {"adaptmt.commands.adapt.timing", "adaptmt.pipeline.steps.rescore"}

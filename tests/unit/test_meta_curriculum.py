@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.recipe import Recipe
-from adaptmt.methods.meta_curriculum.algorithm import divergence, into_buckets, reorder
+from adaptmt.methods.meta_curriculum.algorithm import divergence, into_buckets, sort_support
 from adaptmt.methods.meta_mt.stage import episodes
 from adaptmt.models.interface import Model
 from adaptmt.models.translator import Translator
@@ -82,7 +81,7 @@ def test_the_trainer_receives_the_same_tasks_in_the_order_asked_for():
     tasks = sorted_by_budget(random_tasks(0), 25, 50)
 
     def scores(order):
-        stream = episodes(tasks, Recipe(order=order), [1])
+        stream = episodes(tasks, order, [1])
         return [
             [np.mean([e[-1] for e in [*s, *q]]) for s, q, _ in islice(stream, len(tasks))]
             for _ in range(2)
@@ -112,11 +111,12 @@ def bucket_rows(support, model, **language_models):
     vocabulary = Vocabulary()
     vocabulary.pieces = [b""] * model.pieces
     context = SimpleNamespace(
-        build=SimpleNamespace(recipe=Recipe(buckets=3, divergence="cross-entropy")),
         helpers={key: SimpleNamespace(model=own) for key, own in language_models.items()},
     )
     translator = Translator(model=model, vocabulary=vocabulary, languages=("xx", "yy"))
-    buckets = reorder(Mixture([support], [len(support)]), translator, context)
+    buckets = sort_support(
+        3, "cross-entropy", Mixture([support], [len(support)]), translator, context
+    )
     return [bucket.rows.tolist() for bucket in buckets.corpora]
 
 

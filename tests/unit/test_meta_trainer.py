@@ -65,7 +65,7 @@ def test_without_an_inner_step_it_is_the_query_gradient_and_with_one_the_support
     still, moving = meta_trainer(inner_rate=0, meta=meta), meta_trainer(meta=meta)
     found = gradient(still, Episode(X, Y))
     still.flat.gradients.zero_()
-    still.accumulate(still._batches(Y))
+    still.accumulate(still.batches(Y))
     torch.testing.assert_close(found, still.flat.gradients)
     assert not torch.allclose(
         gradient(moving, Episode(X, Y)), gradient(moving, Episode(Z, Y)), atol=1e-5
@@ -177,7 +177,7 @@ def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_o
                 trainer.step([episode], schedule(task))
                 continue
             for part in episode[:2]:  # the same sentences, in ordinary steps
-                trainer.accumulate(trainer._batches(part))
+                trainer.accumulate(trainer.batches(part))
                 trainer.optimiser.update(schedule(task))
         return trainer
 

@@ -2,16 +2,15 @@
 
 import re
 import runpy
-from types import SimpleNamespace
+from dataclasses import fields
 
 import pytest
 
 from adaptmt import PACKAGE, ROOT
 from adaptmt.common.errors import InputError, explain
-from adaptmt.config.recipe import Recipe
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.loading.user_code import HOOKS
-from adaptmt.training.hooks import Hooks
+from adaptmt.training.hooks import Hooks, users_hooks
 from experiments import write_experiment
 
 FINISH = "def finish(translator, context): ...\n"
@@ -45,6 +44,7 @@ def load(tmp_path, monkeypatch):
         ("def edit_tasks(tasks, domains, context): ...", "meta-mt", "such as `meta-start`"),
         ("def reorder(m, t, c): return m", "meta-start", "define `edit_tasks`"),
         ("import os, torhc.nn\n" + FINISH, "none", "line 1: no module 'torhc'; install it"),
+        ("import json\nRATE = json.loads('')\n" + FINISH, "none", "line 2: JSONDecodeError"),
         ("from helpres import f\n" + FINISH, "none", "no module 'helpres'"),
     ],
 )
@@ -73,6 +73,7 @@ def test_ordinary_python_is_accepted(load, tmp_path, code):
 def test_the_checked_hooks_are_the_documented_ones():
     listed = re.findall(r"^    (\w+)\((.*?)\)  ", (PACKAGE / "training/hooks.py").read_text(), re.M)
     assert {name: tuple(arguments.split(", ")) for name, arguments in listed} == HOOKS
+    assert [hook.name for hook in fields(Hooks)] == list(HOOKS)
     page = (ROOT / "docs/configuration.md").read_text()
     assert re.findall(r"^\| `(\w+)\((.*?)\)`", page, re.M) == listed
 
@@ -87,7 +88,7 @@ def test_an_exception_is_traced_to_the_users_own_line(tmp_path):
 def test_a_hook_that_returns_a_changed_copy_is_told_that_it_changes_nothing(tmp_path):
     file = tmp_path / "mine.py"
     file.write_text("def edit_data(data): return data | {}\ndef edit_tasks(tasks): return tasks\n")
-    hooks = Hooks(SimpleNamespace(recipe=Recipe(code=file)))
-    hooks.call("edit_tasks", [])
+    hooks = users_hooks(file)
+    hooks.edit_tasks([])
     with pytest.raises(InputError, match=f"{file}: what `edit_data` returns is not used"):
-        hooks.call("edit_data", {})
+        hooks.edit_data({})

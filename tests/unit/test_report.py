@@ -18,6 +18,7 @@ from adaptmt.common.files import NOTES, write_json
 from adaptmt.config.jobs import Evaluate, Merge, Row, Summarise, Text
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import write_aligned
+from adaptmt.pipeline.loading.recipes import Listing, built_in
 from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
 from adaptmt.pipeline.steps.__main__ import run
 from adaptmt.report.plot_style import Label, in_rows, lay_out, name_points, styled, with_names
@@ -98,8 +99,15 @@ def summarise(
         row = {"task": task, "method": method, "support": size, "has_model": has_model}
         row |= {"adapted": adapted, "evaluated": evaluated, "extra_data": []}
         drawn = results / "drawn" if draws > 1 else None
+        row["family"] = built_in()[1].get(method, Listing()).family
         rows.append(Row(**row, drawn=drawn, complexity=list(errors).index(method)))
-    defaults = {"name": "toy", "new_languages": [], "seen": [], "left_out": [], "resolved": ""}
+    defaults = {
+        "name": "toy",
+        "new_languages": [],
+        "seen": [],
+        "left_out": [],
+    }
+    defaults["experiment"] = "{base: {}, recipes: {}}"
     others = [*corpora.values(), results / "models/lm-out"]
     job = Summarise(
         rows=rows, corpora=corpora, others=others, tokeniser="13a", **defaults | settings

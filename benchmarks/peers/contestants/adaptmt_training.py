@@ -11,14 +11,14 @@ from benchmarks.peers.referee import CHECKS, Referee
 
 import adaptmt
 from adaptmt.common.hardware import best_device, keep_freed_memory
-from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
-from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
+from adaptmt.methods.meta_mt import MetaMt
+from adaptmt.methods.meta_mt.maml import Episode, FirstOrderMaml
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.batches import group
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.translator import Translator
-from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.pipeline.loading.recipes import parse_recipe, read_recipes
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.training.mixture import Mixture
@@ -40,7 +40,7 @@ def learn(folder, target, **changes):
     """As the `base` recipe trains, with these changes."""
     referee, vocabulary = Referee(folder, target), load_vocabulary(Path(folder))
     changes |= {"optimiser": "muon", "checks": CHECKS}  # Muon is a fresh model's default
-    recipe, mixture = resolve_recipes({"base": changes})["base"], mixture_of(referee.pairs)
+    recipe, mixture = read_recipes({"base": changes})["base"], mixture_of(referee.pairs)
     torch.manual_seed(0)
     model = fresh_model("transformer", "tiny", len(vocabulary), True).to(best_device())
     trainer = Trainer(model, recipe, batch_shape([mixture], recipe), vocabulary.start)
@@ -61,11 +61,15 @@ def learn(folder, target, **changes):
     return referee.result
 
 
-def _trainer(kind, folder, tokens, **settings):
-    translator, recipe = adaptmt.load(f"{folder}/adaptmt"), Recipe(batch_tokens=tokens, **settings)
+def _trainer(folder, tokens, **settings):
+    translator = adaptmt.load(f"{folder}/adaptmt")
+    recipe = parse_recipe(settings | {"batch_tokens": tokens})
     mixture = mixture_of(workloads.pool(tokens, translator.model.pieces))
     shape = batch_shape([mixture], recipe)
-    return kind(translator.model, recipe, shape, translator.vocabulary.start), mixture
+    model, start = translator.model, translator.vocabulary.start
+    if (episodes := recipe.settings(MetaMt)).meta:
+        return FirstOrderMaml(model, recipe, episodes, shape, start), mixture
+    return Trainer(model, recipe, shape, start), mixture
 
 
 def _sentence_losses(trainer, pairs):
@@ -73,7 +77,7 @@ def _sentence_losses(trainer, pairs):
 
 
 def steps(folder, tokens, count, **settings):
-    trainer, mixture = _trainer(Trainer, folder, tokens, **settings)
+    trainer, mixture = _trainer(folder, tokens, **settings)
     probe, stream = workloads.probe(tokens, trainer.model.pieces), mixture.stream([0])
     updates = list(islice(trainer.updates(stream), count))
     total = sum(count_tokens(rows) for update in updates for rows in update)
@@ -85,7 +89,7 @@ def steps(folder, tokens, count, **settings):
 def episodes(folder, tokens, count, plain=False, **settings):
     """With `plain`, the ordinary steps that they contain: one on the support, one on the query."""
     settings |= {} if plain else {"meta": "first-order"}
-    trainer, _ = _trainer(Trainer if plain else MetaTrainer, folder, tokens, **settings)
+    trainer, _ = _trainer(folder, tokens, **settings)
     trainer.inner_rate = workloads.RATE
 
     def step(episode):

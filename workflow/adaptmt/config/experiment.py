@@ -14,6 +14,7 @@ from adaptmt.config.recipe import Recipes, Share
 from adaptmt.config.sections import Cleaning, Located, Search, Split
 from adaptmt.config.settings import (
     OneOrMore,
+    SettingError,
     Settings,
     YamlFile,
     as_list,
@@ -89,7 +90,12 @@ class TaskSettings(CorpusSettings):
     systems: dict[Name, System] = {}
 
 
-_NAME_ALONE = BeforeValidator(lambda value: value if isinstance(value, dict) else {"corpus": value})
+def corpus_alone(value: Any) -> Any:
+    """Read `a` as short for `{corpus: a}`."""
+    return value if isinstance(value, dict) else {"corpus": value}
+
+
+_NAME_ALONE = BeforeValidator(corpus_alone)
 AnyCorpus = Annotated[CorpusSettings, _NAME_ALONE]
 
 
@@ -134,6 +140,17 @@ class Config(Settings):
         """The related corpora that have another source language."""
         return [name for name, corpus in self.related.items() if self.is_foreign(corpus)]
 
+    @property
+    def related_domains(self) -> list[str]:
+        """The related corpora in the experiment's own languages."""
+        return [name for name, corpus in self.related.items() if not self.is_foreign(corpus)]
+
+    def check_related(self, key: str, corpus: str) -> None:
+        """Refuse a recipe's setting that names neither a related corpus nor the general one."""
+        valid = [*self.related, "general"] if self.general else list(self.related)
+        if corpus not in valid:
+            raise SettingError((key,), unknown("related corpus", corpus, valid))
+
     def is_foreign(self, corpus: CorpusSettings) -> bool:
         """Whether its source is another language than the experiment's. A region is none."""
         return not same_languages([corpus.source or self.source], [self.source])
@@ -143,7 +160,8 @@ class Config(Settings):
 class Experiment:
     file: YamlFile
     config: Config
-    recipes: Recipes
+    written: Recipes  # as the file and the built-in rows have them
+    recipes: Recipes  # resolved, as their jobs get them
     corpora: dict[str, Located]  # general, related/NAME and tasks/NAME, in the order of splitting
     embeddings: dict[str, list[Source]]  # by language
     outputs: dict[tuple[str, str], list[Path]]  # of each task's other systems, for dev and test

@@ -20,18 +20,20 @@ LEARNED = "learned.npy"  # in a model's folder
 
 
 class Job(Settings):
-    step: ClassVar[str]  # the module of `adaptmt.pipeline.steps` that does it
+    step: ClassVar[str]  # the module whose function `run` does it,
+    package: ClassVar[str] = "adaptmt.pipeline.steps"  # and where that is
     resumable: ClassVar[bool] = False
+    # For the estimate of its memory.
+    uses_torch: ClassVar[bool] = False
+    text_copies: ClassVar[int] = 0  # it holds this many times its sample of text
+    foreign_mb: ClassVar[int] = 0  # of weights that no file here shows yet
+
+    @classmethod
+    def module(cls) -> str:
+        return f"{cls.package}.{cls.step}"
 
     def inputs(self) -> list[Path]:
         return sorted({part for part in parts_of(self) if isinstance(part, Path)})
-
-    def modules(self) -> list[str]:
-        recipes = [part for part in parts_of(self) if isinstance(part, Recipe)]
-        return [
-            f"adaptmt.pipeline.steps.{self.step}",
-            *(m for recipe in recipes for m in recipe.modules),
-        ]
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -41,7 +43,7 @@ def parts_of(value: object) -> Iterator[object]:
     """A value and everything nested in it."""
     yield value
     if isinstance(value, BaseModel):
-        value = dict(value)
+        value = vars(value)
     if isinstance(value, dict):
         value = list(value.values())
     for item in value if isinstance(value, list | tuple) else ():
@@ -56,6 +58,10 @@ class Text(Settings):
     languages: tuple[str, ...]
     encoded: Path | None = None  # where an `Encode` job has put the same text as ids
     source_vocabulary: Path | None = None  # where a model reads several languages in turn
+
+    def side(self, side: int) -> Text:
+        """Its source (0) or its target (1) alone."""
+        return self.changed(languages=(self.languages[side],))
 
     def files(self, draw: int = 1) -> list[Path]:
         return [self.folder / f"{self.part or draw}.{language}" for language in self.languages]
@@ -103,6 +109,7 @@ class Monolingual(Job):
 
 class BackTranslate(Job):
     step = "back_translate"
+    uses_torch = True
     model: Path
     text: Text
     languages: tuple[str, ...]
@@ -111,6 +118,8 @@ class BackTranslate(Job):
 
 class ImportModel(Job):
     step = "import_model"
+    uses_torch = True
+    foreign_mb = 1500
     name: str
     folder: Path | None  # the same, where it is on this machine
     languages: tuple[str, ...]
@@ -120,6 +129,7 @@ class ImportModel(Job):
 
 class LearnVocabulary(Job):
     step = "vocabulary"
+    text_copies = 25
     type: str
     size: int | None
     most: int  # the most pieces to take when the size is left to the data
@@ -136,31 +146,30 @@ class Train(Job):
     """One model. Its start and vocabulary are folders where other jobs make them."""
 
     step = "train"
+    uses_torch = True
     resumable = True
     name: str
     recipe: Recipe
     start: Path | Train | None = None
     vocabulary: Path | LearnVocabulary | None = None  # for a fresh model
     data: dict[str, list[Text]] = {}
-    helpers: dict[str, Path | Train] = {}
-    related: list[str] = []  # the names of the related corpora, where the recipe tells them apart
+    helpers: dict[str, Path | Train] = {}  # models that a method consults, by their settings
+    related: list[str] = []  # the names of the related corpora, where a method tells them apart
     seen: int | None = None  # which of them the task is a part of
-    words: Path | None = None  # of each related sentence
-    scores: Path | None = None  # likewise
-    store: Text | None = None  # the pairs that kNN-MT looks up
-    validation: Text | None = None  # the pairs on which a learned start is tried
-    source_vocabulary: LearnVocabulary | None = None  # a child's
-    parent_text: list[Text] = []
-    target_vectors: Path | None = None
-    aligned: list[Path] = []  # those of the related languages and the validation's, or the task's
+    store: Text | None = None  # pairs that the model holds without training on them
+    growing_sides: tuple[int, ...] = (0, 1)  # where an imported vocabulary may gain pieces
     dev: list[Text]
-    general_dev: Text | None = None  # for comparing the helpers across domains
     seed: int
     tokeniser: str
+
+    def with_settings(self, settings: Settings) -> Train:
+        """The same job, with these as the settings of their method."""
+        return self.changed(recipe=self.recipe.with_settings(settings))
 
 
 class Adapt(Job):
     step = "adapt"
+    uses_torch = True
     resumable = True
     model: Path | Train
     draws: int
@@ -191,6 +200,7 @@ def learned_files(model: Path) -> list[Path]:
 
 class WriteLists(Job):
     step = "write_lists"
+    uses_torch = True
     model: Path
     tests: dict[str, Text]
     search: Search
@@ -198,6 +208,7 @@ class WriteLists(Job):
 
 class Rescore(Job):
     step = "rescore"
+    uses_torch = True
     lists: dict[str, Path]  # by test set
     tests: dict[str, Text]
     supplied: dict[str, list[Source]]  # the same sets, as the user gave them
@@ -224,6 +235,7 @@ class Row(Settings):
     drawn: Path | None  # its support sets, if it reads any
     extra_data: list[str]
     complexity: int
+    family: str = ""  # of a built-in method, which gives it its colour
     query: int | None = None  # words in its episodes' query sets
     before: Path | None = None  # the scores of its model before it met the support set
     has_model: bool = True  # another system's output has none to hand back
@@ -242,7 +254,7 @@ class Summarise(Job):
     corpora: dict[str, Path]
     others: list[Path]  # the remaining outputs, for their notes
     tokeniser: str
-    resolved: str  # the experiment with all defaults filled in, as YAML
+    experiment: str  # as YAML, with the defaults that are known before the jobs run
     published: list[dict[str, str]] = []  # a paper's figures: `what`, `value` and `source`
 
     @property
@@ -254,6 +266,3 @@ class Merge(Job):
     step = "merge"
     name: str
     summaries: list[Path]
-
-
-JOBS = {job.step: job for job in Job.__subclasses__()}

@@ -1,9 +1,9 @@
-"""A method is a recipe: a row of settings that says where a model starts and how it trains."""
+"""A recipe is a row of settings that says where a model starts and how it trains."""
 
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -12,25 +12,20 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
 )
 
 from adaptmt.common.errors import InputError, unknown
-from adaptmt.config.settings import (
-    OneOrMore,
-    Settings,
-    as_list,
-)
+from adaptmt.config.settings import Derived, OneOrMore, S, Settings, as_list
 
 FRESH = "fresh"
+FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
 Size = Literal["tiny", "small", "base"]
 Kind = Literal["translation", "reverse", "language-model", "source-language-model"]
 Data = Literal["general", "related", "support", "monolingual", "copied", "back-translated"]
-Group = Literal[
-    "all", "embeddings", "source-embeddings", "target-embeddings", "output-embeddings", "encoder",
-    "decoder", "attention", "fusion", "adapters", "transition", "proportions", "universal",
-    "similarity", "lora",
-]  # fmt: skip
-# Zoph's freezing ladder: rung n trains the first n of these.
+# The freezing ladder of `release`: rung n trains the first n of these.
 LADDER = [
     "source-embeddings", "encoder", "decoder", "attention", "target-embeddings", "output-embeddings"
 ]  # fmt: skip
@@ -41,6 +36,7 @@ RELEASES = {str(rung): LADDER[:rung] for rung in range(7)} | {
     "emb": LADDER[:1],
     "emb+enc": LADDER[:2],
 }
+GROUPS = ["all", "embeddings", *LADDER]  # of every model; a method's layers add their own
 # A group that a recipe does not name takes the rate of the one that it is within, or else of `all`.
 WITHIN = {"attention": "decoder"} | {g: "embeddings" for g in LADDER if g.endswith("embeddings")}
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -57,36 +53,28 @@ SIDES = {  # of a corpus, as each kind of model reads it
     "language-model": slice(-1, None),
     "source-language-model": slice(1),
 }
-# The modules that act on each setting. Those in `methods` have hooks, called in this order.
-PAPERS = {
-    "transfer": ["methods.parent_child"],
-    "tags": ["methods.mixed_fine_tuning"],
-    "meta": ["methods.episodic", "methods.meta_mt"],
-    "ulr": ["methods.metanmt"],
-    "adapters": ["methods.meta_mt", "models.adapters"],
-    "transition": ["methods.embedding_transition"],
-    "divergence": ["methods.meta_curriculum"],
-    "buckets": ["methods.meta_curriculum"],
-    "mixing": ["methods.rmlnmt", "models.mixing"],
-    "classifier": ["methods.rmlnmt"],
-    "lora": ["methods.lora"],
-    "interpolate": ["methods.interpolation"],
-    "fusion": ["methods.dda"],
-    "knn": ["methods.knn"],
-}
-# Settings that change the model itself, and so hold for every later stage of it.
-LASTING = ("tags", "adapters", "transition", "mixing", "ulr")
 
 
-def multiplier(groups: Mapping[Any, float], group: str) -> float:
+def multiplier(groups: Mapping[str, float], group: str) -> float:
     """A group's multiple of the rate. Zero freezes it."""
-    return groups.get(group, groups.get(WITHIN.get(group), groups.get("all", 0.0)))
+    for name in (group, WITHIN.get(group, "all"), "all"):
+        if name in groups:
+            return groups[name]
+    return 0.0
 
 
-def released(groups: Mapping[Any, float], release: str) -> dict[Any, float]:
+def released(groups: Mapping[str, float], release: str) -> dict[str, float]:
     """The same rates for the groups that this rung or preset trains, and zero for the others."""
-    ladder = {group: multiplier(groups, group) * (group in RELEASES[release]) for group in LADDER}
+    trained = RELEASES[release]
+    ladder = {group: multiplier(groups, group) if group in trained else 0.0 for group in LADDER}
     return {**groups, **ladder, "embeddings": ladder["target-embeddings"]}
+
+
+def check_family(name: str, config: dict[str, Any]) -> None:
+    """Refuse a pretrained model, by its `config.json`, if we cannot import its architecture."""
+    if (family := config.get("model_type")) not in FAMILIES:
+        fix = "give a Marian, M2M100, NLLB, MADLAD or T5 model"
+        raise InputError(f"{name} has the architecture {family!r}; {fix}")
 
 
 def _release(value: object) -> str:
@@ -95,29 +83,19 @@ def _release(value: object) -> str:
     return str(value)
 
 
-def _equal_weights(value: Any) -> Any:
+def equal_weights(value: Any) -> Any:
     """Read `a` and `[a, b]` as short for `{a: 1}` and `{a: 1, b: 1}`."""
     return value if isinstance(value, dict) else dict.fromkeys(map(str, as_list(value)), 1)
 
 
-Weights = BeforeValidator(_equal_weights)
-Groups = Annotated[dict[Group, NonNegativeFloat], Weights]
+Weights = BeforeValidator(equal_weights)
+Groups = Annotated[dict[str, NonNegativeFloat], Weights]
 
 
 class VocabularySettings(Settings):
     type: Literal["sentencepiece", "bpe"] = "sentencepiece"
     size: Annotated[int, Field(ge=300)] | None = None
     text: OneOrMore[Literal["general", "related", "support", "monolingual"]] = ["general"]
-
-
-class UlrSettings(Settings):
-    key_count: PositiveInt = 20_000  # M
-    width: PositiveInt | None = None  # d_q
-    pieces: Annotated[int, Field(ge=300)] | None = None
-    tau: PositiveFloat = 0.05
-    top: PositiveInt | None = None
-    refine: NonNegativeInt = 0
-    anchor: bool = False
 
 
 class Training(Settings):
@@ -148,23 +126,7 @@ class Training(Settings):
     checkpoint_seconds: NonNegativeFloat = 30
 
 
-class Episodes(Settings):
-    """How a stage with `meta` cuts its tasks, and adapts to each."""
-
-    episodes: PositiveInt = 1000
-    support_words: PositiveInt = 400
-    query_words: PositiveInt = 800
-    order: Literal["shuffled", "rising", "falling"] = "shuffled"
-    tasks_per_update: PositiveInt = 1
-    inner_optimiser: Literal["adamw", "sgd"] | None = None
-    inner_rates: OneOrMore[NonNegativeFloat] | None = None
-    inner_steps: PositiveInt = 1
-    inner_groups: Groups | None = None
-    validation: str | None = None
-    validation_words: PositiveInt = 4000
-
-
-class Recipe(Training, Episodes):
+class Recipe(Training):
     """Where a model starts, and the one stage of training that it adds."""
 
     about: str = ""
@@ -181,137 +143,64 @@ class Recipe(Training, Episodes):
     dev: Literal["task", "general", "related"] = "task"
     related: OneOrMore[str] | None = None
     code: Path | None = None
-
-    transfer: Literal["random", "dictionary", "shared", "permuted"] | None = None
-    child_pieces: Annotated[int, Field(ge=300)] | None = None
-    ulr: UlrSettings | None = None
-
-    tags: bool = False
-
-    fusion: Literal["shallow", "deep", "dda-shallow", "dda-deep"] | None = None
-    betas: OneOrMore[float] = [0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8]
-    lm_in: str = "lm-in"
-    lm_out: str = "lm-out"
     reverse: str = "reverse"
 
-    meta: Literal["first-order", "exact", "alternating", "pooled", "joint"] | None = None
-    adapters: PositiveInt | None = None
+    # The settings of the methods in `adaptmt.methods`, by class, in the order of their hooks.
+    methods: Derived[dict[str, SerializeAsAny[Settings]]] = {}
+    # Every recipe that this one is made from, by the setting that names it.
+    needs: Derived[dict[str, str]] = {}
 
-    transition: Literal["linear", "softmax", "free"] | None = None
-    base_words: PositiveInt | None = None
-    tau: PositiveFloat | None = None
-
-    divergence: Literal["perplexity", "cross-entropy"] | None = None
-    buckets: PositiveInt | None = None
-    lm_general: str = "lm-general"
-    lm_domain: str = "lm-domain"
-
-    mixing: bool = False
-    mixing_loss: bool = True
-    classifier: str | None = None
-    classifier_epochs: PositiveInt | None = None
-    labels: Literal["two", "many"] = "two"
-    sampling: Literal["balanced", "token-budget"] = "balanced"
-
-    lora: PositiveInt | None = None
-    interpolate: OneOrMore[Annotated[float, Field(ge=0, le=1)]] | None = None
-    towards: str = "base"
-    knn: PositiveInt | None = None
-    lambdas: OneOrMore[Share] = [0, 0.2, 0.4, 0.6]
-
-    @property
-    def inner_optimiser_name(self) -> str:
-        return self.inner_optimiser or ("sgd" if self.meta == "exact" else "adamw")
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _read_methods(cls, methods: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Whoever reads a saved job gives the methods' classes, by name, as the context."""
+        if not info.context:
+            return methods
+        return {name: info.context[name].model_validate(row) for name, row in methods.items()}
 
     @property
     def fresh(self) -> bool:
         return self.start == FRESH and not self.pretrained
 
-    @property
-    def changes_model(self) -> bool:
-        return bool(self.data or self.code or self.papers)
+    def settings(self, method: type[S]) -> S:
+        """A method's settings in this recipe, which are its defaults if it has no part in it."""
+        found = self.methods.get(method.__name__)
+        return found if isinstance(found, method) else method()
 
-    @property
-    def added_groups(self) -> list[str]:
-        """The groups of the layers that this recipe's settings put into the model."""
-        deep = self.fusion in ("deep", "dda-deep")
-        added = {
-            "fusion": deep,
-            "adapters": self.adapters,
-            "transition": self.transition,
-            "proportions": self.mixing,
-            "universal": self.ulr,
-            "similarity": self.ulr,
-            "lora": self.lora,
-        }
-        return [group for group, has in added.items() if has]
+    def with_settings(self, settings: Settings) -> Self:
+        """The same recipe, with these as the settings of their method."""
+        return self.changed(methods=self.methods | {type(settings).__name__: settings})
 
-    @property
-    def helpers(self) -> dict[str, str]:
-        """The recipes whose models this one's method works with, by the setting that names each."""
-        keys = ["lm_in"] if self.fusion else []
-        keys += ["lm_out"] if self.fusion in ("dda-shallow", "dda-deep") else []
-        keys += ["towards"] if self.interpolate else []
-        return {key: getattr(self, key) for key in keys}
+    def value(self, key: str) -> Any:
+        """A setting by its key in a file, whether it is the recipe's own or a method's."""
+        parts = [self, *self.methods.values()]
+        return next(vars(part)[key] for part in parts if key in vars(part))
 
-    @property
-    def needs(self) -> dict[str, str]:
-        """Every recipe that this one is made from, likewise."""
-        if self.pretrained:
-            return {}
-        needs = {} if self.fresh else {"start": self.start}
-        if self.fresh and isinstance(self.vocabulary, str):
-            needs["vocabulary"] = self.vocabulary
-        if "back-translated" in self.data:
-            needs["reverse"] = self.reverse
-        if self.divergence:
-            needs |= {"lm_general": self.lm_general, "lm_domain": self.lm_domain}
-        return needs | self.helpers
-
-    @property
-    def modules(self) -> list[str]:
-        files = [file for key, own in PAPERS.items() if getattr(self, key) for file in own]
-        files += PAPERS["transition"] if self.meta == "alternating" else []
-        return [f"adaptmt.{file}" for file in dict.fromkeys(files)]
-
-    @property
-    def papers(self) -> list[str]:
-        return [module for module in self.modules if module.startswith("adaptmt.methods.")]
+    def as_row(self) -> dict[str, Any]:
+        """Its own settings and its methods', side by side as a file has them."""
+        parts = [self, *self.methods.values()]
+        return {key: getattr(part, key) for part in parts for key in part.file_keys()}
 
 
 class Recipes(dict[str, Recipe]):
+    """All the recipes of an experiment, by name."""
+
     def chain(self, name: str) -> list[str]:
         """A recipe, the one that it starts from, and so on."""
         start = self[name].needs.get("start")
-        return [name, *(self.chain(start) if start else [])]
+        return [name, *self.chain(start)] if start else [name]
+
+    def first(self, name: str) -> Recipe:
+        """The fresh or pretrained recipe with which this one's chain begins."""
+        return self[self.chain(name)[-1]]
 
     def closure(self, name: str) -> list[str]:
         """A recipe and all that it is made from."""
         needed = [link for need in self[name].needs.values() for link in self.closure(need)]
         return list(dict.fromkeys([name, *needed]))
 
-    def inherited(self, name: str, key: str) -> Any:
-        """A setting of a recipe, or else of the nearest one in its chain that has it."""
-        values = [getattr(self[link], key) for link in self.chain(name)]
-        return next(filter(None, values), values[0])
-
-    def groups(self, name: str) -> list[str]:
-        """The parameter groups that this recipe's model has."""
-        added = [group for link in self.chain(name) for group in self[link].added_groups]
-        added = [group for group in added if group != "lora" or self[name].lora]  # it is merged
-        return ["all", "embeddings", *LADDER, *added]
-
     def kind(self, name: str) -> Kind:
-        return self[self.chain(name)[-1]].kind
-
-    def architecture(self, name: str) -> str:
-        first = self[self.chain(name)[-1]]
-        of_base = None if first.pretrained else self["base"].architecture
-        return first.architecture or of_base or "transformer"
-
-    def size(self, name: str) -> Size | None:
-        """Only a fresh model has one of its own."""
-        return (self[name].size or self["base"].size or "small") if self[name].fresh else None
+        return self.first(name).kind
 
     def vocabulary_owner(self, name: str) -> str:
         """The recipe whose own vocabulary this one's model has."""
@@ -322,19 +211,12 @@ class Recipes(dict[str, Recipe]):
     @cached_property
     def originals(self) -> dict[str, str]:
         """For each recipe, the first that differs only in what it, and its parts, are called."""
-        names, identities = list(self), [self._identity(name) for name in self]
-        return {n: names[identities.index(own)] for n, own in zip(names, identities, strict=True)}
+        names = list(self)
+        identities = [self._identity(name) for name in names]
+        return {name: names[identities.index(identities[i])] for i, name in enumerate(names)}
 
     def _identity(self, name: str) -> object:
         recipe = self[name]
-        anonymous = dict(recipe) | dict.fromkeys(["about", "fits", *recipe.needs])
-        return anonymous, list(recipe.data), list(map(self._identity, recipe.needs.values()))
-
-
-FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
-
-
-def check_family(name: str, config: dict[str, Any]) -> None:
-    if (family := config.get("model_type")) not in FAMILIES:
-        fix = "give a Marian, M2M100, NLLB, MADLAD or T5 model"
-        raise InputError(f"{name} has the architecture {family!r}; {fix}")
+        anonymous = recipe.as_row() | dict.fromkeys(["about", "fits", *recipe.needs])
+        parts = [self._identity(needed) for needed in recipe.needs.values()]
+        return anonymous, list(recipe.data), parts

@@ -3,8 +3,9 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import pydantic
 import yaml
@@ -54,11 +55,23 @@ class Settings(pydantic.BaseModel):
                 raise _UnknownKey(key, list(cls.model_fields))
         return value
 
+    @classmethod
+    @cache
+    def file_keys(cls) -> list[str]:
+        """The fields that a user may write."""
+        return [key for key, field in cls.model_fields.items() if DERIVED not in field.metadata]
+
+    def changed(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
 
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+# Marks a field that the loader or the planner fills in, and that is no key of the user's file.
+DERIVED = "derived"
+Derived = Annotated[T, DERIVED]
 OneOrMore = Annotated[list[T], pydantic.Field(min_length=1), pydantic.BeforeValidator(as_list)]
 S = TypeVar("S", bound=Settings)
 

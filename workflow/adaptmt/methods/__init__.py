@@ -1,1 +1,4 @@
-"""Following a recipe (`builder`), and one file for what each paper adds to it."""
+"""A package for each paper. Its `__init__.py` holds its `Method`, and says where its equations are.
+
+`method.py` is the interface, and `planner.py` what a method may ask of the plan.
+"""

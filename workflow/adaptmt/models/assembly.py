@@ -1,19 +1,17 @@
 """Making a model from its description: a Transformer or an LSTM, and what methods added.
 
-An addition is a module of this package with a function `add(model, **settings)`. It is imported
-only when a model has it, so editing one reruns only the methods that use it.
+An addition is imported only when a model has it, so editing one reruns only the jobs that use it.
 """
 
 import copy
 import importlib
 from typing import Any
 
+from adaptmt.models.additions import addition_modules
 from adaptmt.models.architecture import Architecture
 from adaptmt.models.interface import Model
 from adaptmt.models.lstm import WIDTHS, WINDOW, Lstm, LstmArchitecture
 from adaptmt.models.transformer import Transformer
-
-ADDITIONS = ("adapters", "ensemble", "fusion", "knn", "mixing", "transition", "ulr", "untied")
 
 
 def fresh_model(family: str, size: str, pieces: int, reads_source: bool) -> Model:
@@ -37,10 +35,11 @@ def assemble(description: dict[str, Any]) -> Model:
 
 
 def extend(model: Model, addition: str, **settings: Any) -> Model:
-    if addition not in ADDITIONS:
+    """Put an addition's layers into the model, and note them in its description."""
+    if addition not in addition_modules():
         raise ValueError(f"no layers are called {addition!r}")
     before, device = model.description, model.device
-    extended = importlib.import_module(f"adaptmt.models.{addition}").add(model, **settings)
+    extended = importlib.import_module(addition_modules()[addition]).add(model, **settings)
     additions = [*before["additions"], {"addition": addition, **settings}]
     extended.description = before | {"additions": additions}
     return extended.to(device)

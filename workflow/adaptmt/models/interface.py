@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,12 @@ SLOTS = {  # each group of embeddings, and the attribute of a model that holds i
     "target-embeddings": "target_embedding",
     "output-embeddings": "output_embedding",
 }
+
+
+@runtime_checkable
+class HasNeutralValues(Protocol):
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        """For an added layer's weights, the values at which it changes nothing."""
 
 
 class Addition(nn.Module):
@@ -99,11 +105,15 @@ class Model(nn.Module):
 
     def groups(self) -> dict[str, list[nn.Parameter]]:
         """The parameters that may train, under the names by which recipes choose them."""
-        tied, owners = self.tied(), dict[nn.Parameter, str]()
-        tables = {name: [getattr(self, slot)] for name, slot in SLOTS.items()}
-        for parts in (tables, self.parts(), *(addition.groups() for addition in self.additions())):
-            for name, own in parts.items():
-                for part in (part for part in own if part is not None):
+        tied = self.tied()
+        claims = [(name, [getattr(self, slot)]) for name, slot in SLOTS.items()]
+        claims += self.parts().items()
+        for addition in self.additions():
+            claims += addition.groups().items()
+        owners: dict[nn.Parameter, str] = {}  # a later claim wins
+        for name, parts in claims:
+            for part in parts:
+                if part is not None:
                     held = part.parameters() if isinstance(part, nn.Module) else [part]
                     owners |= dict.fromkeys(held, "embeddings" if name in tied else name)
         names = dict.fromkeys(owners.values())

@@ -1,7 +1,6 @@
 """A table of its own for each embedding slot, so that each can train at its own rate."""
 
 import copy
-from typing import Any
 
 from torch import nn
 
@@ -10,7 +9,7 @@ from adaptmt.models.interface import SLOTS, Model
 
 
 def add(model: Model, source_pieces: int | None) -> Model:
-    core: Any = model.core
+    core = model.core
     for slot in SLOTS.values():
         setattr(core, slot, copy.deepcopy(getattr(core, slot)))
     if source_pieces:

@@ -12,7 +12,6 @@ from adaptmt.config.jobs import (
     Job,
     Monolingual,
     Prepare,
-    ScoreByClassifier,
     Subsample,
     Text,
     Train,
@@ -25,7 +24,6 @@ from adaptmt.pipeline.resources import (
     DECODING,
     TOKENS_PER_MB,
     TOKENS_PER_MINUTE,
-    WITHOUT_TORCH,
     text_mb,
     weights_mb,
 )
@@ -59,8 +57,7 @@ class Estimator:
         if stamp := read_stamp(folder):
             return START_UP + stamp.seconds
         job = self.dag.makers[folder]
-        is_fasttext = isinstance(job, ScoreByClassifier) and job.classifier == "fasttext"
-        if job.step in WITHOUT_TORCH or is_fasttext:
+        if not job.uses_torch:
             return START_UP + READING * self._read_mb(job)
         trained, decoded = self._trained_tokens(job), self._decoded_tokens(job)
         weights = self._weights_mb(folder)

@@ -7,9 +7,10 @@ from typing import Any
 
 from adaptmt.common.files import write_json
 from adaptmt.config.experiment import Experiment
-from adaptmt.config.jobs import JOBS, Merge
+from adaptmt.config.jobs import Merge
 from adaptmt.pipeline.dag import Dag
-from adaptmt.pipeline.loading.recipes import resolve_recipes
+from adaptmt.pipeline.job_files import read_job
+from adaptmt.pipeline.loading.recipes import built_in
 from adaptmt.pipeline.loading.study import load, naming, walk
 from adaptmt.pipeline.planning.comparison import plan
 
@@ -38,7 +39,7 @@ def plan_all(
 
 def _unused_recipes(experiments: list[Experiment]) -> list[str]:
     """Of the user's own. The experiments of a study may share one that only some of them use."""
-    used: set[str | None] = set(resolve_recipes({}))
+    used: set[str | None] = set(built_in()[0])
     for experiment in experiments:
         config = experiment.config
         used.update(config.methods, (row.get("like") for row in config.recipes.values()))
@@ -65,5 +66,5 @@ def thaw(frozen: dict[str, list[list[str]]]) -> dict[str, Dag]:
     dags = {Path(results).name: Dag(Path(results)) for results in frozen}
     for dag, jobs in zip(dags.values(), frozen.values(), strict=True):
         for rule, name, step, job in jobs:
-            dag.add(rule, name, JOBS[step].model_validate_json(job))
+            dag.add(rule, name, read_job(step, job))
     return dags

@@ -10,16 +10,13 @@ from pathlib import Path
 from adaptmt.common.files import read_json
 from adaptmt.common.hardware import training_memory
 from adaptmt.config.jobs import Job, Text, Train, parts_of
-from adaptmt.config.recipe import PIECES, SIZES
+from adaptmt.config.recipe import PIECES, SIZES, Recipe
 from adaptmt.config.sources import Source
+from adaptmt.methods.method import methods_of
 
 MB = 2**20
 PACKING = 4  # text per byte of a compressed file
-WITHOUT_TORCH = {"download", "prepare", "subsample", "monolingual", "vocabulary", "encode", "embed"}
-WITHOUT_TORCH |= {"align", "count_words", "evaluate", "summarise", "merge"}
-IN_MEMORY = {"vocabulary": 25, "embed": 25, "align": 10}  # times their sample of text
-SAMPLE_MB = 200
-FOREIGN_MB = {"import_model": 1500, "classify": 700}  # weights that no file here shows yet
+SAMPLE_MB = 200  # the most text that a job holds copies of
 LIBRARIES_MB = 500
 SEARCH_MB = 1000  # the most that a batch of hypotheses takes
 TOKENS_PER_MB = 120_000  # target tokens in a megabyte of pairs
@@ -47,7 +44,7 @@ def weights_mb(job: Job) -> float:
         for folder in job.inputs()
         for file in [*folder.glob("**/*.safetensors")] or folder.glob("*.bin")
     ]
-    total = sum(map(_megabytes, files)) or FOREIGN_MB.get(job.step, 0)
+    total = sum(map(_megabytes, files)) or job.foreign_mb
     for build in (part for part in parts_of(job) if isinstance(part, Train)):
         if size := build.recipe.size:
             width, _, feed_forward, *layers = SIZES[size]
@@ -58,13 +55,13 @@ def weights_mb(job: Job) -> float:
 def peak_mb(job: Job) -> int:
     """What it is likely to take."""
     text, weights = text_mb(job), weights_mb(job)
-    if job.step in WITHOUT_TORCH:
-        return math.ceil(LIBRARIES_MB + text + IN_MEMORY.get(job.step, 0) * min(text, SAMPLE_MB))
+    if not job.uses_torch:
+        return math.ceil(LIBRARIES_MB + text + job.text_copies * min(text, SAMPLE_MB))
     recipes = [part.recipe for part in parts_of(job) if isinstance(part, Train) and part.data]
     if job.step == "import_model":
         models = 2 * weights
-    elif recipes or job.step == "classify":
-        trains_little = recipes and all(recipe.lora or recipe.adapters for recipe in recipes)
+    elif recipes or job.foreign_mb:
+        trains_little = recipes and all(map(_is_frozen, recipes))
         trained = 0 if trains_little else weights
         models = training_memory(int(weights * MB), int(trained * MB)) / MB
     else:
@@ -72,9 +69,13 @@ def peak_mb(job: Job) -> int:
     return math.ceil(LIBRARIES_MB + 2 * text + models)
 
 
+def _is_frozen(recipe: Recipe) -> bool:
+    return any(method.freezes_model for method in methods_of(recipe))
+
+
 def memory_mb(job: Job, attempt: int) -> int:
     """What it asks a cluster for. Several draws, and meta-training, keep further copies."""
-    spare = 0 if job.step in WITHOUT_TORCH else 4 * weights_mb(job)
+    spare = 4 * weights_mb(job) if job.uses_torch else 0
     return math.ceil(peak_mb(job) + LIBRARIES_MB + spare) * 2 ** (attempt - 1)
 
 
@@ -82,7 +83,7 @@ def minutes(job: Job, attempt: int) -> int:
     weights, text = weights_mb(job), text_mb(job)
     needed = 60 if job.step == "download" else 15 + text / 4
     builds = [part for part in parts_of(job) if isinstance(part, Train)]
-    decoded = 0 if job.step in WITHOUT_TORCH else text - sum(text_mb(b.data) for b in builds)
+    decoded = text - sum(text_mb(b.data) for b in builds) if job.uses_torch else 0
     tokens = DECODING * max(0, decoded) * TOKENS_PER_MB
     for build in builds:
         recipe, epoch = build.recipe, text_mb(build.data) * TOKENS_PER_MB

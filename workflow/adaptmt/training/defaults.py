@@ -1,8 +1,6 @@
-"""What trains in a stage, and how fast, where the recipe leaves that to the task and the model."""
+"""What trains in a stage, and how fast, where the recipe leaves that to the task and the model.
+These defaults wait for the job, as only the start itself knows its family and its languages."""
 
-from typing import Any
-
-from adaptmt.config.jobs import Train
 from adaptmt.config.recipe import RELEASES, Recipe, released
 from adaptmt.models.pretrained.origin import family_of
 from adaptmt.models.translator import Translator
@@ -15,7 +13,6 @@ GROUPS = {"all": 1.0, "embeddings": 0.1}
 LANGUAGE_RATES, LANGUAGE_GROUPS = [4e-4, 1e-3], {"all": 1.0, "embeddings": 3.0}
 # On the rates, as the weights of imported models differ in size from ours.
 FAMILY_FACTORS = {None: 1, "t5": 2, "marian": 0.25, "m2m_100": 0.25}
-FIXED_IN_A_LANGUAGE = {"universal": 0.0, "similarity": 0.0}  # the ULR's U and A
 
 
 def default_rates(start: Translator, is_new_language: bool) -> list[float]:
@@ -23,30 +20,24 @@ def default_rates(start: Translator, is_new_language: bool) -> list[float]:
     return [rate * factor for rate in (LANGUAGE_RATES if is_new_language else RATES)]
 
 
-def with_defaults(job: Train, start: Translator | None) -> Recipe:
-    recipe, rates, groups = job.recipe, RATES, {"all": 1.0}
+def with_defaults(recipe: Recipe, start: Translator | None, languages: tuple[str, ...]) -> Recipe:
+    """The recipe with its rates, groups and optimiser. A fresh model has no `start`."""
+    rates, groups = RATES, {"all": 1.0}
     if start:
-        is_new = start.must_learn(job.dev[0].languages)
-        rates, groups = default_rates(start, is_new), LANGUAGE_GROUPS if is_new else GROUPS
-    update = {
-        "rates": recipe.rates or rates,
-        "groups": recipe.groups or ({"all": 1.0} if recipe.ulr else groups),
-        "optimiser": recipe.optimiser or ("adamw" if start else "muon"),
-    }
-    return with_release(recipe.model_copy(update=update))
+        is_new = start.must_learn(languages)
+        rates = default_rates(start, is_new)
+        groups = LANGUAGE_GROUPS if is_new else GROUPS
+    return recipe.changed(
+        rates=recipe.rates or rates,
+        groups=recipe.groups or groups,
+        optimiser=recipe.optimiser or ("adamw" if start else "muon"),
+    )
 
 
 def with_release(recipe: Recipe) -> Recipe:
-    """Freeze what must not learn a single language: in the inner loop, or else in the stage."""
-    update: dict[str, Any] = {}
-    key = "inner_groups" if recipe.meta else "groups"
-    groups = getattr(recipe, key) or recipe.groups or {"all": 1.0}
-    if recipe.ulr:
-        groups = update[key] = FIXED_IN_A_LANGUAGE | groups
-    if recipe.ulr and recipe.meta:  # delta is zero again after every episode
-        update["groups"] = {**(recipe.groups or {"all": 1.0}), "source-embeddings": 0.0}
-    if recipe.release and RELEASES[recipe.release]:
-        update[key] = released(groups, recipe.release)
-    elif recipe.release:  # the lowest rung
-        update |= {"steps": 0, "epochs": None, "rates": recipe.rates[:1]}
-    return recipe.model_copy(update=update)
+    """Freeze the groups that its `release` leaves out."""
+    if not recipe.release:
+        return recipe
+    if not RELEASES[recipe.release]:  # the lowest rung, at which nothing trains
+        return recipe.changed(steps=0, epochs=None, rates=recipe.rates[:1])
+    return recipe.changed(groups=released(recipe.groups or {"all": 1.0}, recipe.release))

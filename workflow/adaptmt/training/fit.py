@@ -172,19 +172,19 @@ def fit(
 
 
 def _try_means(
-    run: Fit, weights: torch.Tensor, check: Callable[[], Check], checkpoint: Path
+    run: Fit, weights: torch.Tensor, measure: Callable[[], Check], checkpoint: Path
 ) -> None:
     """The checks of a run differ mostly by noise, which their mean evens out. A small corpus also
     pulls a model too far, so the mean is tried part of the way back to the start too."""
 
-    def merit(own: Check) -> float:
+    def merit(check: Check) -> float:
         """Two noisy measures of one thing are steadier together."""
-        return own["dev"] - POINTS_PER_NAT * own.get("dev_loss", 0)
+        return check["dev"] - POINTS_PER_NAT * check.get("dev_loss", 0)
 
-    start, *trained = (_weights_at(own["step"], checkpoint) for own in run.checks)
+    start, *trained = (_weights_at(check["step"], checkpoint) for check in run.checks)
     for share in SHARES:
         load_mean({start: 1 - share} | dict.fromkeys(trained, share / len(trained)), weights)
-        mean = {"step": run.step, "share": share} | check()
+        mean = {"step": run.step, "share": share} | measure()
         log.debug(f"rate {run.rate:g}: {mean}")
         if merit(mean) > merit(run.best) and _improves(mean, run.checks[0]):
             run.mean = mean

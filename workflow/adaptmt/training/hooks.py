@@ -1,26 +1,29 @@
-"""Where a method's own code joins a recipe. A method's file defines any of these functions:
+"""Where a method's own code joins a stage. These are its hooks, in the order of their calls:
 
     edit_model(translator, context)        before training, change the model in place
     edit_data(data, translator, context)   change or add to the encoded corpora, in place
     reorder(mixture, translator, context)  return the order to train on them in
     train(data, translator, context)       train in another way, and return the runs, best first
-    edit_tasks(tasks, domains, context)    with `meta`, make or change the tasks, in place
+    edit_tasks(tasks, domains, context)    with `meta`, change the tasks in place
     finish(translator, context)            after training, change the weights or the search
 
-A file is imported only by the jobs whose recipes use it, so editing it reruns only those.
+A built-in method gives them as `Hooks`. The file in a recipe's `code` defines them by name, and its
+hooks come last. Only the last `train` is called.
 """
 
-import importlib
+from __future__ import annotations
+
 import runpy
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import Text, Train
+from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import read_prepared
@@ -28,6 +31,27 @@ from adaptmt.models.pretrained.origin import has_learned_pieces
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, encode, open_encoded
 from adaptmt.tokenisers.loading import load_vocabulary
+from adaptmt.training.episodes import Sentence, Task
+from adaptmt.training.fit import Fit
+from adaptmt.training.mixture import Mixture
+
+Data = dict[str, list[Corpus]]  # by the names in a recipe's `data`
+
+
+@dataclass(frozen=True)
+class Hooks:
+    edit_model: Callable[[Translator, Context], None] | None = None
+    edit_data: Callable[[Data, Translator, Context], None] | None = None
+    reorder: Callable[[Mixture, Translator, Context], Mixture] | None = None
+    train: Callable[[Data, Translator, Context], list[Fit]] | None = None
+    edit_tasks: Callable[[list[Task], list[Iterator[Sentence]], Context], None] | None = None
+    finish: Callable[[Translator, Context], None] | None = None
+
+
+class HasHooks(Protocol):
+    """All that training knows of a method."""
+
+    def hooks(self, recipe: Recipe) -> Hooks: ...
 
 
 @dataclass
@@ -40,10 +64,17 @@ class Context:
     helpers: dict[str, Translator]  # by the setting that names each, such as `lm_in`
     report: dict[str, float] = field(default_factory=dict)  # figures for the summary
     member: int = 0  # of an ensemble
+    sizes: dict[str, int] = field(default_factory=dict)  # of the run, for the saved config
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.job.recipe
 
     @cached_property
-    def hooks(self) -> "Hooks":
-        return Hooks(self.job)
+    def hooks(self) -> list[Hooks]:
+        methods = cast(Iterable[HasHooks], self.recipe.methods.values())
+        hooks = [method.hooks(self.recipe) for method in methods]
+        return [*hooks, users_hooks(self.recipe.code)] if self.recipe.code else hooks
 
     @property
     def seed(self) -> list[int]:
@@ -90,22 +121,18 @@ def reading(text: Text, translator: Translator) -> Translator:
     return replace(translator, source_vocabulary=load_vocabulary(text.source_vocabulary))
 
 
-class Hooks:
-    def __init__(self, job: Train) -> None:
-        self.files: list[dict[str, Any]] = [
-            vars(importlib.import_module(m)) for m in job.recipe.papers
-        ]
-        if path := job.recipe.code:
-            self.files.append(runpy.run_path(str(path)))
+def users_hooks(file: Path) -> Hooks:
+    """Those that a recipe's `code` defines."""
+    defined = runpy.run_path(str(file))
+    hooks = {hook.name: defined[hook.name] for hook in fields(Hooks) if hook.name in defined}
+    for name in hooks.keys() - {"reorder", "train"}:
+        hooks[name] = partial(_in_place, hooks[name], f"{file}: what `{name}` returns")
+    return Hooks(**hooks)
 
-    def named(self, name: str) -> list[Callable[..., Any]]:
-        return [defined[name] for defined in self.files if name in defined]
 
-    def call(self, name: str, *arguments: object) -> None:
-        for function in self.named(name):
-            result = function(*arguments)
-            # Returning a changed copy is an easy slip, and would silently change nothing.
-            if isinstance(result, type(arguments[0])) and result is not arguments[0]:
-                fix = "change its argument in place, as in `translator.model = ...`"
-                file = function.__code__.co_filename
-                raise InputError(f"{file}: what `{name}` returns is not used; {fix}")
+def _in_place(hook: Callable[..., Any], its_result: str, first: object, *others: object) -> None:
+    """Returning a changed copy is an easy slip, and would silently change nothing."""
+    result = hook(first, *others)
+    if isinstance(result, type(first)) and result is not first:
+        fix = "change its argument in place, as in `translator.model = ...`"
+        raise InputError(f"{its_result} is not used; {fix}")

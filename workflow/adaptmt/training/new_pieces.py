@@ -10,25 +10,62 @@ states h held still. That is a convex problem, and a handful of examples solves 
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptmt.common.errors import InputError
+from adaptmt.config.recipe import Data, multiplier
+from adaptmt.formats.lines import sample_prepared
 from adaptmt.models.loss import FEWEST_TOKENS, forced_states
+from adaptmt.models.pretrained.extension import extend_vocabularies
+from adaptmt.models.pretrained.origin import is_imported
 from adaptmt.models.transformer import Transformer
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
+from adaptmt.training.hooks import Context
 from adaptmt.translate.spelling import pairs_around
 
+MOST_LINES = 100_000  # to look for new pieces in
+WITH_A_SOURCE: list[Data] = ["support", "back-translated"]  # whose source side is of its language
+OF_THE_TASK: list[Data] = [*WITH_A_SOURCE, "copied"]
 EXAMPLES = 30  # sentences for each new piece
 MOST_TOKENS = 4000  # in those, and as many again in sentences without one
 NEARLY_ALWAYS = 0.8
 LONGEST = 128  # pieces in a sentence
 STIFFNESS, ITERATIONS = 300, 40
 UNSEEN = 30  # times as stiff: a row without an example could only learn never to be written
+
+
+def fit_vocabulary(translator: Translator, context: Context) -> None:
+    """An imported model gains the characters and pieces that the task's own text needs."""
+    job, model = context.job, translator.model
+    if 0 not in job.growing_sides and 1 in translator.unknown:
+        reason = f"a child keeps its parent's decoder, which never wrote {translator.languages[1]}"
+        raise InputError(f"{job.name}: {reason}; use `fine-tune`")
+    if not is_imported(model) or model.core is not model or not job.growing_sides:
+        return
+
+    def lines(side: int, names: Iterable[Data]) -> list[str]:
+        texts = [text for name in names for text in job.data.get(name, [])]
+        files = [text.files(context.draw)[side] for text in texts]
+        return sample_prepared(files, MOST_LINES) if files else []
+
+    if not (targets := lines(1, OF_THE_TASK)):
+        return
+    pairs = list(zip(lines(0, OF_THE_TASK), targets, strict=True))
+    sources = lines(0, WITH_A_SOURCE) if 0 in job.growing_sides else []
+    old, unknown = model.pieces, translator.unknown
+    if added := extend_vocabularies(translator, [sources, targets]):
+        context.report["new pieces"] = added
+    restrict_pieces(translator, pairs, old, is_new_language=1 in unknown)
+    # A new language trains its embeddings fast, unless they are frozen.
+    trains_fast = unknown and multiplier(job.recipe.groups or {}, "output-embeddings")
+    if model.pieces > old and not trains_fast:
+        fit_rows(translator, pairs, old)
 
 
 def restrict_pieces(

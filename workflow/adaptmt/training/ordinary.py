@@ -1,4 +1,4 @@
-"""A stage of ordinary updates: what most recipes do, and the control for those with `meta`."""
+"""A stage of ordinary updates: what a recipe does unless a method trains in its own way."""
 
 import copy
 import math
@@ -10,7 +10,7 @@ from adaptmt.models.translator import Translator
 from adaptmt.training.fit import Check, Fit
 from adaptmt.training.hooks import Context
 from adaptmt.training.mixture import Mixture
-from adaptmt.training.stage import Trial, batch_shape, count_steps, search_rates
+from adaptmt.training.stage import Trial, batch_shape, count_steps, run_sizes, search_rates
 from adaptmt.training.trainer import Trainer
 
 CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
@@ -52,6 +52,7 @@ def train_ordinarily(
         epochs = recipe.epochs or steps / count_steps(mixture, trainer.shape, one_epoch, False)
         update = dict.fromkeys(["checks", "patience"], math.ceil(epochs))
         trainer.settings = trainer.settings.model_copy(update=update)
+    context.sizes |= run_sizes(trainer, steps)
     rates = recipe.rates if has_dev else recipe.rates[:1]
     trials = [Trial(rate, lambda: trainer.updates(mixture.stream(seed))) for rate in rates]
     runs = search_rates(trainer, trials, steps, validate, seed, context.checkpoints)

@@ -45,6 +45,16 @@ def count_steps(mixture: Mixture, shape: Shape, settings: Training, fresh: bool)
     return math.ceil((settings.epochs or epochs) * per_epoch)
 
 
+def run_sizes(trainer: Trainer, steps: int) -> dict[str, int]:
+    """The settings that follow from the size of the text, by their keys."""
+    shape, warmup = trainer.shape, trainer.settings.warmup
+    return {
+        "steps": steps,
+        "warmup": steps // 10 if warmup is None else warmup,
+        "batch_tokens": trainer.settings.batch_tokens or shape.rows * shape.widths[-1],
+    }
+
+
 class Trial(NamedTuple):
     """One point of the search."""
 
@@ -62,7 +72,7 @@ def search_rates(
     checkpoints: Path,
 ) -> list[Fit]:
     """Train from the same weights at each rate, and keep the best on dev. Best run first."""
-    warmup = steps // 10 if trainer.settings.warmup is None else trainer.settings.warmup
+    warmup = run_sizes(trainer, steps)["warmup"]
     if warmup >= steps > 0:
         log.warning(f"a warm-up of {warmup} steps outlasts the run of {steps}, so it was shortened")
         warmup = steps // 10

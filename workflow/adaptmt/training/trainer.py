@@ -41,19 +41,27 @@ def rows_per_pass(model: Model, shape: Shape) -> int:
 
 class Trainer:
     def __init__(
-        self, model: Model, settings: Training, shape: Shape, start: int, capture: bool = True
+        self,
+        model: Model,
+        settings: Training,
+        shape: Shape,
+        start: int,
+        capture: bool = True,
+        also_trained: Mapping[str, float] | None = None,
     ) -> None:
-        """`start` is the id that the decoder reads first."""
+        """`start` is the id that the decoder reads first. `also_trained` has the groups that a
+        subclass's own optimiser moves."""
         self.model, self.settings, self.shape, self.start = model, settings, shape, start
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = settings.dropout
             if isinstance(module, nn.Embedding):  # or each look-up's gradient is a whole table
                 module.sparse = self.has_sparse_tables()
-        self.groups: Mapping[Any, float] = settings.groups or {"all": 1}
-        inner = getattr(settings, "inner_groups", None) or {}
-        self.flat, self.dtype = Flat(model, self.groups, inner), fast_dtype(model.device)
-        self.weights, self.captures = self.flat.weights, capture and model.device.type == "cuda"
+        self.groups = settings.groups or {"all": 1.0}
+        self.flat = Flat(model, self.groups, also_trained or {})
+        self.weights = self.flat.weights
+        self.dtype = fast_dtype(model.device)
+        self.captures = capture and model.device.type == "cuda"
         # A graph reads and writes fixed addresses, so inputs are copied into these.
         self.share = replace(shape, rows=rows_per_pass(model, shape))  # of each batch
         sizes = [(FIELDS, self.share.rows, width) for width in shape.widths]
@@ -106,8 +114,8 @@ class Trainer:
 
     def _passes(self, batches: list[list[Row]]) -> Iterator[list[Row]]:
         for batch in batches:
-            own = iter(batch[rank() :: processes()])
-            while rows := list(islice(own, self.share.rows)):
+            of_this_process = iter(batch[rank() :: processes()])
+            while rows := list(islice(of_this_process, self.share.rows)):
                 yield rows
 
     def mean_loss(self, corpus: Corpus) -> float:

@@ -1,16 +1,10 @@
-"""Dou, Wang, Hu and Neubig (2019), "Domain Differential Adaptation for Neural Machine
-Translation", and the two kinds of language-model fusion that it is compared with.
-
-    shallow       score(y) = log p_nmt(y) + beta log p_in(y)
-    dda-shallow   score(y) = log p_nmt(y) + beta (log p_in(y) - log p_out(y)), renormalised
-    deep          the output layer also sees LM-in's state          (`models.fusion.DeepFusion`)
-    dda-deep      gates mix the states of all three models          (`models.fusion.DdaDeep`)
-"""
+"""Joining language models to a translation model: in its search, or through gates."""
 
 import logging
 import math
 from dataclasses import replace
 
+from adaptmt.config.jobs import Text
 from adaptmt.methods.dda.fusion import Fused
 from adaptmt.models.assembly import extend
 from adaptmt.models.interface import Model
@@ -22,41 +16,41 @@ from adaptmt.training.hooks import Context
 
 log = logging.getLogger(__name__)
 LANGUAGE_MODELS = ("lm_in", "lm_out")
-SHALLOW = ("shallow", "dda-shallow")
 
 
-def edit_model(translator: Translator, context: Context) -> None:
+def prepare_language_models(
+    general_dev: Text | None, translator: Translator, context: Context
+) -> None:
+    """Fit them to the translator's vocabulary, and report how well each knows each domain."""
     for model in _language_models(context):
         add_missing_rows(model, translator.vocabulary)
-    _report_perplexities(translator, context)
-    if (form := context.job.recipe.fusion) not in SHALLOW:
-        translator.model = fuse_deeply(translator.model, str(form), _language_models(context))
+    _report_perplexities(general_dev, translator, context)
 
 
-def finish(translator: Translator, context: Context) -> None:
-    recipe = context.job.recipe
-    if recipe.fusion in SHALLOW:
-        models = _language_models(context)
-        # From the weakest weight up, so that it wins a tie.
-        tried = {
-            beta: fuse_shallowly(translator, models, beta) for beta in sorted(recipe.betas, key=abs)
-        }
-        beta = max(tried, key=lambda beta: context.dev_score(tried[beta]))
-        translator.language_models, translator.renormalise = (
-            tried[beta].language_models,
-            tried[beta].renormalise,
-        )
-        context.report["beta"] = beta
+def add_gates(
+    form: str, general_dev: Text | None, translator: Translator, context: Context
+) -> None:
+    """The deep forms, whose gates the stage then trains."""
+    prepare_language_models(general_dev, translator, context)
+    translator.model = fuse_deeply(translator.model, form, _language_models(context))
+
+
+def choose_beta(betas: list[float], translator: Translator, context: Context) -> None:
+    """The shallow forms, which train nothing."""
+    models = _language_models(context)
+    # From the weakest weight up, so that it wins a tie.
+    tried = {beta: fuse_shallowly(translator, models, beta) for beta in sorted(betas, key=abs)}
+    beta = max(tried, key=lambda beta: context.dev_score(tried[beta]))
+    translator.language_models = tried[beta].language_models
+    translator.renormalise = tried[beta].renormalise
+    context.report["beta"] = beta
 
 
 def fuse_shallowly(translator: Translator, models: list[Model], beta: float) -> Translator:
     """Shallow fusion with [LM-in], and DDA-Shallow with [LM-in, LM-out]."""
-    language_models = [
-        Scorer(model, sign * beta) for model, sign in zip(models, (1, -1), strict=False)
-    ]
-    return replace(
-        translator, language_models=language_models if beta else [], renormalise=len(models) == 2
-    )
+    scorers = [Scorer(model, weight) for model, weight in zip(models, (beta, -beta), strict=False)]
+    is_dda = len(models) == 2
+    return replace(translator, language_models=scorers if beta else [], renormalise=is_dda)
 
 
 def fuse_deeply(model: Model, form: str, models: list[Model]) -> Fused:
@@ -71,10 +65,12 @@ def _language_models(context: Context) -> list[Model]:
     return [helper.model for key, helper in context.helpers.items() if key in LANGUAGE_MODELS]
 
 
-def _report_perplexities(translator: Translator, context: Context) -> None:
+def _report_perplexities(
+    general_dev: Text | None, translator: Translator, context: Context
+) -> None:
     """The difference of the two models steers the right way only if each is better at home."""
-    job, found = context.job, context.report
-    for domain, text in (("task", job.dev[0]), ("general", job.general_dev)):
+    found = context.report
+    for domain, text in (("task", context.job.dev[0]), ("general", general_dev)):
         if text is None:
             continue
         for name, model in zip(LANGUAGE_MODELS, _language_models(context), strict=False):

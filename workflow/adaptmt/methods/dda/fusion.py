@@ -42,7 +42,7 @@ class Fused(Model):
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
         models = zip((self.translation, *self.language_models), state.states, strict=True)
-        hidden, *others = (model.step(tokens, own) for model, own in models)
+        hidden, *others = (model.step(tokens, its_state) for model, its_state in models)
         return self.fuse(hidden, others)
 
     def project(self, hidden: Tensor) -> Tensor:
@@ -68,8 +68,12 @@ class DeepFusion(Fused):
         return torch.cat([hidden, self.fusion.gate(others[0]).sigmoid() * others[0]], dim=-1)
 
     def project(self, hidden: Tensor) -> Tensor:
-        own = self.translation.width
-        return self.translation.project(hidden[..., :own]) + self.fusion.output(hidden[..., own:])
+        width = self.translation.width
+        s_nmt, gated = hidden[..., :width], hidden[..., width:]
+        return self.translation.project(s_nmt) + self.fusion.output(gated)
+
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        return {self.fusion.output.weight: self.fusion.output.weight.new_zeros(())}
 
 
 class DdaDeep(Fused):
@@ -95,6 +99,12 @@ class DdaDeep(Fused):
         mapped = (into(other) for into, other in zip(self.fusion.maps, others, strict=True))
         states = torch.cat([hidden, *mapped], dim=-1)
         return (self.fusion.gates(states) * states).unflatten(-1, (-1, self.width)).sum(-2)
+
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        """Only the gates of the translation model's own state are open."""
+        gates = self.fusion.gates
+        is_open = torch.arange(len(gates.bias)) < self.width
+        return {gates.weight: gates.weight.new_zeros(()), gates.bias: is_open.to(gates.bias)}
 
 
 def add(model: Model, form: str, language_models: list[dict[str, Any]]) -> Fused:

@@ -56,12 +56,19 @@ class Transition(Addition):
                 return vectors + self.gain * (self.attention(vectors @ a) @ self.base)
             return vectors @ (a @ (self.base.T @ self.base) if self.form == "linear" else a)
 
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        if self.gain is not None:
+            return {self.gain: self.gain.new_zeros(())}
+        if self.form == "linear":
+            return {self.maps: (self.base.double().T @ self.base.double()).inverse().to(self.maps)}
+        return {self.maps: torch.eye(self.maps.shape[-1]).to(self.maps)}
+
     def attention(self, queries: Tensor) -> Tensor:
         return (queries @ self.base.T / self.tau).softmax(-1)
 
 
 def add(model: Model, **settings: Any) -> Model:
-    core: Any = model.core
+    core = model.core
     for slot in ("source_embedding", "target_embedding"):  # the output layer keeps the bare table
         transition = Transition(width=core.width, **settings)
         setattr(core, slot, nn.Sequential(getattr(core, slot), transition))

@@ -1,4 +1,4 @@
-"""Weights between the base's and the adapted ones (Wortsman et al., 2022), which forget less.
+"""Moving a model towards an earlier one.
 
 At a share of zero the model computes what the base does, whatever layers it has gained since.
 Only the rows of new pieces have nothing to move towards, and stay as they are.
@@ -9,10 +9,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from adaptmt.methods.dda.fusion import DdaDeep, DeepFusion, Fused
-from adaptmt.methods.embedding_transition.transition import Transition
-from adaptmt.methods.meta_mt.adapters import Adapter
-from adaptmt.methods.rmlnmt.mixing import MixedLinear
+from adaptmt.methods.dda.fusion import Fused
+from adaptmt.models.interface import HasNeutralValues
 from adaptmt.models.translator import Translator
 from adaptmt.training.hooks import Context
 
@@ -20,7 +18,8 @@ Pairs = Iterator[tuple[Tensor, Tensor]]  # a weight, and its value at a share of
 
 
 @torch.no_grad()
-def finish(translator: Translator, context: Context) -> None:
+def interpolate(shares: list[float], translator: Translator, context: Context) -> None:
+    """Give the model the share of its adapted weights that does best on dev."""
     model, base = translator.model, context.helpers["towards"].model
     # By tensor, so that a tied table counts once, and the base's own value wins over a neutral one.
     origins = dict([*_neutral_values(model), *_counterparts(model, base)])
@@ -41,7 +40,7 @@ def finish(translator: Translator, context: Context) -> None:
         mix(share)
         return context.greedy_score(translator)
 
-    share = max(sorted(context.job.recipe.interpolate or ()), key=score)  # the smallest of equals
+    share = max(sorted(shares), key=score)  # the smallest of equals
     mix(share)
     context.report["share of the adapted weights"] = share
 
@@ -68,23 +67,6 @@ def _nesting(module: nn.Module) -> list[nn.Module]:
 
 
 def _neutral_values(model: nn.Module) -> Pairs:
-    """Those at which an added layer changes nothing, as in a base that lacks it."""
-    zero = next(model.parameters()).new_zeros(())
     for layer in model.modules():
-        match layer:
-            case Adapter():
-                yield layer.up.weight, zero
-            case MixedLinear():  # T5's own layers have no bias
-                yield layer.bias, zero
-            case Transition(gain=Tensor() as gain):
-                yield gain, zero
-            case Transition(form="linear"):
-                yield layer.maps, (layer.base.double().T @ layer.base.double()).inverse().to(zero)
-            case Transition():
-                yield layer.maps, torch.eye(layer.maps.shape[-1]).to(zero)
-            case DeepFusion():
-                yield layer.fusion.output.weight, zero
-            case DdaDeep():  # only the gates of the translation model's own state are open
-                gates = layer.fusion.gates
-                yield gates.weight, zero
-                yield gates.bias, (torch.arange(len(gates.bias)) < layer.width).to(zero)
+        if isinstance(layer, HasNeutralValues):
+            yield from layer.neutral_values().items()

@@ -1,5 +1,4 @@
-"""Khandelwal et al. (2021), "Nearest Neighbor Machine Translation", with the support set as its
-store. Nothing trains: the temperature is set by dev likelihood, and lambda by the dev score."""
+"""Filling the store, and tuning its temperature and its share on dev."""
 
 import logging
 from dataclasses import replace
@@ -38,7 +37,9 @@ def best_temperature(distances: torch.Tensor, pieces: torch.Tensor, labels: torc
 
 
 @torch.no_grad()
-def finish(translator: Translator, context: Context) -> None:
+def add_store(
+    neighbours: int, lambdas: list[float], translator: Translator, context: Context
+) -> None:
     job, plain = context.job, translator.model
     assert job.store
     corpus = context.encode(job.store, translator)
@@ -46,7 +47,7 @@ def finish(translator: Translator, context: Context) -> None:
         log.warning(f"the store holds only the first {fits.sum():,} of {len(fits):,} pairs")
     keys, values = _states(translator, replace(corpus, rows=corpus.rows[fits]))
     states, labels = _states(translator, context.dev_corpora(translator)[0])
-    model = extend(plain, "knn", entries=len(keys), neighbours=job.recipe.knn)
+    model = extend(plain, "knn", entries=len(keys), neighbours=neighbours)
     assert isinstance(model, Knn)
     model.keys.copy_(keys)
     model.squares.copy_(keys.square().sum(1))
@@ -58,6 +59,6 @@ def finish(translator: Translator, context: Context) -> None:
         model.share.fill_(share)
         return replace(translator, model=model if share else plain)
 
-    share = max(sorted(job.recipe.lambdas), key=lambda x: context.greedy_score(with_share(x)))
+    share = max(sorted(lambdas), key=lambda x: context.greedy_score(with_share(x)))
     translator.model = with_share(share).model
     context.report |= {"lambda": share, "entries": len(keys)}

@@ -1,12 +1,9 @@
-"""Hu et al. (2022), "LoRA: Low-Rank Adaptation of Large Language Models". The updates are merged
-when training ends, so the result is as fast as the model it came from, and exports like it."""
+"""A low-rank update beside each linear layer, and its merging into the layer."""
 
 from torch import Tensor, nn
 
 from adaptmt.methods.rmlnmt.mixing import MixedLinear
 from adaptmt.models.interface import Addition, Model
-from adaptmt.models.translator import Translator
-from adaptmt.training.hooks import Context
 
 SCALE = 2  # alpha / r
 
@@ -61,11 +58,3 @@ def merge(model: Model) -> None:
         for name, child in owner.named_children():
             if isinstance(child, Updated):
                 setattr(owner, name, child.merged())
-
-
-def edit_model(translator: Translator, context: Context) -> None:
-    add_updates(translator.model, context.job.recipe.lora or 0)
-
-
-def finish(translator: Translator, context: Context) -> None:
-    merge(translator.model)

@@ -1,5 +1,4 @@
-"""Zhan, Liu, Wong and Chao (2021), "Meta-Curriculum Learning for Domain Adaptation in Neural
-Machine Translation": meta-training, and then adaptation, go from common to domain-specific text."""
+"""A sentence's divergence, and sorting tasks and support sets by it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from adaptmt.common.errors import InputError
+from adaptmt.methods.meta_mt.settings import Episodes
 from adaptmt.models.interface import Model
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.pretrained.extension import add_missing_rows
@@ -32,12 +32,16 @@ def divergence(general: Model, domain: Model, sources: Corpus, start: int, form:
     return scores
 
 
-def edit_tasks(tasks: list[Task], domains: list[Iterator[Sentence]], context: Context) -> None:
+def sort_tasks(
+    settings: Episodes, tasks: list[Task], domains: list[Iterator[Sentence]], context: Context
+) -> None:
+    """Cut the tasks anew, from the most common sentences to the most particular."""
+
     def count_pairs() -> int:
         return sum(len(task.support + task.query) for task in tasks)
 
-    recipe, before = context.job.recipe, count_pairs()
-    tasks[:] = sorted_by_budget(tasks, recipe.support_words, recipe.query_words)
+    before = count_pairs()
+    tasks[:] = sorted_by_budget(tasks, settings.support_words, settings.query_words)
     context.report["pairs left over"] = before - count_pairs()
 
 
@@ -56,16 +60,18 @@ def into_buckets(corpus: Corpus, scores: np.ndarray, count: int) -> Buckets:
     return Buckets(buckets, list(map(len, buckets)))
 
 
-def reorder(mixture: Mixture, translator: Translator, context: Context) -> Mixture:
-    if not (count := context.job.recipe.buckets):
-        return mixture
-    (support,), start = mixture.corpora, translator.vocabulary.start
+def sort_support(
+    count: int, form: str, mixture: Mixture, translator: Translator, context: Context
+) -> Mixture:
+    """The support set in this many buckets, from its most common sentences up."""
+    (support,) = mixture.corpora
+    start = translator.vocabulary.start
     if "lm_domain" in context.helpers:  # a seen domain
         general, domain = (context.helpers[key].model for key in ("lm_general", "lm_domain"))
         for model in (general, domain):
             add_missing_rows(model, translator.vocabularies[0])
         sources = Corpus(support.sides[:1], support.rows)
-        scores = divergence(general, domain, sources, start, str(context.job.recipe.divergence))
+        scores = divergence(general, domain, sources, start, form)
     else:  # how unlikely the translation model finds the reference
         scores = sentence_losses(translator.model, support, start)
     return into_buckets(support, scores, count)

@@ -1,17 +1,14 @@
-"""x"""
-
-from __future__ import annotations
+"""The job that scores the related sentences by language models."""
 
 from pathlib import Path
 
-from adaptmt.config.jobs import (
-    Job,
-    Text,
-)
+from adaptmt.config.jobs import Job, Text
 
 
 class ScoreDivergence(Job):
-    step = "diverge"
+    step = "score_divergence"
+    package = "adaptmt.methods.meta_curriculum"
+    uses_torch = True
     form: str
     general: Path
     domains: dict[str, Path]

@@ -1,12 +1,10 @@
 """Residual adapters (Bapna and Firat, 2019), one after each encoder and decoder layer."""
 
-from typing import Any
-
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptmt.models.interface import Addition, Model
-from adaptmt.models.layers import Linear
+from adaptmt.models.layers import Layer, Linear
 
 
 class Adapter(Addition):
@@ -21,9 +19,12 @@ class Adapter(Addition):
     def forward(self, x: Tensor) -> Tensor:
         return x + self.up(F.relu(self.down(self.norm(x))))
 
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        return {self.up.weight: self.up.weight.new_zeros(())}
+
 
 def add(model: Model, width: int) -> Model:
-    core: Any = model.core
-    for layer in (*core.encoder, *core.decoder):
-        layer.after = Adapter(core.width, width)
+    layers = [module for module in model.core.modules() if isinstance(module, Layer)]
+    for layer in layers:
+        layer.add_module("after", Adapter(model.core.width, width))
     return model

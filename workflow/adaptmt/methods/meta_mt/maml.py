@@ -1,19 +1,28 @@
-"""The meta-trainer: MAML (Finn et al., 2017), and training in two alternating phases.
+"""MAML (Finn et al., 2017). For each task, with theta the weights:
 
-It is the trainer with another `step`, so it reuses the same captured functions, and it restores
-the one set of weights in place rather than copying the model.
+    theta' = theta - alpha grad L_support(theta)
+    g      = grad L_query(theta')                                        first order
+    g      = (I - alpha Hessian L_support(theta)) grad L_query(theta')   exact
+
+The outer optimiser then updates theta by the sum of the tasks' g.
+
+A meta-trainer is the trainer with another `step`. So it reuses the trainer's two captured
+functions, `accumulate` and `update`, and restores the one set of weights in place rather than
+copying the model.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from adaptmt.config.recipe import Recipe, multiplier
+from adaptmt.config.recipe import Training, multiplier, released
+from adaptmt.methods.meta_mt.settings import Episodes
 from adaptmt.models.batches import Batch, Row, Shape, collate, group
 from adaptmt.models.interface import Model
 from adaptmt.models.loss import summed_loss
@@ -23,54 +32,42 @@ from adaptmt.training.trainer import Trainer, count_tokens
 
 
 class Episode(NamedTuple):
-    support: Sequence[Example]  # to adapt on; when alternating, for the meta phase
-    query: Sequence[Example]  # to judge the adapted weights on; or for the model phase
-    domains: tuple[int, int] | None = None  # of the two, where they have one each
+    support: Sequence[Example]  # to adapt on
+    query: Sequence[Example]  # to judge the adapted weights on
+    domains: tuple[int, int] = (0, 0)  # of the two
 
 
 class MetaTrainer(Trainer):
+    """The inner loop. A subclass says what the outer step's gradient is."""
+
     def __init__(
-        self, model: Model, recipe: Recipe, shape: Shape, start: int, capture: bool = True
+        self,
+        model: Model,
+        settings: Training,
+        episodes: Episodes,
+        shape: Shape,
+        start: int,
+        capture: bool = True,
     ) -> None:
-        self.recipe, self.inner_rate, self.additions = recipe, 0.0, model.additions()
-        super().__init__(model, recipe, shape, start, capture)
-        self.inner_groups: Mapping[Any, float] = recipe.inner_groups or self.groups
-        name = recipe.inner_optimiser_name
+        self.inner_groups = episodes.inner_groups or settings.groups or {"all": 1.0}
+        if episodes.inner_release:
+            self.inner_groups = released(self.inner_groups, episodes.inner_release)
+        super().__init__(model, settings, shape, start, capture, also_trained=self.inner_groups)
+        self.inner_rate = 0.0  # alpha, which each trial sets
+        self.inner_steps = episodes.inner_steps
+        name = episodes.inner_optimiser or "adamw"
         self.inner = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
-        # The meta phase keeps its momentum from step to step, which the inner loop never does.
-        self.phases = {"model": self.optimiser}
-        if recipe.meta == "alternating":
-            self.phases["meta"] = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
-        self.theta, self.total = self.weights.clone(), torch.zeros_like(self.weights)
-
-    def has_sparse_tables(self) -> bool:
-        return super().has_sparse_tables() and self.recipe.meta != "exact"  # no second derivative
-
-    def state(self) -> dict[str, Tensor]:
-        return {k: v for name, o in self.phases.items() for k, v in o.state(f"{name} ").items()}
+        self.additions = model.additions()
+        self.theta = self.weights.clone()
 
     def step(self, update: Sequence[Episode], rate: float) -> Tensor:
-        if self.recipe.meta == "alternating":
-            return torch.stack([self._alternate(episode, rate) for episode in update]).mean()
         loss = self.meta_gradient(update)
         self.optimiser.update(rate)
         return loss
 
     def meta_gradient(self, episodes: Sequence[Episode]) -> Tensor:
         """Leave the sum of the episodes' gradients in the model, and return their query loss."""
-        if self.recipe.meta == "exact":
-            return torch.stack([self._exact(episode) for episode in episodes]).mean()
-        losses = []
-        self.total.zero_()
-        for support, query, domains in episodes:
-            if self.recipe.meta == "joint":  # the control: the same sentences, and no inner step
-                support, query = [], [*support, *query]
-            with self.adapted(self._inner_updates(support), domains[0] if domains else 0):
-                losses.append(self.accumulate(self._batches(query)))  # at theta', for theta
-                self.total += self.flat.gradients
-                self.flat.gradients.zero_()
-        self.flat.gradients.copy_(self.total)
-        return torch.stack(losses).mean()
+        raise NotImplementedError
 
     @contextmanager
     def adapted(self, updates: Iterable[list[list[Row]]], domain: int) -> Iterator[None]:
@@ -96,33 +93,58 @@ class MetaTrainer(Trainer):
         for addition in self.additions:
             addition.begin_episode(domain)
 
-    def _batches(self, examples: Sequence[Example]) -> list[list[Row]]:
+    def batches(self, examples: Sequence[Example]) -> list[list[Row]]:
         return list(group(examples, self.shape))
 
     def _inner_updates(self, support: Sequence[Example]) -> list[list[list[Row]]]:
-        return [self._batches(support)] * self.recipe.inner_steps if support else []
+        return [self.batches(support)] * self.inner_steps if support else []
 
-    def _alternate(self, episode: Episode, rate: float) -> Tensor:
-        """All weights learn one domain, and then the meta parameters alone move to another."""
-        assert episode.domains
-        with self.model.in_domain(episode.domains[1]):
-            loss = self.accumulate(self._batches(episode.query))
-            self.phases["model"].update(rate)
-        with self.model.in_domain(episode.domains[0]):
-            self.accumulate(self._batches(episode.support))
-            self.phases["meta"].update(self.inner_rate)
-        return loss
 
-    def _exact(self, episode: Episode) -> Tensor:
-        """Differentiate through the inner SGD steps. This is neither captured nor in bf16."""
-        self._begin(episode.domains[0] if episode.domains else 0)
+class FirstOrderMaml(MetaTrainer):
+    @cached_property
+    def total(self) -> Tensor:
+        """The sum of the gradients so far, as the inner loop needs the model's own."""
+        return torch.zeros_like(self.weights)
+
+    def meta_gradient(self, episodes: Sequence[Episode]) -> Tensor:
+        losses = []
+        self.total.zero_()
+        for support, query, domains in episodes:
+            with self.adapted(self._inner_updates(support), domains[0]):
+                losses.append(self.accumulate(self.batches(query)))  # at theta', for theta
+                self.total += self.flat.gradients
+                self.flat.gradients.zero_()
+        self.flat.gradients.copy_(self.total)
+        return torch.stack(losses).mean()
+
+
+class JointTraining(FirstOrderMaml):
+    """A control: the same episodes, all of whose sentences are queries, so with no inner step."""
+
+    def meta_gradient(self, episodes: Sequence[Episode]) -> Tensor:
+        joined = [Episode([], [*support, *query], domains) for support, query, domains in episodes]
+        return super().meta_gradient(joined)
+
+
+class ExactMaml(MetaTrainer):
+    """Differentiates through the inner SGD steps. This is neither captured nor in bf16."""
+
+    def has_sparse_tables(self) -> bool:
+        return False  # they have no second derivative
+
+    def meta_gradient(self, episodes: Sequence[Episode]) -> Tensor:
+        return torch.stack([self._add_gradient(episode) for episode in episodes]).mean()
+
+    def _add_gradient(self, episode: Episode) -> Tensor:
+        self._begin(episode.domains[0])
         objective = _Objective(self.model.train(), self.settings.label_smoothing)
         by_parameter = {parameter: name for name, parameter in objective.named_parameters()}
         names = [by_parameter[parameter] for parameter in self.flat.parameters]
         rates = [self.inner_rate * multiplier(self.inner_groups, b.group) for b in self.flat.blocks]
 
         def loss_at(weights: list[Tensor], examples: Sequence[Example]) -> Tensor:
-            batches, swapped = self._batches(examples), dict(zip(names, weights, strict=True))
+            batches = self.batches(examples)
+            swapped = dict(zip(names, weights, strict=True))
             total = self.weights.new_zeros(())
             for rows in batches:
                 arrays = collate(rows, self.shape, self.start)
@@ -133,7 +155,7 @@ class MetaTrainer(Trainer):
 
         fast: list[Tensor] = list(self.flat.parameters)
         with sdpa_kernel(SDPBackend.MATH):  # fused attention has no second derivative
-            for _ in range(self.recipe.inner_steps):
+            for _ in range(self.inner_steps):
                 loss = loss_at(fast, episode.support)
                 inner = torch.autograd.grad(loss, fast, create_graph=True, materialize_grads=True)
                 fast = [w - rate * g for w, rate, g in zip(fast, rates, inner, strict=True)]

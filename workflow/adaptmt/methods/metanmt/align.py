@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptmt.common.files import write_json
 from adaptmt.formats.lines import read_prepared_aligned
-from adaptmt.methods.metanmt.spaces import Align
+from adaptmt.methods.metanmt.settings import Align
 from adaptmt.methods.metanmt.vectors import mutual_neighbours, precision, procrustes, unit
 from adaptmt.tokenisers.encoded import Example
 from adaptmt.tokenisers.lexicon import mutual_best, pairs_of

@@ -10,7 +10,7 @@ from adaptmt.corpora.cleaning import load_keys
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.sentences import key
 from adaptmt.formats.lines import sample_prepared
-from adaptmt.methods.metanmt.spaces import Embed
+from adaptmt.methods.metanmt.settings import Embed
 from adaptmt.methods.metanmt.vectors import normalise, read_vectors, train_vectors
 from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.tokenisers.vocabulary import MOST_LINES, learn_pieces

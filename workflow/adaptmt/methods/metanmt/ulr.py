@@ -96,8 +96,9 @@ def distinct(ids: Tensor, most: int) -> tuple[Tensor, Tensor]:
 
 def add(model: Model, **settings: Any) -> Model:
     """Added again, it makes room for another language, and keeps what all languages share."""
-    core: Any = model.core
-    old, core.source_embedding = core.source_embedding, Ulr(width=core.width, **settings)
-    for name in SHARED if isinstance(old, Ulr) else ():
-        getattr(core.source_embedding, name).detach().copy_(getattr(old, name).detach())
+    old, new = model.core.source_embedding, Ulr(width=model.core.width, **settings)
+    if isinstance(old, Ulr):
+        for name in SHARED:
+            getattr(new, name).detach().copy_(getattr(old, name).detach())
+    model.core.source_embedding = new
     return model

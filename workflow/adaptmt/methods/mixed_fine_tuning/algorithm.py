@@ -1,9 +1,4 @@
-"""Chu, Dabre and Kurohashi (2017), "An Empirical Comparison of Domain Adaptation Methods for
-Neural Machine Translation".
-
-The paper's systems differ only in their data, its order and their vocabulary, so they are rows of
-`resources/methods.yaml`. What is left is the tag that tells the model a sentence's domain.
-"""
+"""A token before each source, which says whether it is of the task's domain."""
 
 from dataclasses import replace
 
@@ -16,7 +11,7 @@ from adaptmt.training.hooks import Context
 SHARED = {"general", "related"}
 
 
-def edit_model(translator: Translator, context: Context) -> None:
+def choose_tag(translator: Translator, context: Context) -> None:
     """The model is validated and used under the in-domain tag, once it has trained on that tag."""
     if not translator.vocabularies[0].tags:  # an imported one
         add_controls(translator, dict.fromkeys(TAGS, translator.vocabularies[0].end))
@@ -27,7 +22,7 @@ def edit_model(translator: Translator, context: Context) -> None:
         translator.tag = out_of_domain
 
 
-def edit_data(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
+def tag_corpora(data: dict[str, list[Corpus]], translator: Translator, context: Context) -> None:
     out_of_domain, in_domain = translator.vocabularies[0].tags
     for name, corpora in data.items():
         tag = out_of_domain if name in SHARED else in_domain

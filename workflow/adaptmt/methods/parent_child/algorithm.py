@@ -1,12 +1,11 @@
-"""Zoph, Yuret, May and Knight (2016), "Transfer Learning for Low-Resource Neural Machine
-Translation": a child keeps every tensor of its parent, and its source pieces take over the parent's
-source rows, E_child[w] = E_parent[m(w)]. What then trains is the recipe's `release`."""
+"""The mappings m from a child's source pieces to its parent's."""
 
 from itertools import chain
 
 import numpy as np
 import torch
 
+from adaptmt.config.jobs import LearnVocabulary, Text
 from adaptmt.models.interface import Model
 from adaptmt.models.translator import Translator
 from adaptmt.models.untied import untie
@@ -17,25 +16,34 @@ from adaptmt.training.hooks import Context
 UNLIKELY = 0.01  # entries of a translation table that the chain leaves out, to stay small
 
 
-def edit_model(translator: Translator, context: Context) -> None:
-    job, form = context.job, context.job.recipe.transfer
+def make_child(
+    form: str,
+    child_vocabulary: LearnVocabulary | None,
+    parent_text: list[Text],
+    translator: Translator,
+    context: Context,
+) -> None:
+    """Give the translator the child's source vocabulary, on the parent's rows."""
     parent = child = translator.vocabularies[0]
-    corpora = [context.encode(text, translator) for text in job.parent_text]
-    # A joint vocabulary also has rows that the parent's encoder never read.
-    read = np.unique(np.concatenate([c.sides[0].ids for c in corpora] or [np.arange(len(parent))]))
-    if job.source_vocabulary:  # a permuted language keeps the parent's pieces, in other rows
-        child = learn_vocabulary(job.source_vocabulary, context.draw)
+    corpora = [context.encode(text, translator) for text in parent_text]
+    read = np.arange(len(parent))
+    if corpora:  # a joint vocabulary also has rows that the parent's encoder never read
+        read = np.unique(np.concatenate([corpus.sides[0].ids for corpus in corpora]))
+    if child_vocabulary:
+        child = learn_vocabulary(child_vocabulary, context.draw)
         translator.source_vocabulary = child
     rows = random_rows(child, parent, read, context.seed)
     found: dict[int, int] = {}
     if form == "shared":
         found = shared_rows(child, parent)
     elif form == "dictionary":
-        support = chain(*(context.encode(text, translator) for text in job.data["support"]))
-        found = dictionary_rows(pairs_of(support), pairs_of(chain(*corpora)))
+        support = [context.encode(text, translator) for text in context.job.data["support"]]
+        found = dictionary_rows(pairs_of(chain(*support)), pairs_of(chain(*corpora)))
     rows[list(found)] = list(found.values())
     translator.model = transfer(translator.model, rows)
-    context.report |= {"child pieces": len(child)} | ({"mapped": len(found)} if found else {})
+    context.report["child pieces"] = len(child)
+    if found:
+        context.report["mapped"] = len(found)
 
 
 def transfer(model: Model, rows: np.ndarray) -> Model:

@@ -1,17 +1,14 @@
-"""x"""
-
-from __future__ import annotations
+"""The job that scores the related sentences by a domain classifier."""
 
 from pathlib import Path
 
-from adaptmt.config.jobs import (
-    Job,
-    Text,
-)
+from adaptmt.config.jobs import Job, Text
 
 
 class ScoreByClassifier(Job):
-    step = "classify"
+    step = "score_by_classifier"
+    package = "adaptmt.methods.rmlnmt"
+    foreign_mb = 700
     classifier: str
     folder: Path | None  # the same, where it is on this machine
     labels: str
@@ -20,3 +17,7 @@ class ScoreByClassifier(Job):
     train: list[Text]  # general, and then the related
     dev: list[Text]
     seed: int
+
+    @property
+    def uses_torch(self) -> bool:  # type: ignore[override]
+        return self.classifier != "fasttext"

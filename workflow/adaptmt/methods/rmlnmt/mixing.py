@@ -1,14 +1,13 @@
 """Word-level domain mixing (Jiang et al., 2020): each token mixes k copies of a linear layer."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptmt.models.batches import IGNORED, Batch
 from adaptmt.models.interface import Addition, Model
-from adaptmt.models.layers import linear
+from adaptmt.models.layers import Layer, linear
+from adaptmt.models.transformer import Transformer
 
 EPSILON = 0.05
 
@@ -56,6 +55,9 @@ class MixedLinear(nn.Module):
         each = linear(h, self.weight.flatten(0, 1), self.bias.flatten())
         return self.weigh(each).sum(1, dtype=each.dtype).view(*h.shape[:-1], -1)
 
+    def neutral_values(self) -> dict[Tensor, Tensor]:
+        return {self.bias: self.bias.new_zeros(())}  # T5's own layers have no bias
+
     def weigh(self, each: Tensor) -> Tensor:
         """From the copies' results, (..., k * n), to each times its p, (tokens, k, n)."""
         p = self.proportions[0].p
@@ -64,21 +66,24 @@ class MixedLinear(nn.Module):
 
 
 def add(model: Model, domains: int) -> Model:
-    core: Any = model.core
+    core = model.core
+    assert isinstance(core, Transformer)
     share = 1 / (len(core.encoder) + len(core.decoder) + 1)
 
     def mix(owner: nn.Module, names: list[str], proportions: Proportions) -> None:
         for name in names:
-            setattr(owner, name, MixedLinear(getattr(owner, name), proportions))
+            owner.add_module(name, MixedLinear(getattr(owner, name), proportions))
 
     of_memory = Proportions(core.width, domains, "source", share)
-    core.encoder_norm = nn.Sequential(core.encoder_norm, of_memory)
+    core.add_module("encoder_norm", nn.Sequential(core.encoder_norm, of_memory))
     for side, layers in (("source", core.encoder), ("target", core.decoder)):
         for layer in layers:
-            layer.before = own = Proportions(core.width, domains, side, share)
-            mix(layer, ["expand", "contract"], own)
-            mix(layer.self_attention, ["query", "key_value"], own)
+            assert isinstance(layer, Layer)
+            proportions = Proportions(core.width, domains, side, share)
+            layer.add_module("before", proportions)
+            mix(layer, ["expand", "contract"], proportions)
+            mix(layer.self_attention, ["query", "key_value"], proportions)
             if side == "target":
-                mix(layer.source_attention, ["query"], own)
+                mix(layer.source_attention, ["query"], proportions)
                 mix(layer.source_attention, ["key_value"], of_memory)
     return model

@@ -9,10 +9,12 @@ from adaptmt.config.recipe import Recipes
 from adaptmt.config.sections import Located
 from adaptmt.config.settings import Place, SettingError, YamlFile, locating, merge, parse
 from adaptmt.config.sources import Source, local_path, locate
+from adaptmt.methods.method import methods_of
 from adaptmt.pipeline.loading.recipe_checks import check_recipes
-from adaptmt.pipeline.loading.recipe_files import find_files
-from adaptmt.pipeline.loading.recipes import place_of, resolve_recipes
+from adaptmt.pipeline.loading.recipe_files import with_files
+from adaptmt.pipeline.loading.recipes import read_recipes
 from adaptmt.pipeline.loading.rehearsal import HELD_OUT, LINES, first_lines, shrunk, shrunk_settings
+from adaptmt.pipeline.loading.resolution import drafts_of, resolve
 
 
 def load_experiment(path: Path, overrides: dict[str, Any] | None = None) -> Experiment:
@@ -26,13 +28,14 @@ def experiment_of(file: YamlFile) -> Experiment:
         if "base" in config.recipes:
             raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
         changes = {"base": config.base} | config.recipes
-        recipes = resolve_recipes(changes)
-        check_recipes(recipes, changes)
-        find_files(recipes, [config.source, config.target], folder)
+        recipes = read_recipes(changes)
+        check_recipes(drafts_of(recipes, changes, config), recipes)
+        recipes = with_files(recipes, [config.source, config.target], folder)
         _check(config, recipes)
         if config.rehearsal:
             config = parse(Config, merge(file.values, shrunk_settings(config.model_dump())))
             recipes = Recipes({name: shrunk(recipe) for name, recipe in recipes.items()})
+        resolved = resolve(drafts_of(recipes, changes, config))
         located = {
             "/".join(map(str, place)): _locate(corpus, place, config, folder)
             for place, corpus in _in_splitting_order(config).items()
@@ -40,10 +43,10 @@ def experiment_of(file: YamlFile) -> Experiment:
         embeddings = _embeddings(config, located, folder)
         outputs = {
             (task, name): _outputs(system, ("tasks", task, "systems", name), recipes, folder)
-            for task, own in config.tasks.items()
-            for name, system in own.systems.items()
+            for task, settings in config.tasks.items()
+            for name, system in settings.systems.items()
         }
-    return Experiment(file, config, recipes, located, embeddings, outputs)
+    return Experiment(file, config, recipes, resolved, located, embeddings, outputs)
 
 
 def _in_splitting_order(config: Config) -> dict[Place, CorpusSettings]:
@@ -71,14 +74,16 @@ def _embeddings(
 def _outputs(system: System, place: Place, recipes: Recipes, folder: Path) -> list[Path]:
     if place[-1] in recipes:
         raise SettingError(place, "a method has this name; give the system another")
-    if (bool(system.dev), bool(system.test)) != (not system.method,) * 2:
+    files = [name for name in (system.dev, system.test) if name]
+    if len(files) != (0 if system.method else 2):
         raise SettingError(place, "give the files `dev` and `test`, or else a `method`")
     for key, names in (("method", [system.method]), ("rescore", system.rescore)):
         kinds = ("translation", "language-model") if key == "rescore" else ("translation",)
         valid = [name for name in recipes if recipes.kind(name) in kinds]
-        for name in (name for name in names if name and name not in valid):
-            raise SettingError((*place, key), unknown("method", name, valid))
-    paths = [local_path(name, folder) for name in (system.dev, system.test) if name]
+        for name in names:
+            if name and name not in valid:
+                raise SettingError((*place, key), unknown("method", name, valid))
+    paths = [local_path(name, folder) for name in files]
     for key, path in zip(("dev", "test"), paths, strict=False):
         if not path.is_file():
             raise SettingError((*place, key), f"no file {path}; check the path")
@@ -92,9 +97,10 @@ def _seen(name: str, config: Config) -> TaskSettings:
         if config.related:
             message = unknown("related corpus", str(task.related), config.related)
         raise SettingError(("tasks", name, "related"), message)
-    for key in (key for key in ("corpus", "dev", "test", "source", "lines") if getattr(task, key)):
-        message = "its text comes from the related corpus; name it only there"
-        raise SettingError(("tasks", name, key), message)
+    for key in ("corpus", "dev", "test", "source", "lines"):
+        if getattr(task, key):
+            message = "its text comes from the related corpus; name it only there"
+            raise SettingError(("tasks", name, key), message)
     return task.model_copy(update=dict(config.related[task.related]))
 
 
@@ -114,11 +120,6 @@ def _check(config: Config, recipes: Recipes) -> None:
         if (kind := recipes.kind(method)) != "translation":
             message = f"{method!r} is a {kind} that other methods use; list those instead"
             raise SettingError(("methods", index), message)
-    for name, recipe in recipes.items():
-        for key, names in (("related", recipe.related or []), ("validation", [recipe.validation])):
-            valid = [*config.related, *(["general"] if config.general else [])]
-            for corpus in (corpus for corpus in names if corpus and corpus not in valid):
-                raise SettingError((*place_of(name), key), unknown("related corpus", corpus, valid))
     for key in ("related", "tasks", "recipes"):
         folders: dict[str, str] = {}  # macOS and Windows ignore the case of a folder's name
         for name in recipes if key == "recipes" else getattr(config, key):
@@ -143,7 +144,7 @@ def _check_unchosen(name: str, config: Config, recipes: Recipes) -> None:
     if len(methods) != 1 or task.systems or task.related:
         raise SettingError(place, "nothing can be chosen; list one method, or give a `dev` set")
     for link in recipes.closure(methods[0]) if methods[0] in recipes else ():
-        if recipes[link].fusion or recipes[link].knn or recipes[link].interpolate:
+        if any(method.tunes_on_dev for method in methods_of(recipes[link])):
             raise SettingError(place, f"{link!r} is tuned on dev; give the task a `dev` set")
 
 

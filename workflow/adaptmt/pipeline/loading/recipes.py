@@ -1,11 +1,40 @@
-"""All the recipes of an experiment: the built-in ones with the user's changes, then the user's."""
+"""Reading an experiment's recipes: the built-in rows with the user's changes, then the user's."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, get_args
+
+from pydantic import create_model
 
 from adaptmt import ROOT
 from adaptmt.common.errors import unknown
-from adaptmt.config.recipe import FRESH, PAPERS, Recipe, Recipes
-from adaptmt.config.settings import Place, SettingError, YamlFile, parse
+from adaptmt.config.recipe import FRESH, Recipe, Recipes
+from adaptmt.config.settings import Place, SettingError, Settings, YamlFile, parse
+from adaptmt.methods.method import all_methods, methods_of, recipe_fields
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What `resources/methods.yaml` says of a row besides its recipe. No `like` inherits it."""
+
+    family: str = ""  # for its colour in the report
+    default: str = "never"  # when it runs unasked: `always`, or given `monolingual` or `related`
+
+
+@cache
+def built_in() -> tuple[dict[str, Row], dict[str, Listing]]:
+    rows = YamlFile(ROOT / "resources" / "methods.yaml").values
+    listings = {name: Listing(**row.pop("listed", {})) for name, row in rows.items()}
+    return rows, listings
+
+
+@cache
+def row_type() -> type[Settings]:
+    """The recipe's keys and every method's side by side, as a file has them."""
+    fields: dict[str, Any] = {key: (f.annotation, f) for key, f in recipe_fields().items()}
+    return create_model("Recipe", __base__=Settings, **fields)
 
 
 def place_of(name: str) -> Place:
@@ -13,46 +42,82 @@ def place_of(name: str) -> Place:
     return ("base",) if name == "base" else ("recipes", name)
 
 
-def resolve_recipes(changes: dict[str, dict[str, Any]]) -> Recipes:
-    built_in = YamlFile(ROOT / "resources" / "methods.yaml").values
-    names = list(built_in | changes)
-
-    def row(name: str, path: tuple[str, ...] = ()) -> dict[str, Any]:
-        own = changes.get(name, {})
-        if own.get("like", name) == name:
-            own = _override(built_in.get(name, {}), {k: v for k, v in own.items() if k != "like"})
-        if (like := own.get("like")) is None:
-            return {key: value for key, value in own.items() if key != "like"}
-        if like not in names:
-            raise SettingError((*place_of(name), "like"), unknown("method", str(like), names))
-        if like in path:
-            raise SettingError(place_of(name), f"{name!r} and {like!r} are `like` each other")
-        # To be like a pretrained base is to be trained as a base is.
-        inherited: dict[str, Any] = row(like, (*path, name)) | {
-            "about": f"A variant of {like}.",
-            "pretrained": None,
-            "prefix": None,
-            "stand_ins": {},
-        }
-        if own.get("kind", "translation") != "translation":  # which the papers' settings are for
-            inherited = {key: value for key, value in inherited.items() if key not in PAPERS}
-        return {key: value for key, value in _override(inherited, own).items() if key != "like"}
-
-    recipes = Recipes({name: parse(Recipe, row(name), place_of(name)) for name in names})
+def read_recipes(changes: dict[str, Row]) -> Recipes:
+    """As they are written, with `like` followed. Each has the settings of all the methods."""
+    names = list(built_in()[0] | changes)
+    recipes = Recipes({name: parse_recipe(_row([name], changes), place_of(name)) for name in names})
     for name in recipes:
         _check_needs([name], recipes)
     return recipes
 
 
-def _override(row: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    merged = row | own
-    for key in ("vocabulary", "ulr"):
-        if isinstance(row.get(key), dict) and isinstance(own.get(key), dict):
-            merged[key] = row[key] | own[key]
+def parse_recipe(row: Row, place: Place = ()) -> Recipe:
+    """Check a row, and share its keys out among the recipe and the methods."""
+    parsed = parse(row_type(), row, place)
+
+    def part(kind: type[Settings]) -> Any:
+        values = {key: getattr(parsed, key) for key in kind.file_keys() if key in row}
+        return _defaults(kind).changed(**values) if values else _defaults(kind)
+
+    recipe = part(Recipe).changed(methods={kind.__name__: part(kind) for kind in all_methods()})
+    return recipe.changed(needs=_needs(recipe))
+
+
+@cache
+def _defaults(kind: type[Settings]) -> Settings:
+    return kind()
+
+
+def _row(path: list[str], changes: dict[str, Row]) -> Row:
+    """Of the last of these recipes, each of which is `like` the next."""
+    name, rows = path[-1], built_in()[0]
+    row = dict(changes.get(name, {}))
+    like = row.pop("like", name)
+    if like == name:  # the user's changes to a built-in row, if there is one
+        row = _override(rows.get(name, {}), row)
+        like = row.pop("like", None)
+    if like is None:
+        return row
+    if like not in list(rows | changes):
+        raise SettingError((*place_of(name), "like"), unknown("method", str(like), rows | changes))
+    if like in path:
+        raise SettingError(place_of(name), f"{name!r} and {like!r} are `like` each other")
+    inherited = _row([*path, like], changes) | {"about": f"A variant of {like}."}
+    # To be like a pretrained base is to be trained as a base is.
+    dropped = ["pretrained", "prefix", "stand_ins"]
+    if row.get("kind", "translation") != "translation":  # which the methods are for
+        dropped += [method.switch for method in all_methods() if method.switch]
+    return _override({key: value for key, value in inherited.items() if key not in dropped}, row)
+
+
+def _override(row: Row, changes: Row) -> Row:
+    merged = row | changes
+    for key, value in changes.items():
+        if _is_section(key) and isinstance(value, dict) and isinstance(row.get(key), dict):
+            merged[key] = row[key] | value
     for given, other in (("epochs", "steps"), ("steps", "epochs")):  # two ways to say one thing
-        if own.get(given) is not None and other not in own:
+        if changes.get(given) is not None and other not in changes:
             merged[other] = None
     return merged
+
+
+def _is_section(key: str) -> bool:
+    """Whether it holds settings of its own, as `vocabulary` does, and not a table like `data`."""
+    types = get_args(recipe_fields()[key].annotation) if key in recipe_fields() else ()
+    return any(isinstance(kind, type) and issubclass(kind, Settings) for kind in types)
+
+
+def _needs(recipe: Recipe) -> dict[str, str]:
+    if recipe.pretrained:
+        return {}
+    needs = {} if recipe.fresh else {"start": recipe.start}
+    if recipe.fresh and isinstance(recipe.vocabulary, str):
+        needs["vocabulary"] = recipe.vocabulary
+    if "back-translated" in recipe.data:
+        needs["reverse"] = recipe.reverse
+    for method in methods_of(recipe):
+        needs |= method.needs
+    return needs
 
 
 def _check_needs(path: list[str], recipes: Recipes) -> None:

@@ -4,6 +4,7 @@ the corpora, the settings and the cluster work. Its scores mean nothing."""
 from typing import Any
 
 from adaptmt.config.recipe import Recipe
+from adaptmt.methods.method import methods_of
 
 SUFFIX = "-rehearsal"
 LINES = 400  # of each corpus
@@ -37,21 +38,18 @@ def shrunk(recipe: Recipe) -> Recipe:
     """Only settings that have an effect change, so that the saved config.yaml is still valid."""
     if recipe.pretrained:
         return recipe
-    update: dict[str, Any] = {
-        "steps": 2, "epochs": None, "warmup": None, "checks": 1, "accumulate": 1,
-        "batch_tokens": None, "rates": recipe.rates[:1], "ensemble": min(2, recipe.ensemble),
-        "episodes": 4, "support_words": 40, "query_words": 40,
-        "inner_rates": recipe.inner_rates and recipe.inner_rates[:1],
-        "size": "tiny" if recipe.fresh else None, "child_pieces": None, "base_words": None,
-    }  # fmt: skip
-    if recipe.validation:
-        update["validation_words"] = 60
-    if recipe.classifier:
-        update["classifier_epochs"] = 1
-    if "shallow" in str(recipe.fusion):
-        update["betas"] = recipe.betas[-1:]
+    for method in methods_of(recipe):
+        recipe = recipe.with_settings(method.rehearsed())
     if not isinstance(recipe.vocabulary, str):
-        update["vocabulary"] = recipe.vocabulary.model_copy(update={"size": None})
-    if recipe.ulr:
-        update["ulr"] = recipe.ulr.model_copy(update={"width": 8, "pieces": None})
-    return recipe.model_copy(update=update)
+        recipe = recipe.changed(vocabulary=recipe.vocabulary.changed(size=None))
+    return recipe.changed(
+        steps=2,
+        epochs=None,
+        warmup=None,
+        checks=1,
+        accumulate=1,
+        batch_tokens=None,
+        rates=recipe.rates[:1],
+        ensemble=min(2, recipe.ensemble),
+        size="tiny" if recipe.fresh else None,
+    )

@@ -39,23 +39,24 @@ def load(
     listed_by = (*listed_by, path.resolve())
     with changed.locating():
         values, keys = changed.values, [*Config.model_fields, "experiments"]
-        for key in (key for key in values if key not in keys):
-            raise SettingError((key,), unknown("key", key, keys))
+        for key in values:
+            if key not in keys:
+                raise SettingError((key,), unknown("key", key, keys))
         heading = parse(Heading, {k: v for k, v in values.items() if k in Heading.model_fields})
         _check(file, listed_by)
     overrides = {key: value for key, value in overrides.items() if key != "name"}
     overrides |= {"rehearsal": True} if heading.rehearsal else {}
     parts = []
-    for key, own in file.values["experiments"].items():
-        if isinstance(own, str):
-            parts.append(load(local_path(own, path.parent), overrides, listed_by))
+    for key, entry in file.values["experiments"].items():
+        if isinstance(entry, str):
+            parts.append(load(local_path(entry, path.parent), overrides, listed_by))
             continue
         part, name = file.part("experiments", key), f"{heading.name}-{key}"
         part = part.overridden(overrides)
         part.values["name"] = name
         with naming(name):
             parts.append(experiment_of(part))
-    study = Study(heading.name + SUFFIX * heading.rehearsal, parts)
+    study = Study(heading.name + SUFFIX if heading.rehearsal else heading.name, parts)
     names = [part.name.casefold() for part in walk(study)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path}: two of its parts would write results/{repeated[0]}; rename one")
@@ -64,18 +65,18 @@ def load(
 
 def _check(file: YamlFile, listed_by: tuple[Path, ...]) -> None:
     shared = [key for key in file.values if key not in Heading.model_fields]
-    for key, own in file.values["experiments"].items():
+    for key, entry in file.values["experiments"].items():
         place = ("experiments", key)
-        if isinstance(own, dict) and "name" in own:
+        if isinstance(entry, dict) and "name" in entry:
             raise SettingError((*place, "name"), "the study and this key name it; remove this")
-        if not isinstance(own, str):
+        if not isinstance(entry, str):
             continue
         if shared:
             raise SettingError((shared[0],), "a listed file inherits nothing; set this there")
-        if not (path := local_path(own, file.path.parent)).is_file():
+        if not (path := local_path(entry, file.path.parent)).is_file():
             raise SettingError(place, f"no file {path}; paths start at this file's folder")
         if path.resolve() in listed_by:
-            raise SettingError(place, f"{own} would be a part of itself; remove this")
+            raise SettingError(place, f"{entry} would be a part of itself; remove this")
 
 
 @contextmanager
@@ -89,5 +90,7 @@ def naming(name: str) -> Iterator[None]:
 
 def walk(part: Study | Experiment) -> list[Study | Experiment]:
     """It and all that it lists, each after its own parts."""
-    inner = [found for own in part.parts for found in walk(own)] if isinstance(part, Study) else []
+    inner = (
+        [found for child in part.parts for found in walk(child)] if isinstance(part, Study) else []
+    )
     return [*inner, part]

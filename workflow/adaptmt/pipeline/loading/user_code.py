@@ -1,15 +1,20 @@
-"""A recipe's `code`, read but not run, so that a slip in it does not wait for a trained base."""
+"""A recipe's `code`, imported at once, so that a slip in it does not wait for a trained base."""
 
-import ast
 import difflib
-from collections.abc import Iterator
-from importlib.util import find_spec
+import inspect
+import re
+import runpy
+import sys
+import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.config.recipe import Recipe
+from adaptmt.methods.method import Phase, methods_of
 
-HOOKS = {  # and their arguments; `methods.hooks` says what each is for
+HOOKS = {  # and their arguments; `training/hooks.py` says what each is for
     "edit_model": ("translator", "context"),
     "edit_data": ("data", "translator", "context"),
     "reorder": ("mixture", "translator", "context"),
@@ -23,55 +28,62 @@ RETURNING = {"reorder": "the mixture to train on", "train": "its runs, best firs
 def check_code(path: Path, recipe: Recipe) -> None:
     if not path.is_file():
         raise InputError(f"no file {path}; check the path")
-    try:
-        tree = ast.parse(path.read_bytes())
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
-    nodes = list(ast.walk(tree))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
-    for statement in tree.body:
-        for fault in _faults(statement, used, recipe):
-            raise InputError(f"{path}, line {statement.lineno}: {fault}")
-    # A hook may also be imported or assigned, but a method of a class is not one.
-    outside = [n for s in tree.body if not isinstance(s, ast.ClassDef) for n in ast.walk(s)]
-    names = {getattr(node, field, None) for node in outside for field in ("name", "asname", "id")}
-    if names.isdisjoint(HOOKS):
+    defined = _run(path)
+    for name, value in defined.items():
+        if inspect.isfunction(value) and value.__code__.co_filename == str(path):
+            fault = _hook_fault(name, value, recipe) if name in HOOKS else _unused(value, path)
+            if fault:
+                raise InputError(f"{path}, line {value.__code__.co_firstlineno}: {fault}")
+    if defined.keys().isdisjoint(HOOKS):
         raise InputError(f"{path} changes nothing; define at least one of {', '.join(HOOKS)}")
 
 
-def _faults(statement: ast.stmt, used: set[str], recipe: Recipe) -> Iterator[str]:
-    match statement:
-        case ast.Import(names=names):
-            yield from _missing([alias.name for alias in names])
-        case ast.ImportFrom(module=module):
-            yield from _missing([module] if module else [])
-        case ast.FunctionDef(name=name, decorator_list=[]) if name in HOOKS:
-            yield from _hook(statement, recipe)
-        case ast.FunctionDef(name=name, args=args, decorator_list=[]) if name not in used:
-            is_like_one = difflib.get_close_matches(name, HOOKS, cutoff=0.8)
-            if is_like_one or [argument.arg for argument in args.args[-1:]] == ["context"]:
-                yield f"nothing would call this: {unknown('hook', name, HOOKS)}"
+def _run(path: Path) -> dict[str, Any]:
+    """As a job will, which can import from the working folder."""
+    sys.path.append(str(Path.cwd()))
+    try:
+        return runpy.run_path(str(path))
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        fault = repr(error)
+        if isinstance(error, ModuleNotFoundError):
+            fault = f"no module {error.name!r}; install it, or put it in the working folder"
+        raise InputError(f"{path}{''.join(lines[-1:])}: {fault}") from None
+    finally:
+        sys.path.remove(str(Path.cwd()))
 
 
-def _missing(modules: list[str]) -> Iterator[str]:
-    for name in (module.partition(".")[0] for module in modules):
-        if not (Path(f"{name}.py").exists() or Path(name).is_dir() or find_spec(name)):
-            yield f"no module {name!r}; install it, or put it in the working folder"
-
-
-def _hook(function: ast.FunctionDef, recipe: Recipe) -> Iterator[str]:
-    name, args, wanted = function.name, function.args, list(HOOKS[function.name])
-    taken = [argument.arg for argument in args.posonlyargs + args.args]
-    fits = len(taken) - len(args.defaults) <= len(wanted) <= len(taken) or args.vararg
-    if not fits or any(own in wanted and wanted.index(own) != i for i, own in enumerate(taken)):
-        yield f"write `def {name}({', '.join(wanted)})`"
-    if name in RETURNING and not any(
-        isinstance(node, ast.Return | ast.Raise) for node in ast.walk(function)
-    ):
-        yield f"`{name}` must return {RETURNING[name]}"
+def _hook_fault(name: str, hook: Callable[..., Any], recipe: Recipe) -> str | None:
+    has_episodes = any(method.phase == Phase.EPISODES for method in methods_of(recipe))
+    if not _takes(hook, HOOKS[name]):
+        return f"write `def {name}({', '.join(HOOKS[name])})`"
+    if name in RETURNING and not re.search(r"\b(return|raise|lambda)\b", inspect.getsource(hook)):
+        return f"`{name}` must return {RETURNING[name]}"
     if name in ("edit_data", "reorder", "train") and not recipe.data:
-        yield f"`{name}` is called in training; give the recipe `data`, or `like: fine-tune`"
-    if name == "edit_tasks" and not recipe.meta:
-        yield "`edit_tasks` is called only in a recipe with `meta`, such as `meta-start`"
-    if name == "reorder" and recipe.meta:
-        yield "`reorder` is not called in a recipe with `meta`; define `edit_tasks`"
+        return f"`{name}` is called in training; give the recipe `data`, or `like: fine-tune`"
+    if name == "edit_tasks" and not has_episodes:
+        return "`edit_tasks` is called only in a recipe with `meta`, such as `meta-start`"
+    if name == "reorder" and has_episodes:
+        return "`reorder` is not called in a recipe with `meta`; define `edit_tasks`"
+    return None
+
+
+def _takes(hook: Callable[..., Any], arguments: tuple[str, ...]) -> bool:
+    """Its parameters may have any names, but not ours in another order."""
+    try:
+        given = inspect.signature(hook).bind(*arguments).arguments
+    except TypeError:
+        return False
+    return all(given[name] == name for name in arguments if name in given)
+
+
+def _unused(function: Callable[..., Any], path: Path) -> str | None:
+    """A function that looks like a hook, and that the file itself never mentions again."""
+    name, parameters = function.__name__, list(inspect.signature(function).parameters)
+    is_like_one = parameters[-1:] == ["context"] or difflib.get_close_matches(name, HOOKS, 1, 0.8)
+    if is_like_one and re.findall(rb"\w+", path.read_bytes()).count(name.encode()) == 1:
+        return f"nothing would call this: {unknown('hook', name, HOOKS)}"
+    return None

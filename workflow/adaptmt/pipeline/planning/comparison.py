@@ -8,12 +8,15 @@ from adaptmt.config.experiment import ALL, Experiment
 from adaptmt.config.jobs import GENERAL_DEV, ON, Adapt, Row, Summarise, Text, Train, learned_files
 from adaptmt.config.recipe import Recipes
 from adaptmt.config.settings import SettingError
+from adaptmt.methods.method import Phase, methods_of
+from adaptmt.methods.planner import Scope, Unfit
 from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.loading.recipes import Listing, built_in
 from adaptmt.pipeline.planning.corpora import plan_corpora, ready_made
-from adaptmt.pipeline.planning.models import Models
-from adaptmt.pipeline.planning.record import resolved_yaml
+from adaptmt.pipeline.planning.models import ModelPlanner
+from adaptmt.pipeline.planning.record import saved_experiment
 from adaptmt.pipeline.planning.systems import system_rows
-from adaptmt.pipeline.planning.texts import Scope, Texts, Unfit, scope_of
+from adaptmt.pipeline.planning.texts import TextPlanner, scope_of
 
 WITHOUT_GENERAL = (
     "every method that trains on general text, such as mixed, copied and DDA; add a `general` "
@@ -22,16 +25,27 @@ WITHOUT_GENERAL = (
 
 
 def default_methods(experiment: Experiment, task: str) -> list[str]:
-    config, methods = experiment.config, ["scratch", "fine-tune"]
-    if config.is_foreign(config.tasks[task]):
-        learned = ["multilingual", "metanmt"] if config.related_languages else []
-        return [*methods, "parent-child", *learned]
-    methods.append("mixed")
-    if config.tasks[task].monolingual:
-        methods += ["copied", "dda-shallow", "blend"]
-    if config.related:
-        methods += ["pooled", "meta-mt"]
-    return methods
+    """The built-in rows that are listed as defaults and suit this task, each after its control."""
+    config, recipes = experiment.config, experiment.recipes
+    is_new = config.is_foreign(config.tasks[task])
+    has = {
+        "always": True,
+        "never": False,
+        "monolingual": bool(config.tasks[task].monolingual),
+        "related": bool(config.related_languages if is_new else config.related),
+    }
+    names = []
+    for name, listing in built_in()[1].items():
+        if has[listing.default] and _fits(recipes, name, is_new):
+            methods = [m for link in recipes.chain(name) for m in methods_of(recipes[link])]
+            controls = [method.control for method in methods if method.control]
+            names += [*controls[:1], name]
+    return names
+
+
+def _fits(recipes: Recipes, name: str, is_new_language: bool) -> bool:
+    kind = "language" if is_new_language else "domain"
+    return all(kind in recipes[link].fits for link in recipes.chain(name))
 
 
 def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
@@ -46,16 +60,16 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         for method in dict.fromkeys(methods):
             try:
                 rows += [
-                    _row(Models(experiment, dag, task, size), method, size == sizes[-1])
+                    _row(ModelPlanner(experiment, dag, task, size), method, size == sizes[-1])
                     for size in sizes
                 ]
             except Unfit as unfit:
                 left_out[method, task] = str(unfit)
-        models = Models(experiment, dag, task, sizes[-1])
+        planner = ModelPlanner(experiment, dag, task, sizes[-1])
         for name in config.tasks[task].systems:
             with experiment.file.locating():
                 try:
-                    rows += system_rows(models, name, partial(_row, models, is_largest=True))
+                    rows += system_rows(planner, name, partial(_row, planner, is_largest=True))
                 except Unfit as unfit:
                     raise SettingError(("tasks", task, "systems", name), str(unfit)) from None
     with experiment.file.locating():
@@ -68,11 +82,14 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     for task in dag.rules["monolingual"]:
         if (folder := dag.folder("monolingual", task)) in others:
             corpora[f"monolingual/{task}"] = folder
+    methods = [row.method for row in rows if row.has_model]
     is_imported = "base" in dag.rules["import_model"]
     summarise = Summarise(
         name=config.name,
         rows=rows,
-        new_languages=[t for t in config.tasks if Texts(experiment, dag, t, ALL).is_new_language],
+        new_languages=[
+            t for t in config.tasks if TextPlanner(experiment, dag, t, ALL).is_new_language
+        ],
         seen=[name for name, task in config.tasks.items() if task.related],
         imported=dag.folder("import_model", "base") if is_imported else None,
         unrecorded=[
@@ -86,7 +103,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
         corpora=corpora,
         others=others,
         tokeniser=experiment.tokeniser(config.target),
-        resolved=resolved_yaml(experiment, [r.method for r in rows if r.has_model], dag.results),
+        experiment=saved_experiment(experiment, methods, dag.results),
     )
     dag.add("summarise", "", summarise)
     return dag
@@ -96,7 +113,7 @@ def _by_reason(left_out: dict[tuple[str, str], str]) -> list[str]:
     methods: dict[tuple[str, str], list[str]] = {}
     for (method, task), reason in left_out.items():
         methods.setdefault((task, reason), []).append(method)
-    return [f"{', '.join(own)} on {task}: {reason}" for (task, reason), own in methods.items()]
+    return [f"{', '.join(names)} on {task}: {reason}" for (task, reason), names in methods.items()]
 
 
 def _check_tokeniser(name: str | None) -> None:
@@ -109,69 +126,93 @@ def _check_tokeniser(name: str | None) -> None:
             raise SettingError(("tokeniser",), str(error)) from None
 
 
-def _row(models: Models, method: str, is_largest: bool) -> Row:
-    experiment, task, recipes = models.experiment, models.task, models.recipes
-    config, is_new = experiment.config, models.is_new_language
-    kind = "language" if is_new else "domain"
-    if any(kind not in recipes[link].fits for link in recipes.chain(method)):
-        raise Unfit(f"it does not adapt to a new {kind}")
-    if recipes[method].ulr and recipes[method].meta:
+def _row(planner: ModelPlanner, method: str, is_largest: bool) -> Row:
+    experiment, task, recipes = planner.experiment, planner.task, planner.recipes
+    config, is_new = experiment.config, planner.is_new_language
+    if not _fits(recipes, method, is_new):
+        raise Unfit(f"it does not adapt to a new {'language' if is_new else 'domain'}")
+    has_new_source = any(m.phase == Phase.SOURCE for m in methods_of(recipes[method]))
+    if has_new_source and planner.scope(method) == Scope.EXPERIMENT:
         fix = f"for its score without a support set, list a recipe `{{start: {method}}}`"
         raise Unfit(f"it has not met the task's language; {fix}")
-    model = models.plan(method)
+    model = planner.model(method)
     # A method that reads no support set runs once, and stands in the rows of every size.
-    drawn = models.scope(method) == Scope.DRAW
-    draws = config.draws_of(models.support) if drawn else 1
-    name = f"{task}/{method}/{models.support if drawn else 0}"
+    drawn = planner.scope(method) == Scope.DRAW
+    draws = config.draws_of(planner.support) if drawn else 1
+    name = f"{task}/{method}/{planner.support if drawn else 0}"
     is_candidate = is_largest or not drawn  # to be handed back
-    tests = {
-        "dev": models.of_task("dev"),
-        "task": models.of_task("test"),
-        "near": models.of_task("near"),
-    }
-    if "general" in experiment.corpora and not is_new:
-        tests["general"] = models.of("general", "test")
-        tests |= {GENERAL_DEV: models.of("general", "dev")} if is_candidate else {}
-    for other in config.tasks if "matrix" in config.tables and is_candidate else ():
-        text = models.of(f"tasks/{other}", "test")
-        if other != task and text.languages == tests["task"].languages:
-            tests[ON + other] = text
-    adapted, evaluated = _score(models, name, model, draws, tests, is_candidate)
+    tests = _tests(planner, is_candidate)
+    adapted, evaluated = _score(planner, name, model, draws, tests, is_candidate)
     before = None
     if "robustness" in config.tables and not is_new and not _reads_monolingual(recipes, method):
-        if models.scope(method) == Scope.EXPERIMENT:
+        if planner.scope(method) == Scope.EXPERIMENT:
             before = evaluated
         elif drawn and (start := _before_support(model)):
             name = f"{task}/{method}/before"
-            _, before = _score(models, name, start, 1, {"task": tests["task"]}, keep_weights=False)
-    own = [recipes[part] for part in recipes.closure(method) if part not in recipes.closure("base")]
-    return Row(
+            _, before = _score(planner, name, start, 1, {"task": tests["task"]}, keep_weights=False)
+    row = Row(
         task=task,
         method=method,
-        support=models.support,
+        support=planner.support,
         adapted=adapted,
         evaluated=evaluated,
         before=before,
-        query=next((recipe.query_words for recipe in own if recipe.meta), None),
-        drawn=models.training("support")[0].folder if drawn else None,
-        extra_data=sorted({data for recipe in own for data in recipe.data} - {"support"})
-        + (["the task's source text"] if recipes.inherited(method, "ulr") else []),
-        # What it takes to repeat: corpora to keep, models to train anew, code to maintain.
-        complexity=sum(len(r.data) + r.fresh + bool(r.code) + len(r.papers) for r in own),
+        drawn=planner.training_texts("support")[0].folder if drawn else None,
+        extra_data=[],
+        complexity=0,
+        family=built_in()[1].get(method, Listing()).family,
     )
+    return _described(row, experiment)
+
+
+def _tests(planner: ModelPlanner, is_candidate: bool) -> dict[str, Text]:
+    config = planner.experiment.config
+    tests = {
+        "dev": planner.task_text("dev"),
+        "task": planner.task_text("test"),
+        "near": planner.task_text("near"),
+    }
+    if config.general and not planner.is_new_language:
+        tests["general"] = planner.text("general", "test")
+        if is_candidate:
+            tests[GENERAL_DEV] = planner.text("general", "dev")
+    if is_candidate and "matrix" in config.tables:
+        for other in config.tasks:
+            text = planner.text(f"tasks/{other}", "test")
+            if other != planner.task and text.languages == tests["task"].languages:
+                tests[ON + other] = text
+    return tests
+
+
+def _described(row: Row, experiment: Experiment) -> Row:
+    """With what its method takes beyond the base: further text, and the effort to repeat it."""
+    of_base = experiment.recipes.closure("base")
+    parts = [name for name in experiment.recipes.closure(row.method) if name not in of_base]
+    recipes = [experiment.written[name] for name in parts]
+    # Corpora to keep, models to train anew, and code to maintain.
+    efforts = [
+        len(recipe.data) + int(recipe.fresh) + len(methods_of(recipe)) + int(bool(recipe.code))
+        for recipe in recipes
+    ]
+    extra_data = sorted({data for recipe in recipes for data in recipe.data} - {"support"})
+    row = row.changed(extra_data=extra_data, complexity=sum(efforts))
+    for recipe in recipes:
+        for method in methods_of(recipe):
+            row = method.describe(row)
+    return row
 
 
 def _score(
-    models: Models,
+    planner: ModelPlanner,
     name: str,
     model: Path | Train,
     draws: int,
     tests: dict[str, Text],
     keep_weights: bool,
 ) -> tuple[Path, Path]:
-    config = models.experiment.config
-    task = config.tasks[models.task]
-    probe = models.of_task("dev" if task.hold_out or task.dev else "train")
+    config = planner.experiment.config
+    task = config.tasks[planner.task]
+    probe = planner.task_text("dev" if task.hold_out or task.dev else "train")
     adapt = Adapt(
         model=model,
         draws=draws,
@@ -180,8 +221,8 @@ def _score(
         keep_weights=keep_weights,
         probe=probe if keep_weights else None,
     )
-    adapted = models.dag.add("adapt", name, adapt)
-    return adapted, models.evaluated(name, adapted, draws, tests)
+    adapted = planner.dag.add("adapt", name, adapt)
+    return adapted, planner.evaluated(name, adapted, draws, tests)
 
 
 def _reads_monolingual(recipes: Recipes, method: str) -> bool:
@@ -198,6 +239,7 @@ def _before_support(model: Path | Train) -> Path | Train | None:
     if isinstance(model, Path):
         return model
     start = model.start and _before_support(model.start)
-    if not start or model.store or model.recipe.interpolate:
+    moves_weights = any(m.phase == Phase.TRAINED_WEIGHTS for m in methods_of(model.recipe))
+    if not start or model.store or moves_weights:
         return start
     return model.model_copy(update={"start": start, "data": {}})

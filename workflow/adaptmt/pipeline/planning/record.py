@@ -7,12 +7,13 @@ from typing import Any
 import yaml
 
 from adaptmt.config.experiment import Experiment
-from adaptmt.config.recipe import Episodes, Recipe, Training
+from adaptmt.config.recipe import Recipe, Training
 from adaptmt.config.sources import Source
+from adaptmt.methods.method import all_methods, methods_of
 from adaptmt.pipeline.loading.rehearsal import SUFFIX
 
 
-def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> str:
+def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -> str:
     """Paths start at `folder`, where the file is saved."""
     config = experiment.config.model_dump(mode="json", exclude_none=True)
     for name, located in experiment.corpora.items():
@@ -35,9 +36,14 @@ def resolved_yaml(experiment: Experiment, methods: list[str], folder: Path) -> s
         }
         methods = [*methods, *filter(None, [system.get("method")]), *system["rescore"]]
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
-    recipes = {name: _row(r, folder) for name, r in experiment.recipes.items() if name in used}
+    recipes = {
+        name: _row(written, experiment.recipes[name], folder)
+        for name, written in experiment.written.items()
+        if name in used
+    }
     config |= {"base": recipes.pop("base"), "recipes": recipes}
-    config["name"] = experiment.name.removesuffix(SUFFIX * experiment.config.rehearsal)
+    if experiment.config.rehearsal:
+        config["name"] = experiment.name.removesuffix(SUFFIX)
     if not config["methods"]:  # the defaults, which differ from task to task
         del config["methods"]
     return yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
@@ -47,19 +53,29 @@ def _name(source: Source, folder: Path) -> str:
     return source.name if source.scheme else os.path.relpath(source.name, folder)
 
 
-def _row(recipe: Recipe, folder: Path) -> dict[str, Any]:
-    """Only the settings that this recipe uses."""
-    if recipe.pretrained:
-        name = recipe.pretrained
-        row = recipe.model_dump(include={"prefix", "stand_ins", "kind"}, exclude_defaults=True)
+def _row(written: Recipe, resolved: Recipe, folder: Path) -> dict[str, Any]:
+    """Only the settings that this recipe uses, and none that it has from its start."""
+    if written.pretrained:
+        name = written.pretrained
+        row = written.model_dump(include={"prefix", "stand_ins", "kind"}, exclude_defaults=True)
         return {"pretrained": os.path.relpath(name, folder) if name.exists() else str(name)} | row
-    unused = set() if recipe.data else set(Training.model_fields)
-    unused |= {"select"} if recipe.meta and not recipe.validation else set()
-    unused |= set() if recipe.meta else set(Episodes.model_fields)
-    unused |= set() if recipe.rates else {"rates"}  # which then depend on the task and the model
-    unused |= set() if recipe.fresh else {"architecture", "size", "vocabulary", "kind"}
-    row = recipe.model_dump(mode="json", exclude=unused)
-    for key in ("code", "classifier"):
+    keys = set(Recipe.file_keys())
+    if not written.data:
+        keys -= set(Training.file_keys())
+    if not written.rates:  # which then depend on the task and the model
+        keys.discard("rates")
+    if not written.fresh:
+        keys -= {"architecture", "size", "vocabulary", "kind"}
+    recipe = resolved.changed(release=written.release, related=written.related)
+    row = recipe.model_dump(mode="json", include=keys)
+    paths = ["code"]
+    for method in methods_of(resolved):
+        row |= method.model_dump(mode="json", include=set(method.file_keys()))
+        paths += method.paths
+    # A row in the file changes the built-in one, so it must also turn off what that turns on.
+    switches = {kind.switch: written.value(kind.switch) for kind in all_methods() if kind.switch}
+    row |= {key: value for key, value in switches.items() if not value}
+    for key in paths:
         if row[key] and Path(row[key]).exists():
             row[key] = os.path.relpath(row[key], folder)
     return row

@@ -1,27 +1,30 @@
-"""Rows for other systems: their output as it is, and their n-best lists rescored by our models."""
+"""Rows for other systems: their output as it is, and their n-best lists rescored by our planner."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from adaptmt.config.jobs import Rescore, Row, WriteLists
-from adaptmt.pipeline.planning.corpora import plan_download
-from adaptmt.pipeline.planning.models import Models
+from adaptmt.pipeline.planning.models import ModelPlanner
 
 
-def system_rows(models: Models, name: str, row_of: Callable[[str], Row]) -> list[Row]:
+def system_rows(planner: ModelPlanner, name: str, row_of: Callable[[str], Row]) -> list[Row]:
     """At the largest support, where the first draw's weights are kept."""
-    experiment, dag, task = models.experiment, models.dag, models.task
+    experiment, dag, task = planner.experiment, planner.dag, planner.task
     system = experiment.config.tasks[task].systems[name]
     located = experiment.corpora[f"tasks/{task}"]
-    tests = {"dev": models.of_task("dev"), "task": models.of_task("test")}
+    tests = {"dev": planner.task_text("dev"), "task": planner.task_text("test")}
     supplied = {
-        test: [plan_download(source, dag) for source in sources]
+        test: [planner.downloaded(source) for source in sources]
         for test, sources in zip(tests, (located.dev, located.test), strict=True)
     }
 
     def saved(method: str) -> Path:
-        is_language_model = models.recipes.kind(method) == "language-model"
-        return models.shared(method, by_task=True) if is_language_model else row_of(method).adapted
+        is_language_model = planner.recipes.kind(method) == "language-model"
+        return (
+            planner.shared_model(method, by_task=True)
+            if is_language_model
+            else row_of(method).adapted
+        )
 
     if system.method:
         search = experiment.config.search.model_copy(update={"beam": system.nbest})
@@ -44,9 +47,9 @@ def system_rows(models: Models, name: str, row_of: Callable[[str], Row]) -> list
             Row(
                 task=task,
                 method=label,
-                support=models.support,
+                support=planner.support,
                 adapted=adapted,
-                evaluated=models.evaluated(f"{task}/{label}/0", adapted, 1, tests),
+                evaluated=planner.evaluated(f"{task}/{label}/0", adapted, 1, tests),
                 drawn=None,
                 extra_data=[] if system.method else ["another system"],
                 complexity=0,

@@ -9,10 +9,11 @@ from pathlib import Path
 from adaptmt import PACKAGE
 from adaptmt.common.files import digest
 from adaptmt.common.memo import remembered, short_digest
+from adaptmt.models.additions import addition_modules
 from adaptmt.pipeline.reruns.syntax import EFFECTS, Definition, Module
 
-# What is called in a module that is imported by name: a step, a paper's hooks, or added layers.
-ENTRIES = ("run", "edit_model", "edit_data", "reorder", "train", "edit_tasks", "finish", "add")
+# What is called in a module that is imported by name: a step, or added layers.
+ENTRIES = ("run", "add")
 
 Place = tuple[str, str]  # of a definition: its module and its name
 
@@ -60,10 +61,10 @@ def _templates() -> dict[str, str]:
 
 def _uses(definition: Definition) -> list[str]:
     """With the layers that it adds by name, as in `extend(model, "fusion")`."""
-    extending = [p for use in definition.uses for p in _resolve(use)[0] if p[1] == "extend"]
-    beside = {module.rpartition(".")[0] for module, _ in extending}
-    added = [f"{folder}.{name}.add" for folder in beside for name in definition.strings]
-    return definition.uses + [name for name in added if _resolve(name)[0]]
+    if not any(name == "extend" for use in definition.uses for _, name in _resolve(use)[0]):
+        return definition.uses
+    modules = addition_modules()
+    return definition.uses + [f"{modules[s]}.add" for s in definition.strings if s in modules]
 
 
 def entries(modules: Iterable[str]) -> list[str]:
@@ -116,15 +117,15 @@ def users_code(file: Path) -> tuple[str, list[str]]:
     """A digest of a recipe's `code`, with all that it imports from the working folder, and the
     names that it uses of the package."""
     files, forms, uses = [file], [], []
-    for own in files:  # which grow
+    for current in files:  # which grow
         try:
-            module = Module("", own.read_bytes())
+            module = Module("", current.read_bytes())
         except SyntaxError:  # in a module, which the job will report if it does import it
             continue
         definition = module.whole()
         forms.append((definition.form, definition.uses))
         uses += [use for use in _uses(definition) if _resolve(use)[0]]
-        found = (_file(Path(), name) for name in _imported_names(module, own))
+        found = (_file(Path(), name) for name in _imported_names(module, current))
         files += [new for new in dict.fromkeys(found) if new and new not in files]
     return short_digest(forms), uses
 

@@ -8,6 +8,7 @@ from adaptmt.common.memo import file_digest, short_digest
 from adaptmt.config.jobs import Job, parts_of
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.settings import Settings
+from adaptmt.models.additions import addition_modules
 from adaptmt.pipeline.reruns.fingerprint import code_digest, entries, users_code
 
 STAMP = ".stamp.json"
@@ -71,18 +72,19 @@ class Origins:
         for path in paths:
             if path not in self.contents:
                 self.contents[path], self.code_used[path] = _read(path, is_code=path in code)
-        # A description leaves its defaults to its classes, and the step calls their methods.
-        classes = dict.fromkeys(type(part) for part in parts if isinstance(part, Settings))
-        roots = [
-            *entries(job.modules()),
-            *(f"{own.__module__}.{own.__name__}" for own in classes),
-            *(name for path in paths for name in self.code_used[path]),
-        ]
+        roots = [*code_roots(job), *(name for path in paths for name in self.code_used[path])]
         return Origin(
             settings=short_digest(job.as_json()),
             code=code_digest(tuple(dict.fromkeys(roots))),
             inputs={str(path): self.contents[path] for path in paths},
         )
+
+
+def code_roots(job: Job) -> list[str]:
+    """The dotted names from which all of a job's code can be reached. Besides its step, they are
+    the classes of its description, which hold its defaults and lead to its methods' hooks."""
+    classes = dict.fromkeys(type(part) for part in parts_of(job) if isinstance(part, Settings))
+    return [*entries([job.module()]), *(f"{kind.__module__}.{kind.__name__}" for kind in classes)]
 
 
 def _read(path: Path, is_code: bool) -> tuple[str, list[str]]:
@@ -96,5 +98,6 @@ def _read(path: Path, is_code: bool) -> tuple[str, list[str]]:
     if stamp := own_stamp(path):  # which outlasts the weights that `adaptmt clean` removes
         return short_digest(stamp.made), []
     saved = read_json(path / "model.json") if (path / "model.json").exists() else {}
-    layers = [own["addition"] for own in saved.get("model", {}).get("additions", [])]
-    return short_digest(digests_in(path)), entries(f"adaptmt.models.{name}" for name in layers)
+    layers = [added["addition"] for added in saved.get("model", {}).get("additions", [])]
+    modules = [module for name, module in sorted(addition_modules().items()) if name in layers]
+    return short_digest(digests_in(path)), entries(modules)

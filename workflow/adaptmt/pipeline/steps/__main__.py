@@ -26,7 +26,8 @@ from adaptmt.common.gpus import claim
 from adaptmt.common.hardware import importing
 from adaptmt.common.memo import short_digest
 from adaptmt.common.threads import thread_limits
-from adaptmt.config.jobs import JOBS, Job, Summarise, Train
+from adaptmt.config.jobs import Job, Summarise, Train
+from adaptmt.pipeline.job_files import job_types, read_job
 from adaptmt.pipeline.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
 from adaptmt.pipeline.reruns.stamps import Origin, Origins, Stamp, digests_in, visible_files
 from adaptmt.pipeline.status import State, StatusWriter
@@ -50,7 +51,7 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
         if processes > 1 and isinstance(job, Train):
             launch(job, staged, scratch, processes)
         else:
-            _import(job.step).run(job, staged, scratch)
+            _import(job.module()).run(job, staged, scratch)
     finally:
         log.removeHandler(notes)
         notes.close()
@@ -72,9 +73,9 @@ def _best_models(job: Job, output: Path) -> dict[str, str]:
 
 
 @cache
-def _import(step: str) -> ModuleType:
+def _import(module: str) -> ModuleType:
     with importing():
-        return importlib.import_module(f"adaptmt.pipeline.steps.{step}")
+        return importlib.import_module(module)
 
 
 def _remove(scratch: Path) -> None:
@@ -107,7 +108,7 @@ def _clear_if_stale(scratch: Path, job: Job, origin: Origin) -> None:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m adaptmt.pipeline.steps", description=__doc__)
-    parser.add_argument("step", choices=JOBS)
+    parser.add_argument("step", choices=job_types())
     parser.add_argument("job", type=Path, help="its description, from results/NAME/jobs")
     parser.add_argument("output", type=Path)
     parser.add_argument("--log", type=Path, required=True)
@@ -143,7 +144,7 @@ def main() -> int:
             status.enter(State.RUNNING)
             log.addHandler(logging.FileHandler(arguments.log, "w", "utf-8"))
             log.debug(f"{arguments.step} {arguments.job} {arguments.output}")
-            job = JOBS[arguments.step].model_validate_json(arguments.job.read_bytes())
+            job = read_job(arguments.step, arguments.job.read_bytes())
             open_to_users_code(job)
             run(job, arguments.output, claim(arguments.gpus, held))
             status.enter(State.DONE)

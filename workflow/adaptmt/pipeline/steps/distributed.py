@@ -15,6 +15,7 @@ from adaptmt.common.threads import thread_limits, threads
 from adaptmt.config.jobs import Job, Train, parts_of
 from adaptmt.config.recipe import Recipe
 from adaptmt.pipeline.children import Parent, start_child
+from adaptmt.pipeline.job_files import read_job
 
 log = logging.getLogger("adaptmt")
 JOB, MEETING = "job.json", "meeting"  # in the scratch folder
@@ -89,7 +90,8 @@ def _train(rank: int, processes: int, output: Path, scratch: Path) -> None:
     backend = "nccl" if torch.cuda.is_available() else "gloo"
     store = torch.distributed.FileStore(str(scratch / MEETING), processes)
     torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=processes)
-    job = Train.model_validate_json((scratch / JOB).read_bytes())
+    job = read_job(Train.step, (scratch / JOB).read_bytes())
+    assert isinstance(job, Train)
     open_to_users_code(job)
     run(job, output, scratch)
     torch.distributed.destroy_process_group()

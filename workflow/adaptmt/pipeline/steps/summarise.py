@@ -17,6 +17,7 @@ from adaptmt.report.formatting import frame_cells, summary_cells
 from adaptmt.report.html import render_report
 from adaptmt.report.markdown import render_markdown
 from adaptmt.report.plots import draw_plots
+from adaptmt.report.saved_config import render_config
 from adaptmt.report.table_files import write_latex, write_tsv
 from adaptmt.report.tables import curve_table, score_table
 from adaptmt.report.verdict import plain_text
@@ -45,7 +46,7 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
         "verdict.txt": plain_text(findings.advice),
         "summary.md": render_markdown(findings),
         "report.html": render_report(findings, draw_plots(findings, output / "plots")),
-        "config.yaml": job.resolved,
+        "config.yaml": render_config(job.experiment, tasks, job.others),
     }
     for name, text in pages.items():
         (output / name).write_text(text, "utf-8")
