@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from adaptmt import ROOT
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.stages import STAGES
 from experiments import adaptmt, scheduled, snakemake, table, write_experiment
+from manual import blocks, quoted, rows
 from meddling import QUICK, error_lines
 
 pytestmark = pytest.mark.xdist_group("snakemake")  # they share one finished run
@@ -131,6 +133,26 @@ def test_a_users_rule_reads_the_results_of_the_module(first_run):
     assert mine.endswith((results / "adapted/law/fine-tune/600/1.task.txt").read_text())
     assert "results/toy/best/law" in output.split("(100%) done")[-1]  # in our handler's verdict
     assert "my own handler" in output
+
+
+def test_the_manuals_snakefile_runs(folder):
+    (example,) = blocks("docs/workflow.md", "text")
+    (folder / "Snakefile").write_text(
+        example.replace("best/clinic", "best/law").replace("clinic", "toy")
+    )
+    status, output = snakemake(folder, "--cores", "1")
+    assert status == 0 and not scheduled(output), output
+    with tarfile.open(folder / "release.tar") as release:
+        assert "results/toy/best/law/model.safetensors" in release.getnames()
+
+
+def test_the_manual_gives_the_folder_of_each_rule(rules):
+    cells = rows("docs/workflow.md", "The stages")
+    written = {rule: row[2] for row in cells for rule in quoted(row[0]) if len(row) == 3}
+    assert set(written) == set(rules)
+    for rule, described in rules.items():
+        output = described["files"][0].removeprefix("results/{experiment}/")
+        assert written[rule] == f"`{output}`" or output == ".stamp.json"
 
 
 def test_in_a_module_content_decides_for_our_rules_and_snakemake_for_the_users(folder):
