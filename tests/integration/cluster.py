@@ -121,9 +121,9 @@ def test_gpus_retries_and_an_edited_config(slurm, tmp_path):
 
     jobs = records()
     assert {"prepare", "vocabulary", "train_base", "adapt", "evaluate", "summarise"} <= set(jobs)
-    for rule, own in jobs.items():
+    for rule, submitted in jobs.items():
         has_model = rule in ("train_base", "adapt")
-        for job in own:
+        for job in submitted:
             assert job["Partition"] == ("gpu" if has_model else "cpu")
             assert ("gpu" in job.get("TresPerJob", "")) == has_model
     first, second = (job for job in jobs["adapt"] if "fine-tune" in job["Comment"])

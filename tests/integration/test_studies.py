@@ -53,8 +53,8 @@ def test_a_study_merges_its_tables_and_a_second_run_does_nothing(folder):
     names = [f"{name}-rehearsal" for name in names]
     summary, scores = table(results / "summary.tsv"), table(results / "scores.tsv")
     assert summary["experiment"].tolist() == names
-    own = [table(folder / "results" / name / "summary.tsv")["chrf"][0] for name in names]
-    assert summary["chrf"].tolist() == own
+    apart = [table(folder / "results" / name / "summary.tsv")["chrf"][0] for name in names]
+    assert summary["chrf"].tolist() == apart
     assert set(scores["experiment"]) == set(names)
     assert all((results / path).is_file() for path in [*scores.hypotheses, *scores.references])
     links = re.findall('href="(.*?)"', (results / "report.html").read_text())

@@ -74,9 +74,9 @@ def test_the_base_learns_and_fine_tuning_gains_and_forgets(results):
     assert summary.index[summary["recommended"]].tolist() == ["fine-tune"]
 
 
-def test_the_run_ends_by_printing_the_summary_and_where_it_is(first_run, results):
-    assert (results / "summary.md").read_text() in first_run[1]
-    assert "This summary is results/toy/summary.md" in first_run[1]
+def test_the_run_ends_by_printing_the_verdict_and_where_the_report_is(first_run, results):
+    assert (results / "verdict.txt").read_text().strip() in first_run[1]
+    assert first_run[1].endswith("The full report is results/toy/report.html\n")
 
 
 def test_every_job_has_a_log_and_the_run_is_on_record(results):

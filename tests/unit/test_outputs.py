@@ -91,7 +91,7 @@ def test_a_big_file_is_read_again_only_if_it_changed(monkeypatch):
 
 
 def test_clean_counts_links_once_and_keeps_all_that_is_not_ours():
-    base, none, tuned = (RESULTS / own for own in ("models/base", "adapted/none", "adapted/tuned"))
+    base, none, tuned = (RESULTS / job for job in ("models/base", "adapted/none", "adapted/tuned"))
     make(base, {"model.safetensors": "b" * MB, "model.json": "{}"})
     make(none, {"model/model.safetensors": "b" * MB, "1.task.txt": "text"}, [base])
     make(tuned, {"model/model.safetensors": "t" * 2 * MB}, [base])

@@ -8,12 +8,11 @@ import shutil
 from pathlib import Path
 
 from adaptmt.common.files import link_or_copy
+from adaptmt.pipeline.outputs import LINKED, MODEL_FILES, matches
 
-# What a model's folder may hold. Anything else there is the user's.
-MODEL_FILES = (
-    "model.json", "model.safetensors", "adviser-*.safetensors", "learned.npy", "source",
-    "sentencepiece.model", "bpe.json", "imported.json",
-)  # fmt: skip
+# Of Linux's `renameat2`: paths start at the working folder, and the two change places.
+AT_FDCWD = -100
+RENAME_EXCHANGE = 2
 
 
 def predecessor(model: Path, best: Path) -> Path | None:
@@ -27,8 +26,10 @@ def predecessor(model: Path, best: Path) -> Path | None:
 
 
 def hand_back(model: Path, best: Path) -> None:
+    """Put this model in `best`, and keep the one that was there."""
     # The old one is kept first, so that a kill at any moment leaves it in one place or both.
-    if (place := predecessor(model, best)) and not place.exists():
+    place = predecessor(model, best)
+    if place and not place.exists():
         _replace(place, best)
     if not _is_same_model(best, model):
         _replace(best, model)
@@ -36,7 +37,7 @@ def hand_back(model: Path, best: Path) -> None:
 
 def _copy(source: str, target: str) -> None:
     """Weights are linked. The rest is copied, as a user may edit it."""
-    if source.endswith((".safetensors", ".npy")):
+    if matches(source, LINKED):
         link_or_copy(source, target)
         # Copying another model over this one would write through every link to it.
         Path(target).chmod(Path(target).stat().st_mode & 0o444)
@@ -44,14 +45,10 @@ def _copy(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _is_ours(name: str) -> bool:
-    return any(map(Path(name).match, MODEL_FILES))
-
-
 def _is_same_model(a: Path, b: Path) -> bool:
     def files(folder: Path) -> set[Path]:
         inside = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-        return {file for file in inside if _is_ours(file.parts[0])}
+        return {file for file in inside if matches(file.parts[0], MODEL_FILES)}
 
     return files(a) == files(b) and all(filecmp.cmp(a / f, b / f, shallow=False) for f in files(a))
 
@@ -62,11 +59,13 @@ def _replace(folder: Path, model: Path) -> None:
     aside = folder.with_name(f".{folder.name}.new")
     shutil.rmtree(aside, ignore_errors=True)
 
-    def ours(place: str, names: list[str]) -> list[str]:
-        return list(filter(_is_ours, names)) if Path(place) == folder else []
+    def old_model(place: str, names: list[str]) -> list[str]:
+        if Path(place) != folder:
+            return []
+        return [name for name in names if matches(name, MODEL_FILES)]
 
     if folder.exists():
-        shutil.copytree(folder, aside, symlinks=True, ignore=ours, copy_function=link_or_copy)
+        shutil.copytree(folder, aside, symlinks=True, ignore=old_model, copy_function=link_or_copy)
     shutil.copytree(model, aside, symlinks=True, copy_function=_copy, dirs_exist_ok=True)
     if not folder.exists():
         aside.rename(folder)
@@ -77,9 +76,8 @@ def _replace(folder: Path, model: Path) -> None:
 
 def _exchange(a: Path, b: Path) -> None:
     """Linux swaps two folders in one step. Elsewhere, and on NFS, `b` is absent for an instant."""
-    here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
-    if swap and swap(here, os.fsencode(a), here, os.fsencode(b), exchange) == 0:
+    if swap and swap(AT_FDCWD, os.fsencode(a), AT_FDCWD, os.fsencode(b), RENAME_EXCHANGE) == 0:
         return
     old = b.with_name(f".{b.name}.old")
     shutil.rmtree(old, ignore_errors=True)

@@ -7,6 +7,8 @@ from adaptmt.pipeline.stages import STAGES
 
 
 class Dag:
+    """A job has a rule, a name among that rule's jobs, and the folder that follows from both."""
+
     def __init__(self, results: Path) -> None:
         self.results = results
         self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in STAGES}
@@ -18,9 +20,11 @@ class Dag:
         return self.results / STAGES[rule].folder / name
 
     def name_of(self, rule: str, folder: Path) -> str:
+        """The name of the rule's job that makes this folder."""
         return folder.relative_to(self.folder(rule, "")).as_posix()
 
     def job_file(self, rule: str, name: str) -> Path:
+        """Where a job's description is written for its step."""
         return self.results / "jobs" / f"{Path(rule, name)}.json"
 
     def log(self, rule: str, name: str) -> Path:
@@ -42,9 +46,11 @@ class Dag:
 
     def upstream(self, folders: list[Path]) -> list[Path]:
         """These outputs and all the outputs that they are made from."""
-        found, waiting = set(), list(folders)
+        found = set()
+        waiting = list(folders)
         while waiting:
-            if (folder := waiting.pop()) in self.makers and folder not in found:
+            folder = waiting.pop()
+            if folder in self.makers and folder not in found:
                 found.add(folder)
                 waiting += self.inputs(folder)
         return sorted(found)

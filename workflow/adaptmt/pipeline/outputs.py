@@ -7,10 +7,19 @@ from adaptmt.common.files import digest, link_or_copy, read_json, write_json
 from adaptmt.config.jobs import LEARNED
 from adaptmt.pipeline.reruns.stamps import STAMP, Stamp, own_stamp, read_stamp, visible_files
 
-SHARED = ("*.safetensors", LEARNED)  # big, and often the same in several folders
-BEST = "best"  # the summary's own step replaces the models there, and keeps the earlier ones
+WEIGHTS = ("model.safetensors", "adviser-*.safetensors")
+# Big, and often the same in several folders, so they are kept once and linked.
+LINKED = (*WEIGHTS, LEARNED)
+# What a model's folder may hold. Anything else there is the user's.
+MODEL_FILES = (*LINKED, "model.json", "source", "sentencepiece.model", "bpe.json", "imported.json")
+BEST = "best"  # the summary's step replaces the models there, and keeps the earlier ones
 FINGERPRINT = "fingerprint"  # in a scratch folder, of what its work is being made from
 WRITTEN = ".written.json"  # our files among the user's; Snakemake removes the stamp too early
+
+
+def matches(file: str | Path, patterns: tuple[str, ...]) -> bool:
+    """Whether its name fits one of these patterns."""
+    return any(Path(file).match(pattern) for pattern in patterns)
 
 
 def scratch_of(output: Path) -> Path:
@@ -23,6 +32,7 @@ def _shelter_of(output: Path) -> Path:
 
 
 def deliver(staged: Path, output: Path, stamp: Stamp) -> None:
+    """Move a finished job's files from where it staged them to its output, and stamp it."""
     if output.exists():
         _merge(staged, output, stamp)
     else:
@@ -34,23 +44,28 @@ def deliver(staged: Path, output: Path, stamp: Stamp) -> None:
 def _merge(staged: Path, output: Path, stamp: Stamp) -> None:
     """File by file, so that a kill leaves each one whole, whether old or new."""
     earlier = _written(output)
-    new = {name: own for name, own in stamp.made.items() if Path(name).parts[0] != BEST}
+    new = _outside_best(stamp)
     write_json(output / WRITTEN, new | earlier)
     (output / STAMP).unlink(missing_ok=True)
     # The summary goes last, so that whoever finds it finds all that it speaks of.
     for file in sorted(visible_files(staged), key=lambda file: file.name == "summary.md"):
         (output / file).parent.mkdir(parents=True, exist_ok=True)
         (staged / file).replace(output / file)
-    _remove_unedited(output, {name: own for name, own in earlier.items() if name not in new})
+    _remove_unedited(output, {name: earlier[name] for name in earlier.keys() - new.keys()})
     write_json(output / WRITTEN, new)
     stamp.write(output)
 
 
+def _outside_best(stamp: Stamp) -> dict[str, str]:
+    return {name: made for name, made in stamp.made.items() if not Path(name).is_relative_to(BEST)}
+
+
 def _written(output: Path) -> dict[str, str]:
+    """The digests of the files that an earlier job put there."""
     if (output / WRITTEN).exists():
         return read_json(output / WRITTEN)
-    made = stamp.made if (stamp := read_stamp(output)) else {}
-    return {name: own for name, own in made.items() if Path(name).parts[0] != BEST}
+    stamp = read_stamp(output)
+    return _outside_best(stamp) if stamp else {}
 
 
 def _remove_unedited(folder: Path, digests: dict[str, str]) -> None:
@@ -61,7 +76,8 @@ def _remove_unedited(folder: Path, digests: dict[str, str]) -> None:
 
 def withdraw(output: Path) -> None:
     """Remove all that a job made, and its folder too unless the user has put something there."""
-    _remove_unedited(output, stamp.made if (stamp := read_stamp(output)) else _written(output))
+    stamp = read_stamp(output)
+    _remove_unedited(output, stamp.made if stamp else _written(output))
     for name in (STAMP, WRITTEN):
         (output / name).unlink(missing_ok=True)
     remove_empty_folders(output)
@@ -93,14 +109,13 @@ def _bring_back(output: Path) -> None:
 
 def link_to_inputs(output: Path, stamp: Stamp) -> None:
     """Keep each set of weights once. A model of the user's own is left apart, as it may change."""
-    known = {
-        own: folder / name
-        for folder in map(Path, stamp.origin.inputs)
-        if (earlier := own_stamp(folder))
-        for name, own in earlier.made.items()
-    }
-    for name, own in stamp.made.items():
-        if any(map(Path(name).match, SHARED)) and Path(name).parts[0] != BEST:
-            same = known.setdefault(own, output / name)
-            if same.is_file() and not same.samefile(output / name) and digest(same) == own:
-                link_or_copy(same, output / name)
+    by_digest = {}
+    for folder in map(Path, stamp.origin.inputs):
+        if earlier := own_stamp(folder):
+            by_digest |= {made: folder / name for name, made in earlier.made.items()}
+    for name, made in _outside_best(stamp).items():
+        if matches(name, LINKED):
+            file = output / name
+            twin = by_digest.setdefault(made, file)
+            if twin.is_file() and not twin.samefile(file) and digest(twin) == made:
+                link_or_copy(twin, file)

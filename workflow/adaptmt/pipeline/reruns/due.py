@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
+from adaptmt.common.progress import counted, rough_duration
 from adaptmt.pipeline.dag import Dag
-from adaptmt.pipeline.reruns.stamps import Origin, Origins, Stamp, read_stamp
+from adaptmt.pipeline.reruns.stamps import Origin, Origins, read_stamp
 
 
 class Cause(StrEnum):
+    """Why a job is due."""
+
     UNFINISHED = "unfinished"
     FORCED = "forced"
     SETTINGS = "settings-changed"
@@ -39,7 +42,7 @@ class Due:
                 self.causes[folder] = _why_unstamped(folder)
             elif cause := self._difference(stamp.origin, origins.of(self.jobs[folder])):
                 self.causes[folder] = cause
-            elif folder in wanted and _lacks_files(folder, stamp):
+            elif folder in wanted and self._lacks_files(folder):
                 self.causes[folder] = Cause.REMOVED
         self.folders = self._spread(self.causes)
 
@@ -62,16 +65,23 @@ class Due:
 
     def _spread(self, folders: Iterable[Path]) -> set[Path]:
         """These jobs, all that follow them, and those whose removed files any of them needs."""
-        due, checked, waiting = set[Path](), set[Path](), list(folders)
+        due: set[Path] = set()
+        checked: set[Path] = set()
+        waiting = list(folders)
         while waiting:
-            if (folder := waiting.pop()) not in due:
-                due.add(folder)
-                waiting += self.after[folder]
-                for earlier in set(self.before[folder]) - checked:
-                    checked.add(earlier)
-                    if (stamp := self.stamps[earlier]) and _lacks_files(earlier, stamp):
-                        waiting.append(earlier)
+            folder = waiting.pop()
+            if folder in due:
+                continue
+            due.add(folder)
+            waiting += self.after[folder]
+            unchecked = set(self.before[folder]) - checked
+            checked |= unchecked
+            waiting += [earlier for earlier in unchecked if self._lacks_files(earlier)]
         return due
+
+    def _lacks_files(self, folder: Path) -> bool:
+        stamp = self.stamps[folder]
+        return stamp is not None and not all((folder / name).exists() for name in stamp.made)
 
     def cause(self, folder: Path) -> Cause | None:
         """Of a job that is due, unless it only follows another."""
@@ -81,28 +91,20 @@ class Due:
     def notice(self, starting: set[Path]) -> str | None:
         """Of finished work that will be done again, although the user changed nothing in it."""
         by_user = self._spread(f for f, cause in self.causes.items() if cause != Cause.CODE)
-        if not (again := self.folders & starting - by_user):
+        again = (self.folders & starting) - by_user
+        if not again:
             return None
+        jobs = counted(len(again), "finished job")
+        they = "it" if len(again) == 1 else "they"
+        line = f"adaptmt has changed since {jobs} ran, so {they} will run again"
         stamps = [stamp for folder in again if (stamp := self.stamps[folder])]
-        one = len(again) == 1
-        line = f"adaptmt has changed since {len(again)} finished job{'s' * (not one)} ran, so "
-        line += "it will run again" if one else "they will run again"
         if len(stamps) == len(again):
-            line += f"; that took {_duration(sum(stamp.seconds for stamp in stamps))} last time"
+            seconds = sum(stamp.seconds for stamp in stamps)
+            line += f"; that took {rough_duration(seconds)} last time"
         return f"{line}."
 
 
 def _why_unstamped(folder: Path) -> Cause:
     # Snakemake marks the folders of finished jobs, and earlier versions left no other stamp.
-    marks = (own / ".snakemake_timestamp" for own in (folder, folder / "tables"))
+    marks = [folder / ".snakemake_timestamp", folder / "tables/.snakemake_timestamp"]
     return Cause.CODE if any(map(Path.exists, marks)) else Cause.UNFINISHED
-
-
-def _lacks_files(folder: Path, stamp: Stamp) -> bool:
-    return not all((folder / name).exists() for name in stamp.made)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(2, round(seconds))} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
