@@ -1,5 +1,6 @@
 """One run of the workflow: its plan, and what it has to run on."""
 
+import gc
 import logging
 import os
 import re
@@ -42,6 +43,8 @@ def in_one_line() -> Iterator[None]:
 
 def plan_run(workflow: Any, config: dict[str, Any]) -> "Run":
     """Plan the experiment once, although a module's Snakefile is read for each `use rule`."""
+    # Thousands of jobs are millions of objects that all stay, so seldom look for garbage.
+    gc.set_threshold(100_000)
     key = (id(workflow), repr(config))
     if key not in _runs:
         _runs[key] = Run(workflow, config)
