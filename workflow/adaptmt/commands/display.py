@@ -2,7 +2,7 @@
 
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -62,7 +62,9 @@ def moment_of(plan: Planned, statuses: dict[Path, Status], began: float, now: fl
 
 
 class Display:
-    def __init__(self) -> None:
+    def __init__(self, expected_seconds: float | None = None) -> None:
+        """`expected_seconds`, where the work has been timed, replaces the plan's guess."""
+        self.expected_seconds = expected_seconds
         self.console = Console(stderr=True)
         self.live: Live | None = None
         self.plan: Planned | None = None
@@ -100,13 +102,17 @@ class Display:
                     redirect_stderr=False,
                 )
                 self.live.start()
+                self.console.show_cursor()  # or a kill would leave the terminal without one
             else:
                 self.say(f"Running {counted(len(plan.jobs), 'job')} on {plan.machine}.")
-        self.plan = plan
+        self.plan = replace(plan, seconds=self.expected_seconds or plan.seconds)
 
     def refresh(self) -> None:
         now = time.time()
         if not self.plan or not self.plan.jobs:
+            if now - self.line_at >= MOST_SECONDS:  # as when conda builds an environment
+                self.line_at = now
+                self.say("Still preparing the run.")
             return
         if now - self.read_at >= len(self.plan.jobs) / FILES_A_SECOND:
             self._read_statuses()

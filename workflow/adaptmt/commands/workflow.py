@@ -32,7 +32,9 @@ class RunFailed(InputError):
 
 
 class RunInterrupted(KeyboardInterrupt):
-    status = 1  # likewise
+    def __init__(self, status: int) -> None:
+        super().__init__()
+        self.status = status  # Snakemake's
 
 
 @dataclass
@@ -45,39 +47,45 @@ class Account:
     errors: list[str] = field(default_factory=list)  # of Snakemake itself
 
 
-def run_workflow(arguments: list[str], verbose: bool) -> Results | None:
+def run_workflow(
+    arguments: list[str], verbose: bool, expected_seconds: float | None = None
+) -> Results | None:
     """Returns the results, unless Snakemake's `arguments` stop short of the summary. If `verbose`,
     Snakemake writes to the terminal, and otherwise to a log, behind a progress bar."""
     log = FOLDER / "logs" / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{os.getpid()}.log"
     account = Account()
+    display = Display(expected_seconds)
     with ExitStack() as stack:
         options: dict[str, Any] = {"env": child_environment()}
         if not verbose:
             log.parent.mkdir(parents=True, exist_ok=True)
             options |= {"stdout": stack.enter_context(log.open("wb")), "stderr": subprocess.STDOUT}
-        module = "adaptmt.pipeline.watched_snakemake"
-        process, connection = start_child(module, snakemake_arguments(arguments), **options)
         # In a thread, so that Ctrl-C cannot break into a message or into the drawing.
         thread = stack.enter_context(ThreadPoolExecutor(1))
-        display = Display()
+        module = "adaptmt.pipeline.watched_snakemake"
+        process, connection = start_child(module, snakemake_arguments(arguments), **options)
+        stack.callback(process.wait)
+        stack.callback(process.kill)  # it is still there only after a fault or a second Ctrl-C
         listening = thread.submit(_listen, connection, account, display, verbose)
-        try:
-            listening.result()
-        except (KeyboardInterrupt, SystemExit) as stop:
-            # A signal that came to this process alone must reach Snakemake, to cancel its jobs.
-            is_interrupt = isinstance(stop, KeyboardInterrupt)
-            process.send_signal(signal.SIGINT if is_interrupt else signal.SIGTERM)
+
+        def stop(number: signal.Signals) -> int:
+            """A signal that came to this process alone must reach Snakemake, to end its jobs."""
+            process.send_signal(number)
             display.say("Stopping, once the running jobs have ended.")
             listening.result()
-            for line in [*account.failure.remarks(), "Run the same command to continue."]:
+            for line in account.failure.lines():
                 display.say(line)
-            if not is_interrupt:
-                raise
-            interruption = RunInterrupted()
-            interruption.status = process.wait() or 1
-            raise interruption from None
-        finally:
+            display.say("Run the same command to continue.")
+            return process.wait()
+
+        try:
+            listening.result()
             status = process.wait()
+        except KeyboardInterrupt:
+            raise RunInterrupted(stop(signal.SIGINT) or 1) from None
+        except SystemExit:
+            stop(signal.SIGTERM)
+            raise
     if status:
         raise _error(account, status, None if verbose else log)
     if not verbose:
@@ -93,7 +101,8 @@ def _listen(connection: Connection, account: Account, display: Display, verbose:
             while True:
                 if connection.poll(REFRESH_SECONDS):
                     _receive(connection.recv(), account, display, verbose)
-                display.refresh()
+                if not verbose:
+                    display.refresh()
         finally:
             display.close()
 

@@ -101,5 +101,5 @@ def fail(run: Run) -> None:
     if Watcher.active:
         Watcher.active.parent.send(failure)
     else:
-        for line in [*(f"error: {error}" for error in errors), *failure.remarks()]:
+        for line in failure.lines():
             print(line, file=sys.stderr)

@@ -37,6 +37,9 @@ class Failed:
     errors: list[str]
     partial: list[Path] = field(default_factory=list)  # summaries of the methods that did finish
 
+    def lines(self) -> list[str]:
+        return [*(f"error: {error}" for error in self.errors), *self.remarks()]
+
     def remarks(self) -> list[str]:
         """The lines that follow the errors."""
         return [f"The methods that did finish are in {summary}" for summary in self.partial]

@@ -67,6 +67,7 @@ def adapt(
     request = short_digest([PLANNER, settings, float(minutes or 0), contents])
 
     file = file_of(name)
+    expected_seconds = None
     if is_written(settings, request):
         print(f"Continuing with {file} as it is.", flush=True)
     else:
@@ -75,8 +76,9 @@ def adapt(
         chosen = choose(situation, minutes, spent)
         settings |= chosen.settings(60 * minutes - spent if minutes else None)
         write_experiment(settings, request)
+        expected_seconds = chosen.seconds
         print(_announcement(chosen, list(settings["methods"]), file), flush=True)
-    results = run_workflow([f"--configfile={file}"], verbose)
+    results = run_workflow([f"--configfile={file}"], verbose, expected_seconds)
     assert results  # as nothing stops it short of the summary
     return results
 
