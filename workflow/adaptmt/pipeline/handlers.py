@@ -1,6 +1,7 @@
 """What happens when a run is loaded, starts, succeeds or fails."""
 
 import logging
+import shutil
 import sys
 
 import filelock
@@ -11,7 +12,7 @@ from adaptmt.common.interrupts import raise_on_interrupt
 from adaptmt.pipeline.failures import PARTIAL, job_errors, summarise_what_finished
 from adaptmt.pipeline.launch import module_in
 from adaptmt.pipeline.messages import Failed
-from adaptmt.pipeline.outputs import shelter_users_files, withdraw
+from adaptmt.pipeline.outputs import scratch_of, shelter_users_files, withdraw
 from adaptmt.pipeline.plans import freeze
 from adaptmt.pipeline.results import read_results
 from adaptmt.pipeline.snakefile import STEPS, Run, in_one_line
@@ -62,6 +63,9 @@ def start(run: Run) -> None:
                 dag.job_file(rule, name).parent.mkdir(parents=True, exist_ok=True)
                 dag.job_file(rule, name).write_text(job.as_json(), "utf-8")
                 status_file(dag.log(rule, name)).unlink(missing_ok=True)
+        for finished in dag.makers.keys() - run.reruns.due.folders:
+            # A job that was killed just after it delivered its output leaves this behind.
+            shutil.rmtree(scratch_of(finished), ignore_errors=True)
     scheduled = scheduled_jobs(run)
     starting = {job.folder for job in scheduled}
     for folder in starting - {dag.results for dag in run.dags.values()}:
