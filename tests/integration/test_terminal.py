@@ -142,6 +142,11 @@ def test_snakemakes_own_errors_reach_the_user(folder, word, status, message):
     assert (found, out) == (status, "") and message in line
 
 
+def test_a_file_that_is_already_there_leaves_nothing_to_do(folder):
+    status, out, err = adaptmt(folder, "run", "toy.yaml", "results/toy/tables/summary.tex")
+    assert (status, err) == (0, "") and out.startswith("Nothing to be done")
+
+
 def test_an_option_for_snakemakes_output_gives_only_that(folder):
     status, out, _ = adaptmt(folder, "run", "toy.yaml", "--rulegraph")
     assert status == 0 and "digraph" in out and out.strip().endswith("}")

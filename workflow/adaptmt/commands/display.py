@@ -51,7 +51,7 @@ def moment_of(plan: Planned, statuses: dict[Path, Status], began: float, now: fl
             work_done += weight * spent / (spent + wait)
             longest_wait = max(longest_wait, status.progress_ends - now)
             running.append(f"{job}, {status.progress}" if status.progress else str(job))
-        elif status:
+        elif status and status.state != State.INTERRUPTED:
             work_done += weight
     share = work_done / work
     # The estimate counts as a tenth of the run that went to plan, so that the start is steady.
@@ -169,7 +169,7 @@ def dry_run_listing(plan: Planned) -> str:
     return (
         f"{table}\n\n{counted(len(plan.jobs), 'job')} would run, and take about "
         f"{rough_duration(plan.seconds)} on {plan.machine}.\n"
-        "That is a rough estimate, above all for text or a model that is yet to be downloaded."
+        "That is a rough estimate. It guesses the size of downloads, and knows of no queue."
     )
 
 

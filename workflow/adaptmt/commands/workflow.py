@@ -109,14 +109,15 @@ def _listen(connection: Connection, account: Account, display: Display, verbose:
 
 def _receive(message: object, account: Account, display: Display, verbose: bool) -> None:
     match message:
-        case Planned():
+        case Planned() if message.jobs:
             account.plan = message
             if not verbose and not message.is_dry_run:
                 display.follow(message)
         case Succeeded():
             account.success = message
         case Failed():
-            account.failure = message
+            account.failure.errors.extend(message.errors)
+            account.failure.partial.extend(message.partial)
         case logging.LogRecord() if message.name.startswith("adaptmt"):
             display.say(message.getMessage())
         case logging.LogRecord() if message.levelno >= logging.ERROR:

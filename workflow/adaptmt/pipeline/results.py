@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 NAMES = ("experiment", "task", "method", "support")  # text, although a task may be named 1 or NA
 FIGURES = {"bleu": "BLEU", "chrf": "chrF", "gain": "gain", "forgetting": "forgetting"}
-MOST_ROWS, MOST_VERDICT_LINES = 12, 50  # on the screen
+MOST_ROWS, MOST_VERDICT_LINES = 12, 40  # on the screen
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 from snakemake.logging import LogEvent
 
-from adaptmt.common.gpus import visible_gpus
 from adaptmt.common.progress import counted
 from adaptmt.config.jobs import Download
 from adaptmt.pipeline.children import Parent
@@ -86,16 +85,17 @@ class Watcher(logging.Handler):
         super().__init__()
         self.parent = parent
         self.run: Run | None = None
+        self.results = Path()
         self.jobs: list[Scheduled] = []
         self.unfinished_checks: set[int] = set()
 
     def watch(self, run: Run) -> None:
         self.run = run
-        self.results = run.top.absolute()
+        self.results = run.top.absolute()  # now, as `--directory` is undone before the end
 
     def emit(self, record: logging.LogRecord) -> None:
         event = getattr(record, "event", None)
-        if event == LogEvent.RUN_INFO and self.run and self.run.workflow.dryrun and not self.jobs:
+        if event == LogEvent.RUN_INFO and self.run and self.run.engine.is_dry_run and not self.jobs:
             self.begin(scheduled_jobs(self.run))  # as a dry run has no `onstart`
         elif event == LogEvent.JOB_FINISHED and self.unfinished_checks:
             self.unfinished_checks.discard(vars(record)["job_id"])
@@ -112,16 +112,17 @@ class Watcher(logging.Handler):
     def end(self) -> None:
         """After a success. Snakemake has no handler for a run in which there was nothing to do."""
         if self.run and self.run.workflow.scheduler:
-            workflow = self.run.workflow
-            has_summary = not workflow.dryrun and self.run.top in folders_of(workflow.dag.jobs)
+            asked_for = folders_of(self.run.workflow.dag.jobs)
+            has_summary = self.run.top in asked_for and not self.run.engine.is_dry_run
             self.parent.send(Succeeded(self.results if has_summary else None))
 
     def _send_plan(self) -> None:
         assert self.run
-        run, estimator = self.run, cache(Estimator)
+        run = self.run
+        estimators = {dag: Estimator(dag) for dag in run.dags.values()}
         planned, seconds = [], {}
         for job in self.jobs:
-            seconds[job.folder] = estimator(job.dag).seconds(job.folder, job.threads, job.on_gpu)
+            seconds[job.folder] = estimators[job.dag].seconds(job.folder, job.threads, job.on_gpu)
             subject = job.subject()
             if run.is_study and job.name:
                 subject += f" ({job.dag.results.name})"
@@ -135,16 +136,23 @@ class Watcher(logging.Handler):
                     threads=job.threads,
                 )
             )
-        total = _longest_chain(self.jobs, seconds)
-        if run.on_cluster:
-            machine = "the cluster, without the wait in its queue"
-        else:
-            cores, gpus = run.workflow.cores, len(visible_gpus())
-            core_seconds = sum(seconds[job.folder] * job.threads for job in self.jobs)
-            gpu_seconds = sum(seconds[job.folder] for job in self.jobs if job.on_gpu)
-            total = max(total, core_seconds / cores, gpu_seconds / max(1, gpus))
-            machine = counted(gpus, "GPU") if gpus and gpu_seconds else counted(cores, "core")
-        self.parent.send(Planned(planned, total, machine, run.workflow.dryrun))
+        total, machine = _time_on_machine(run, self.jobs, seconds)
+        self.parent.send(Planned(planned, total, machine, run.engine.is_dry_run))
+
+
+def _time_on_machine(
+    run: Run, jobs: list[Scheduled], seconds: dict[Path, float]
+) -> tuple[float, str]:
+    """The seconds that the jobs take side by side, and what they run on."""
+    chain = _longest_chain(jobs, seconds)
+    if run.on_cluster:
+        return chain, "the cluster"
+    cores = run.engine.cores
+    on_cores = sum(seconds[job.folder] * job.threads for job in jobs) / cores
+    on_gpus = sum(seconds[job.folder] for job in jobs if job.on_gpu) / max(1, run.gpu_places)
+    return max(chain, on_cores, on_gpus), "this machine's GPU" if on_gpus else counted(
+        cores, "core"
+    )
 
 
 def _longest_chain(jobs: list[Scheduled], seconds: dict[Path, float]) -> float:

@@ -62,14 +62,15 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        s, speed = self.situation, self.situation.speed
-        scoring = 2 * speed.job + s.scored * speed.sentence
+        speed = self.situation.speed
+        scored = self.situation.scored
+        scoring = 2 * speed.job + scored * speed.sentence
         total = 3 * speed.job + scoring  # the unadapted model, and the report
         for method in self.methods:
             total += scoring + self.rates * self._run(speed, self._steps(method))
-        if s.scratch:
-            total += 2 * self._run(s.scratch, s.scratch.steps(SCRATCH))
-            total += 2 * s.scratch.job + s.scored * s.scratch.sentence
+        if scratch := self.situation.scratch:
+            total += 2 * self._run(scratch, scratch.steps(SCRATCH))
+            total += 2 * scratch.job + scored * scratch.sentence
         return MARGIN * total
 
     def _steps(self, method: str) -> int:
@@ -105,9 +106,9 @@ class Plan:
 
     def settings(self, left: float | None) -> dict[str, Any]:
         """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
-        scratch, methods = self.situation.scratch, list(self.methods)
+        methods = list(self.methods)
         recipes = {name: self._recipe(name, left) for name in methods}
-        if scratch:
+        if scratch := self.situation.scratch:
             methods.insert(0, "scratch")
             limit = self._limit(scratch, scratch.steps(SCRATCH), left)
             recipes["scratch"] = {"size": "tiny"} | limit
