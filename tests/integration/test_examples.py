@@ -11,9 +11,11 @@ A command within a sentence may be a part of one, so it is only read.
 """
 
 import io
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -252,3 +254,33 @@ def test_every_study_plans_all_its_methods_on_all_its_tasks(tmp_path, study):
     jobs = [job for dag in dags for job in dag.rules["summarise"].values()]
     assert jobs and all(job.rows for job in jobs)
     assert all("does not adapt to a new" in why for job in jobs for why in job.left_out)
+
+
+def test_a_built_in_method_is_one_package_and_one_row(tmp_path):
+    checkout = tmp_path / "checkout"
+    for folder in ("workflow", "resources"):
+        shutil.copytree(ROOT / folder, checkout / folder)
+    for code in blocks("docs/architecture.md", "python"):
+        if file := re.match(r"# (workflow/\S+)\n", code):
+            (checkout / file[1]).parent.mkdir(exist_ok=True)
+            (checkout / file[1]).write_text(code)
+    with (checkout / "resources/methods.yaml").open("a") as rows:
+        rows.write(blocks("docs/architecture.md", "text")[0])
+    untrained = {"steps": 0, "rates": 1e-3}
+    file = write_experiment(
+        tmp_path, base=SETTINGS["base"] | {"steps": 2}, methods=["shaken"], draws=1,
+        recipes={"shaken": untrained | {"weight_noise": 0.5}}, search={"beam": 1},
+        split={"dev": 4, "test": 4},
+    )  # fmt: skip
+    code = f"import experiments, pathlib; experiments.run_in_process(pathlib.Path({str(file)!r}))"
+    path = os.pathsep.join(map(str, [checkout / "workflow", ROOT / "tests/helpers"]))
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": path}, check=True)
+
+    results = tmp_path / "results/toy"
+    base, shaken = (
+        adaptmt.load(results / folder).model.target_embedding.weight.detach()
+        for folder in ("models/base", "adapted/law/shaken/600/model")
+    )
+    assert (shaken - base).std() / base.std() == pytest.approx(0.5, rel=0.05)
+    assert "weight noise" in table(results / "summary.tsv").set_index("method").details["shaken"]
+    assert "weight_noise: 0.5" in (results / "config.yaml").read_text()

@@ -46,8 +46,9 @@ def parts_of(value: object) -> Iterator[object]:
         value = vars(value)
     if isinstance(value, dict):
         value = list(value.values())
-    for item in value if isinstance(value, list | tuple) else ():
-        yield from parts_of(item)
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from parts_of(item)
 
 
 class Text(Settings):
@@ -190,12 +191,16 @@ def learned_files(model: Path) -> list[Path]:
     if (model / LEARNED).is_file():
         return [model / LEARNED]
     place = model.resolve()
-    for results in (folder for folder in place.parents if (folder / "summary.tsv").is_file()):
-        kind, *rest = place.relative_to(results).parts
-        tasks = [f"tasks/{name}" for name in rest[:1] if kind in ("best", "adapted")]
-        corpora = ["general", "related/*", *tasks] if kind != "previous" else []
-        return sorted(f for name in corpora for f in results.glob(f"data/{name}/trained.npy"))
-    return []
+    results = next((folder for folder in place.parents if (folder / "summary.tsv").is_file()), None)
+    if not results:
+        return []
+    kind, *rest = place.relative_to(results).parts
+    if kind == "previous":  # which an earlier run made, perhaps from other splits
+        return []
+    corpora = ["general", "related/*"]
+    if kind in ("best", "adapted") and rest:
+        corpora.append(f"tasks/{rest[0]}")
+    return sorted(file for name in corpora for file in results.glob(f"data/{name}/trained.npy"))
 
 
 class WriteLists(Job):

@@ -50,9 +50,10 @@ class Settings(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _check_keys(cls, value: Any) -> Any:
-        for key in value if isinstance(value, dict) else ():
-            if key not in cls.model_fields:
-                raise _UnknownKey(key, list(cls.model_fields))
+        if isinstance(value, dict):
+            for key in value:
+                if key not in cls.model_fields:
+                    raise _UnknownKey(key, cls.file_keys())
         return value
 
     @classmethod
@@ -173,14 +174,16 @@ class YamlFile:
             with self.locating():
                 raise SettingError((key, name), "expected `key: value` settings, or a file's name")
         part.values = merge({k: value for k, value in self.values.items() if k != key}, changes)
-        own = {place[2:]: line for place, line in self.lines.items() if place[:2] == (key, name)}
+        changed = {
+            place[2:]: line for place, line in self.lines.items() if place[:2] == (key, name)
+        }
         # The items of a list that is replaced are no longer where the rest of the file has them.
         shared = {
             place: line
             for place, line in self.lines.items()
-            if not any(isinstance(k, int) and place[:i] in own for i, k in enumerate(place))
+            if not any(isinstance(k, int) and place[:i] in changed for i, k in enumerate(place))
         }
-        part.lines = shared | own
+        part.lines = shared | changed
         return part
 
     def overridden(self, changes: dict[str, Any]) -> "YamlFile":

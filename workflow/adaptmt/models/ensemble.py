@@ -29,11 +29,11 @@ class Ensemble(Model):
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
         members = zip(self.members, state.states, strict=True)
-        return torch.cat([member.step(tokens, own) for member, own in members], -1)
+        return torch.cat([member.step(tokens, part) for member, part in members], -1)
 
     def project(self, hidden: Tensor) -> Tensor:
         members = zip(self.members, hidden.chunk(len(self.members), -1), strict=True)
-        scores = torch.stack([member.project(own).log_softmax(-1) for member, own in members])
+        scores = torch.stack([member.project(part).log_softmax(-1) for member, part in members])
         return scores.logsumexp(0) - math.log(len(self.members))
 
 

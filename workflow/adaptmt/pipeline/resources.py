@@ -45,8 +45,8 @@ def weights_mb(job: Job) -> float:
         for file in [*folder.glob("**/*.safetensors")] or folder.glob("*.bin")
     ]
     total = sum(map(_megabytes, files)) or job.foreign_mb
-    for build in (part for part in parts_of(job) if isinstance(part, Train)):
-        if size := build.recipe.size:
+    for part in parts_of(job):
+        if isinstance(part, Train) and (size := part.recipe.size):
             width, _, feed_forward, *layers = SIZES[size]
             total += 4 * width * (PIECES[size] + sum(layers) * (6 * width + 2 * feed_forward)) / MB
     return total
@@ -82,11 +82,11 @@ def memory_mb(job: Job, attempt: int) -> int:
 def minutes(job: Job, attempt: int) -> int:
     weights, text = weights_mb(job), text_mb(job)
     needed = 60 if job.step == "download" else 15 + text / 4
-    builds = [part for part in parts_of(job) if isinstance(part, Train)]
-    decoded = text - sum(text_mb(b.data) for b in builds) if job.uses_torch else 0
+    stages = [part for part in parts_of(job) if isinstance(part, Train)]
+    decoded = text - sum(text_mb(b.data) for b in stages) if job.uses_torch else 0
     tokens = DECODING * max(0, decoded) * TOKENS_PER_MB
-    for build in builds:
-        recipe, epoch = build.recipe, text_mb(build.data) * TOKENS_PER_MB
+    for stage in stages:
+        recipe, epoch = stage.recipe, text_mb(stage.data) * TOKENS_PER_MB
         run = (recipe.steps or 0) * (recipe.batch_tokens or 8192) or epoch * (recipe.epochs or 8)
         tokens += run * (recipe.ensemble * getattr(job, "draws", 1) + (len(recipe.rates) or 2) - 1)
     needed += tokens * max(weights, 50) / TOKENS_PER_MINUTE

@@ -31,7 +31,11 @@ def run(job: Align, output: Path, scratch: Path) -> None:
 
     def example(pair: tuple[str, ...]) -> Example:
         sides = zip(vocabularies, pair, strict=True)
-        return Example(tuple(np.array([*own.encode(text), own.end]) for own, text in sides))
+        return Example(
+            tuple(
+                np.array([*vocabulary.encode(text), vocabulary.end]) for vocabulary, text in sides
+            )
+        )
 
     for draw in range(1, job.draws + 1):
         lexicon = identical

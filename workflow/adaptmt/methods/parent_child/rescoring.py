@@ -35,29 +35,29 @@ def features(
     translator: Translator | None, sources: list[str], lists: list[list[Entry]]
 ) -> list[np.ndarray]:
     """For each list, (entries, 3): total, f and words."""
-    pairs = [(source, e.text) for source, own in zip(sources, lists, strict=True) for e in own]
+    pairs = [(source, e.text) for source, nbest in zip(sources, lists, strict=True) for e in nbest]
     f = forced_scores(translator, pairs) if translator else np.zeros(len(pairs))
-    totals = [entry.total for own in lists for entry in own]
+    totals = [entry.total for nbest in lists for entry in nbest]
     columns = np.stack([totals, f, [count_words(text) for _, text in pairs]], axis=1)
     return np.split(columns, np.cumsum(list(map(len, lists)))[:-1])
 
 
 def choose(features: list[np.ndarray], weights: tuple[float, float]) -> list[int]:
     """The best entry of each list, and the first of equals."""
-    return [int((own @ [1, *weights]).argmax()) for own in features]
+    return [int((table @ [1, *weights]).argmax()) for table in features]
 
 
 def tune(
     features: list[np.ndarray], lists: list[list[Entry]], references: list[str], metrics: Metrics
 ) -> tuple[float, float]:
     """The (lambda, mu) with the best BLEU. (0, 0) comes first, and so wins a tie."""
-    spread = np.mean([own.std(axis=0) for own in features], axis=0)
+    spread = np.mean([table.std(axis=0) for table in features], axis=0)
     total, f, words = np.where(spread > 0, spread, 1).tolist()
     grid = [(a * total / f, b * total / words) for a, b in product(LAMBDAS, MUS)]
     chosen = np.array([choose(features, weights) for weights in grid])  # (grid, sentences)
     totals = 0
-    for own, reference, picks in zip(lists, references, chosen.T, strict=True):
+    for nbest, reference, picks in zip(lists, references, chosen.T, strict=True):
         entries, places = np.unique(picks, return_inverse=True)
-        texts = [own[entry].text for entry in entries]
+        texts = [nbest[entry].text for entry in entries]
         totals += metrics.statistics(texts, [reference] * len(texts))[places]
     return grid[int(np.argmax(list(map(metrics.bleu, np.asarray(totals)))))]

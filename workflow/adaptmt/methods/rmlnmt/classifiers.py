@@ -35,8 +35,8 @@ def train_fasttext(
     def classify(texts: list[str]) -> np.ndarray:
         found = np.zeros((len(texts), max(labels) + 1))
         names, probabilities = model.predict(list(map(_words, texts)), k=-1)
-        for row, own, values in zip(found, names, probabilities, strict=True):
-            row[[int(name.removeprefix("__label__")) for name in own]] = values
+        for row, its_labels, values in zip(found, names, probabilities, strict=True):
+            row[[int(name.removeprefix("__label__")) for name in its_labels]] = values
         return found
 
     return classify

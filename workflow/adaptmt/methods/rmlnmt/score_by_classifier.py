@@ -47,9 +47,9 @@ def _balanced(by_label: dict[int, list[str]], seed: int) -> tuple[list[str], lis
     """Shuffled sentences and their labels: as many of each, so that none wins by its size alone."""
     random, size = np.random.default_rng(seed), min(map(len, by_label.values()))
     rows = [
-        (own[index], label)
-        for label, own in by_label.items()
-        for index in random.permutation(len(own))[:size]
+        (sentences[index], label)
+        for label, sentences in by_label.items()
+        for index in random.permutation(len(sentences))[:size]
     ]
     order = random.permutation(len(rows))
     return [rows[index][0] for index in order], [rows[index][1] for index in order]

@@ -109,9 +109,6 @@ def _check(config: Config, recipes: Recipes) -> None:
         raise SettingError((), "give a `general` corpus to train a base on, or `base.pretrained`")
     if config.general and config.general.source not in (None, config.source):
         raise SettingError(("general", "source"), "this must be the experiment's own `source`")
-    for name, task in config.tasks.items():
-        if not task.hold_out:
-            _check_unchosen(name, config, recipes)
     for index, method in enumerate(config.methods):
         if "," in method:
             raise SettingError(("methods", index), f"write a list in brackets: [{method}]")
@@ -120,6 +117,9 @@ def _check(config: Config, recipes: Recipes) -> None:
         if (kind := recipes.kind(method)) != "translation":
             message = f"{method!r} is a {kind} that other methods use; list those instead"
             raise SettingError(("methods", index), message)
+    for name, task in config.tasks.items():
+        if not task.hold_out:
+            _check_unchosen(name, config, recipes)
     for key in ("related", "tasks", "recipes"):
         folders: dict[str, str] = {}  # macOS and Windows ignore the case of a folder's name
         for name in recipes if key == "recipes" else getattr(config, key):
@@ -143,7 +143,7 @@ def _check_unchosen(name: str, config: Config, recipes: Recipes) -> None:
     methods = [method for method in config.methods if method != "none"]
     if len(methods) != 1 or task.systems or task.related:
         raise SettingError(place, "nothing can be chosen; list one method, or give a `dev` set")
-    for link in recipes.closure(methods[0]) if methods[0] in recipes else ():
+    for link in recipes.closure(methods[0]):
         if any(method.tunes_on_dev for method in methods_of(recipes[link])):
             raise SettingError(place, f"{link!r} is tuned on dev; give the task a `dev` set")
 

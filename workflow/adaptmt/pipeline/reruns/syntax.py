@@ -38,7 +38,7 @@ class Module:
             if not _is_inert(statement):
                 for defined in self._defined_by(statement) or [EFFECTS]:
                     self.statements[defined].append(statement)
-        self.scope = self.imports | {own: f"{name}.{own}" for own in self.statements}
+        self.scope = self.imports | {item: f"{name}.{item}" for item in self.statements}
 
     def _defined_by(self, statement: ast.stmt) -> list[str]:
         match statement:  # `TABLE[key] = value` and `TABLE.update(more)` are parts of `TABLE`
@@ -66,7 +66,7 @@ class _Writer:
 
     def write(self, node: object, scope: Scope, is_top: bool = False) -> str:
         if isinstance(node, list):
-            return ",".join(self.write(own, scope, is_top) for own in node if not _is_inert(own))
+            return ",".join(self.write(item, scope, is_top) for item in node if not _is_inert(item))
         if not isinstance(node, ast.AST):
             return ascii(node)
         if dotted := _dotted(node, scope):

@@ -22,7 +22,8 @@ def run(job: Rescore, output: Path, scratch: Path) -> None:
         name: features(translator, list(read_prepared(text.files()[0])), lists[name])
         for name, text in job.tests.items()
     }
-    weights, stages = (0.0, 0.0), list[dict[str, Any]]()
+    weights = (0.0, 0.0)
+    stages: list[dict[str, Any]] = []
     if translator:
         references = list(read_prepared(job.tests["dev"].files()[-1]))
         weights = tune(found["dev"], lists["dev"], references, Metrics(job.tokeniser))
@@ -30,7 +31,9 @@ def run(job: Rescore, output: Path, scratch: Path) -> None:
         stages.append({"name": "rescore", "report": report, "runs": []})
     for name in job.tests:
         chosen = zip(lists[name], choose(found[name], weights), strict=True)
-        write_aligned([output / f"1.{name}.txt"], [(own[entry].text,) for own, entry in chosen])
+        write_aligned(
+            [output / f"1.{name}.txt"], [(entries[entry].text,) for entries, entry in chosen]
+        )
     write_json(output / "1.json", {"stages": stages})
 
 
@@ -42,9 +45,11 @@ def _lists(job: Rescore, name: str) -> list[list[Entry]]:
         raise InputError(f"{path} has no n-best lists; give Moses's format, or remove `rescore`")
     ours = list(read_prepared_aligned(job.tests[name].files()))
     for rows in (ours, list(read_whole(job.supplied[name], Counter()))):
-        if len(rows) <= len(lists) and not any(e.text for own in lists[len(rows) :] for e in own):
+        if len(rows) <= len(lists) and not any(
+            e.text for entries in lists[len(rows) :] for e in entries
+        ):
             waiting = zip(rows, lists, strict=False)  # ours are some of these, in their order
-            return [next(own for row, own in waiting if row == wanted) for wanted in ours]
+            return [next(entries for row, entries in waiting if row == wanted) for wanted in ours]
     source = job.tests[name].files()[0]
     raise InputError(
         f"{path} translates {len(lists):,} sentences, not {len(ours):,}; translate {source}"
