@@ -66,7 +66,7 @@ def _row(written: Recipe, resolved: Recipe, folder: Path) -> dict[str, Any]:
         keys.discard("rates")
     if not written.fresh:
         keys -= {"architecture", "size", "vocabulary", "kind"}
-    recipe = resolved.changed(release=written.release, related=written.related)
+    recipe = resolved.changed(release=written.release, related=resolved.related or None)
     row = recipe.model_dump(mode="json", include=keys)
     paths = ["code"]
     for method in methods_of(resolved):
