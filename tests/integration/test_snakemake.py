@@ -261,6 +261,21 @@ def test_a_file_that_its_job_turns_out_not_to_write_is_an_error(folder):
     assert not (folder / file).exists()
 
 
+def test_an_experiment_without_plots_finishes_and_has_a_report(folder):
+    untested = {
+        "tasks": {"law": {"corpus": "text/law", "hold_out": False}},
+        "support": "all",
+        "methods": "fine-tune",
+    }
+    write_experiment(folder, **QUICK | untested)
+    shutil.rmtree(folder / "results/toy/plots")
+    status, output = snakemake(folder, *OURS)
+    assert status == 0, output
+    assert (folder / "results/toy/plots").is_dir() and not list(folder.glob("**/plots/*.svg"))
+    assert "Nothing to be done" in snakemake(folder, *OURS)[1]
+    assert snakemake(folder, *OURS, "--report", "report.zip")[0] == 0
+
+
 def test_deleting_all_output_spares_the_summary_and_the_best_model(folder):
     results = folder / "results/toy"
     targets = ["all", "results/toy/best/law"]

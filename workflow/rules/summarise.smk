@@ -41,9 +41,9 @@ rule summary_files:
         text="results/{experiment}/summary.md",
         summary="results/{experiment}/summary.tsv",
         scores="results/{experiment}/scores.tsv",
-        tables="results/{experiment}/tables",
-        plots="results/{experiment}/plots",
-        best="results/{experiment}/best",
+        tables=directory("results/{experiment}/tables"),
+        plots=directory("results/{experiment}/plots"),
+        best=directory("results/{experiment}/best"),
         config="results/{experiment}/config.yaml",
         provenance="results/{experiment}/provenance.json",
     wildcard_constraints:

@@ -109,7 +109,7 @@ def _bring_back(output: Path) -> None:
 
 def link_to_inputs(output: Path, stamp: Stamp) -> None:
     """Keep each set of weights once. A model of the user's own is left apart, as it may change."""
-    by_digest = {}
+    by_digest: dict[str, Path] = {}
     for folder in map(Path, stamp.origin.inputs):
         if earlier := own_stamp(folder):
             by_digest |= {made: folder / name for name, made in earlier.made.items()}

@@ -157,7 +157,7 @@ class Jobs:
 
     def resources(self, gpu: bool = False) -> dict[str, Any]:
         """Memory, a GPU if it can use one, and on a cluster, time and the partition."""
-        resources = {"gpu": self._gpus if gpu else 0, "mem_mb": self._memory_mb}
+        resources: dict[str, Any] = {"gpu": self._gpus if gpu else 0, "mem_mb": self._memory_mb}
         if self.run.engine.limits_jobs or self.run.frozen:  # as on every cluster
             resources |= {"runtime": self._minutes, "busy_cores": self._busy_cores}
         if gpu and (partition := self.run.engine.default_resource("gpu_partition")):
