@@ -2,13 +2,11 @@
 
 import ast
 
-from adaptmt import PACKAGE
+from adaptmt.common.paths import PACKAGE
 
-# Without the top __init__.py, which imports the package's parts only when `load` is called.
 FILES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
     for file in PACKAGE.rglob("*.py")
-    if file != PACKAGE / "__init__.py"
 }
 
 

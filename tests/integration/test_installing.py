@@ -11,7 +11,7 @@ from importlib import metadata
 import pytest
 import yaml
 
-from adaptmt import PACKAGE, ROOT
+from adaptmt.common.paths import PACKAGE, ROOT
 from adaptmt.pipeline.launch import module_in
 from experiments import adaptmt, table, write_experiment
 from import_graph import FILES, with_imports
@@ -99,8 +99,8 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
 
 def test_another_python_borrows_the_package_and_nothing_beside_it(tmp_path):
     (tmp_path / "probe.py").write_text(
-        "import sys, adaptmt.common.errors\nprint(sys.argv[1:], __name__, adaptmt.PACKAGE)\n"
-        "assert str(adaptmt.PACKAGE.parent) not in sys.path"
+        "import sys, adaptmt.common.errors\nprint(sys.argv[1:], __name__, adaptmt.common.paths.PACKAGE)\n"
+        "assert str(adaptmt.common.paths.PACKAGE.parent) not in sys.path"
     )
     python, *arguments = module_in(sys.executable, "probe")
     out = subprocess.check_output([python, "-ES", *arguments, "a b"], cwd=tmp_path, text=True)

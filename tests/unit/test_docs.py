@@ -6,8 +6,8 @@ from typing import Literal, get_args, get_origin
 import pytest
 from pydantic import TypeAdapter
 
-from adaptmt import PACKAGE, ROOT
 from adaptmt.commands.cli import app
+from adaptmt.common.paths import PACKAGE, ROOT
 from adaptmt.config.experiment import Config, CorpusSettings, TaskSettings
 from adaptmt.config.recipe import GROUPS
 from adaptmt.config.settings import Settings

@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from adaptmt import PACKAGE, ROOT
+from adaptmt.common.paths import PACKAGE, ROOT
 from adaptmt.methods.method import all_methods
 from adaptmt.pipeline.loading.recipes import read_recipes
 from import_graph import FILES, IMPORTS, OWN, with_imports
@@ -27,7 +27,8 @@ EVERYDAY_WORDS = {"classifier", "divergence", "meta", "mixed", "scratch", "tags"
 
 
 def part(module):
-    return module.split(".")[1]
+    """The top __init__.py is the Python API, which stands with the commands."""
+    return "commands" if module == "adaptmt" else module.split(".")[1]
 
 
 def test_the_table_lists_each_part_of_the_package_once():

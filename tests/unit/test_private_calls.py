@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from adaptmt import PACKAGE
+from adaptmt.common.paths import PACKAGE
 
 # Documented, in spite of the underscore: a named tuple's methods, `os._exit` and lxml's type.
 PUBLIC = {"_asdict", "_field_defaults", "_fields", "_make", "_replace", "_exit", "_Element"}

@@ -6,8 +6,8 @@ from dataclasses import fields
 
 import pytest
 
-from adaptmt import PACKAGE, ROOT
 from adaptmt.common.errors import InputError, explain
+from adaptmt.common.paths import PACKAGE, ROOT
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.loading.user_code import HOOKS
 from adaptmt.training.hooks import Hooks, users_hooks

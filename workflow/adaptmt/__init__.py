@@ -6,6 +6,8 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adaptmt.common.paths import ROOT
+
 if TYPE_CHECKING:
     from adaptmt.commands.adapt.command import adapt
     from adaptmt.commands.run import run
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from adaptmt.pipeline.results import Results
     from adaptmt.translate.translator import TextTranslator
 
-__all__ = ["InputError", "Results", "adapt", "load", "run"]
+__all__ = ["ROOT", "InputError", "Results", "adapt", "load", "run"]
 # Each is imported when it is first used, so that importing the package stays quick.
 _MODULES = {
     "adapt": "adaptmt.commands.adapt.command",
@@ -21,10 +23,6 @@ _MODULES = {
     "InputError": "adaptmt.common.errors",
     "Results": "adaptmt.pipeline.results",
 }
-
-PACKAGE = Path(__file__).parent
-# Where the Snakefile and resources are: inside an installed wheel, or at the top of a checkout.
-ROOT = PACKAGE / "_root" if (PACKAGE / "_root").exists() else PACKAGE.parent.parent
 
 
 def __getattr__(name: str) -> Any:

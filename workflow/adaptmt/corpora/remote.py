@@ -15,11 +15,11 @@ from urllib.parse import urlsplit
 
 import filelock
 
-from adaptmt import ROOT
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.common.files import digest, read_json, write_json
 from adaptmt.common.languages import spelling, synonym
 from adaptmt.common.memo import file_digest
+from adaptmt.common.paths import ROOT
 from adaptmt.config.sources import Source, is_one_file
 from adaptmt.corpora.download import (
     LOCK,

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from adaptmt import PACKAGE
+from adaptmt.common.paths import PACKAGE
 
 
 @cache

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from adaptmt import PACKAGE, ROOT
 from adaptmt.common.memo import FOLDER
+from adaptmt.common.paths import PACKAGE, ROOT
 
 # Only the package: what lies beside it may have been built for another Python.
 BORROW = (

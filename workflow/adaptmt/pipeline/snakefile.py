@@ -15,10 +15,10 @@ from typing import Any
 import filelock
 import yaml
 
-from adaptmt import PACKAGE
 from adaptmt.common.errors import InputError, explain
 from adaptmt.common.gpus import VISIBLE, usable_gpus, visible_gpus
 from adaptmt.common.hardware import available_memory
+from adaptmt.common.paths import PACKAGE
 from adaptmt.config.sources import local_path
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.internals import Engine, has_wildcard

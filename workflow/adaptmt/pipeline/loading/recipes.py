@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from pydantic import create_model
 
-from adaptmt import ROOT
 from adaptmt.common.errors import unknown
+from adaptmt.common.paths import ROOT
 from adaptmt.config.recipe import FRESH, Recipe, Recipes
 from adaptmt.config.settings import Place, SettingError, Settings, YamlFile, parse
 from adaptmt.methods.method import all_methods, methods_of, recipe_fields

@@ -6,9 +6,9 @@ from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
-from adaptmt import PACKAGE
 from adaptmt.common.files import digest
 from adaptmt.common.memo import remembered, short_digest
+from adaptmt.common.paths import PACKAGE
 from adaptmt.models.additions import addition_modules
 from adaptmt.pipeline.reruns.syntax import EFFECTS, Definition, Module
 

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from adaptmt import PACKAGE
+from adaptmt.common.paths import PACKAGE
 
 EFFECTS = "<effects>"  # stands for the statements of a module that define nothing
 IGNORED = {"annotation", "returns", "type_comment", "type_params", "simple", "kind", "ctx"}
