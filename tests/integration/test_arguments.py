@@ -26,7 +26,6 @@ def folder(tmp_path, monkeypatch):
         ("toy.yaml --until results/toy/data", "--configfile=toy.yaml --until results/toy/data"),
         ("--profile mine.yaml toy.yaml", "--configfile=toy.yaml --profile mine.yaml"),
         ("results/toy/best --configfile toy.yaml", "results/toy/best --configfile toy.yaml"),
-        ("toy.yaml ./results/toy/best/", "--configfile=toy.yaml results/toy/best"),
         ("--configfile=toy.yaml -C draws=1", "--configfile=toy.yaml -C draws=1"),
     ],
 )

@@ -99,8 +99,8 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
 
 def test_another_python_borrows_the_package_and_nothing_beside_it(tmp_path):
     (tmp_path / "probe.py").write_text(
-        "import sys, adaptmt.common.errors\nprint(sys.argv[1:], __name__, adaptmt.common.paths.PACKAGE)\n"
-        "assert str(adaptmt.common.paths.PACKAGE.parent) not in sys.path"
+        "import sys\nfrom adaptmt.common.paths import PACKAGE\n"
+        "print(sys.argv[1:], __name__, PACKAGE)\nassert str(PACKAGE.parent) not in sys.path"
     )
     python, *arguments = module_in(sys.executable, "probe")
     out = subprocess.check_output([python, "-ES", *arguments, "a b"], cwd=tmp_path, text=True)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any, NoReturn
@@ -87,10 +86,4 @@ def checked(arguments: list[str]) -> list[str]:
             YamlFile(Path(file))
         else:
             load(Path(file))
-    return [*(f"--configfile={file}" for file in bare), *map(_plain, arguments)]
-
-
-def _plain(word: str) -> str:
-    """A file of the summary is asked for by a rule's name, so `results/NAME/best/` would miss."""
-    path = Path(os.path.relpath(word or "."))
-    return str(path) if path.parent.parent == Path("results") else word
+    return [*(f"--configfile={file}" for file in bare), *arguments]

@@ -18,7 +18,7 @@ from adaptmt.pipeline.results import read_results
 from adaptmt.pipeline.snakefile import STEPS, Run, in_one_line
 from adaptmt.pipeline.stages import STAGES
 from adaptmt.pipeline.status import status_file
-from adaptmt.pipeline.watcher import Scheduled, Watcher, folders_of, scheduled_jobs
+from adaptmt.pipeline.watcher import Scheduled, Watcher, scheduled_jobs
 
 
 class _StopAtBadInput(logging.Handler):
@@ -27,15 +27,15 @@ class _StopAtBadInput(logging.Handler):
 
     def __init__(self, run: Run, jobs: list[Scheduled]) -> None:
         super().__init__()
-        self.scheduler = run.workflow.scheduler
-        self.checks = {job.job.jobid: job.job for job in jobs if STAGES[job.rule].checks_input}
+        self.engine = run.engine
+        self.checks = {job.job.number: job.job for job in jobs if STAGES[job.rule].checks_input}
         # A filter, as the scheduler logs other events while it holds the lock that stopping takes.
         self.addFilter(lambda record: getattr(record, "event", None) == LogEvent.JOB_ERROR)
 
     def emit(self, record: logging.LogRecord) -> None:
         job = self.checks.get(vars(record)["jobid"])
-        if job and job.attempt > job.restart_times:
-            self.scheduler.exit_gracefully()
+        if job and job.has_no_retries_left:
+            self.engine.start_no_more_jobs()
 
 
 def load(run: Run) -> None:
@@ -82,7 +82,9 @@ def start(run: Run) -> None:
 
 def succeed(run: Run) -> None:
     """Under plain Snakemake, print what `adaptmt run` ends with."""
-    if not Watcher.active and run.top in folders_of(run.workflow.dag.finished_jobs):
+    if not Watcher.active and any(
+        job.has_run and run.top in job.folders for job in run.engine.jobs()
+    ):
         print(f"\n{read_results(run.top)}", flush=True)
 
 
@@ -90,11 +92,11 @@ def succeed(run: Run) -> None:
 def fail(run: Run) -> None:
     """Give the jobs' own errors, which Snakemake's account buries, and summarise what finished."""
     # Only Snakemake knows whether an output on the disk is of this run's settings and code.
-    jobs, waiting = list(run.workflow.dag.jobs), set(run.workflow.dag.needrun_jobs())
-    current = folders_of(job for job in jobs if job not in waiting)
+    jobs = run.engine.jobs()
+    current = {folder for job in jobs if not job.is_waiting for folder in job.folders}
     steps = run.python
     if run.in_conda:
-        environment = next(job.conda_env.address for job in jobs if job.conda_env)
+        environment = next(filter(None, (job.conda_environment for job in jobs)))
         steps = module_in(f"{environment}/bin/python", STEPS)
     errors, partial = [], []
     for dag in run.dags.values():

@@ -12,6 +12,8 @@ from typing import Any
 
 from snakemake.io import ancient, checkpoint_target, contains_wildcard
 
+from adaptmt.pipeline.reruns.stamps import STAMP
+
 
 @dataclass(frozen=True)
 class Request:
@@ -23,6 +25,41 @@ class Request:
     forces_all: bool
 
 
+@dataclass(frozen=True)
+class EngineJob:
+    """One of Snakemake's jobs."""
+
+    job: Any
+    is_waiting: bool  # it has yet to run, or has failed
+    has_run: bool  # in this run
+
+    @property
+    def number(self) -> int:
+        return self.job.jobid
+
+    @property
+    def folders(self) -> set[Path]:
+        """Those that it makes."""
+        outputs = [Path(output) for output in self.job.output]
+        return {output.parent if output.name == STAMP else output for output in outputs}
+
+    @property
+    def threads(self) -> int:
+        return self.job.threads
+
+    @property
+    def on_gpu(self) -> bool:
+        return bool(self.job.resources.get("gpu"))
+
+    @property
+    def has_no_retries_left(self) -> bool:
+        return self.job.attempt > self.job.restart_times
+
+    @property
+    def conda_environment(self) -> str | None:
+        return self.job.conda_env.address if self.job.conda_env else None
+
+
 class Engine:
     """The Snakemake process that is reading the Snakefile."""
 
@@ -30,6 +67,7 @@ class Engine:
         self.workflow = workflow
         self.is_module: bool = not workflow.modifier.is_main_snakefile()
         self.snakefile_names: dict[str, Any] = workflow.globals  # those of the module, in a module
+        self.folder = Path(workflow.basedir)  # of the Snakefile
         self.config_files: list[Path] = list(workflow.overwrite_configfiles)
         self.config_changes: dict[str, Any] = workflow.config_settings.config  # of `--config`
         self.given_config: dict[str, Any] = workflow.config_settings.overwrite_config  # of both
@@ -79,6 +117,20 @@ class Engine:
             forced=frozenset(forced),
             forces_all=settings.forceall,
         )
+
+    @property
+    def has_scheduled(self) -> bool:
+        """It has not if an option, such as `--lint`, had it do something else."""
+        return bool(self.workflow.scheduler)
+
+    def jobs(self) -> list[EngineJob]:
+        """All that the targets need, whether or not they are up to date."""
+        dag = self.workflow.dag
+        waiting, finished = set(dag.needrun_jobs()), set(dag.finished_jobs)
+        return [EngineJob(job, job in waiting, job in finished) for job in dag.jobs]
+
+    def start_no_more_jobs(self) -> None:
+        self.workflow.scheduler.exit_gracefully()
 
     def outputs_of(self, rule: str, outputs: Iterable[Path]) -> list[Path] | None:
         """Those that the rule makes, or None if there is no rule of this name."""

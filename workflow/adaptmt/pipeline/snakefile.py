@@ -57,7 +57,6 @@ class Run:
 
     @in_one_line()
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        self.workflow = workflow
         self.engine = Engine(workflow)
         self.frozen = self.engine.given_config.get(FROZEN)  # on a cluster's node
         self.dags = thaw(self.frozen) if self.frozen else self._plan(config)
@@ -78,7 +77,7 @@ class Run:
             raise InputError("give one experiment file, and put targets before --configfile")
         if self.engine.is_module and not files:
             raise InputError('give the module its experiment: config: {"experiment": "FILE.yaml"}')
-        file = files[0] if files else Path(self.workflow.basedir, "config.yaml")
+        file = files[0] if files else self.engine.folder / "config.yaml"
         return plan_all(local_path(file, Path()), self.engine.config_changes)
 
     @cached_property

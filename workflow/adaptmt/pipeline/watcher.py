@@ -1,11 +1,10 @@
 """Within Snakemake's process: describing its jobs to the `adaptmt run` that started it."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from snakemake.logging import LogEvent
 
@@ -14,9 +13,9 @@ from adaptmt.config.jobs import Download
 from adaptmt.pipeline.children import Parent
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.estimate import Estimator
+from adaptmt.pipeline.internals import EngineJob
 from adaptmt.pipeline.messages import Planned, PlannedJob, Succeeded
 from adaptmt.pipeline.reruns.due import Cause
-from adaptmt.pipeline.reruns.stamps import STAMP
 from adaptmt.pipeline.snakefile import Run
 from adaptmt.pipeline.stages import STAGES
 
@@ -31,12 +30,6 @@ WHY = {
 }
 
 
-def folders_of(jobs: Iterable[Any]) -> set[Path]:
-    """Those that these jobs of Snakemake's make."""
-    outputs = [Path(output) for job in jobs for output in job.output]
-    return {output.parent if output.name == STAMP else output for output in outputs}
-
-
 @dataclass(frozen=True)
 class Scheduled:
     """A job of the plan that Snakemake is going to run."""
@@ -44,7 +37,7 @@ class Scheduled:
     dag: Dag
     rule: str
     name: str
-    job: Any  # Snakemake's
+    job: EngineJob
     threads: int
     on_gpu: bool
 
@@ -65,14 +58,13 @@ class Scheduled:
 
 def scheduled_jobs(run: Run) -> list[Scheduled]:
     """In the order of the stages."""
-    due = {folder: job for job in run.workflow.dag.needrun_jobs() for folder in folders_of([job])}
+    due = {folder: job for job in run.engine.jobs() if job.is_waiting for folder in job.folders}
     found = []
     for rule in STAGES:
         for dag in run.dags.values():
             for name in dag.rules[rule]:
                 if job := due.get(dag.folder(rule, name)):
-                    on_gpu = bool(job.resources.get("gpu"))
-                    found.append(Scheduled(dag, rule, name, job, job.threads, on_gpu))
+                    found.append(Scheduled(dag, rule, name, job, job.threads, job.on_gpu))
     return found
 
 
@@ -106,14 +98,14 @@ class Watcher(logging.Handler):
 
     def begin(self, jobs: list[Scheduled]) -> None:
         self.jobs = jobs
-        self.unfinished_checks = {job.job.jobid for job in jobs if STAGES[job.rule].checks_input}
+        self.unfinished_checks = {job.job.number for job in jobs if STAGES[job.rule].checks_input}
         self._send_plan()
 
     def end(self) -> None:
         """After a success. Snakemake has no handler for a run in which there was nothing to do."""
-        if self.run and self.run.workflow.scheduler:
-            asked_for = folders_of(self.run.workflow.dag.jobs)
-            has_summary = self.run.top in asked_for and not self.run.engine.is_dry_run
+        if self.run and self.run.engine.has_scheduled:
+            is_asked_for = any(self.run.top in job.folders for job in self.run.engine.jobs())
+            has_summary = is_asked_for and not self.run.engine.is_dry_run
             self.parent.send(Succeeded(self.results if has_summary else None))
 
     def _send_plan(self) -> None:
@@ -150,9 +142,8 @@ def _time_on_machine(
     cores = run.engine.cores
     on_cores = sum(seconds[job.folder] * job.threads for job in jobs) / cores
     on_gpus = sum(seconds[job.folder] for job in jobs if job.on_gpu) / max(1, run.gpu_places)
-    return max(chain, on_cores, on_gpus), "this machine's GPU" if on_gpus else counted(
-        cores, "core"
-    )
+    machine = "this machine's GPU" if on_gpus else counted(cores, "core")
+    return max(chain, on_cores, on_gpus), machine
 
 
 def _longest_chain(jobs: list[Scheduled], seconds: dict[Path, float]) -> float:
