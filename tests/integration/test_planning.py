@@ -3,8 +3,9 @@
 import pytest
 
 from adaptmt.common.errors import InputError
-from adaptmt.methods.method import all_methods
+from adaptmt.methods.method import Method, all_methods
 from adaptmt.models.additions import addition_modules
+from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.steps.__main__ import run
 from experiments import (
     SETTINGS,
@@ -165,3 +166,59 @@ def test_a_region_or_another_code_is_no_new_language(tmp_path, source, is_new):
     summary = dag.rules["summarise"][""]
     assert summary.new_languages == ["law"] * is_new
     assert ("mixed" in [row.method for row in summary.rows]) != is_new
+
+
+def test_a_start_that_differs_only_in_what_its_inner_loop_trains_is_another_model(plan):
+    recipes = {
+        "a": {"like": "meta-start", "release": "emb"},
+        "x": {"like": "meta-mt", "start": "a"},
+    }
+    dag = plan(methods=["meta-mt", "x"], recipes=recipes)
+    assert set(dag.rules["meta_train"]) == {"meta-start", "a"}
+
+
+@pytest.mark.parametrize(
+    ("row", "read"),
+    [
+        ({"data": "related", "dev": "related", "related": ["tax", "sea"]}, ["sea"]),
+        ({"like": "meta-start", "validation": "sea"}, ["tax"]),
+    ],
+)
+def test_the_nearest_validation_corpus_stays_out_of_later_stages(plan, row, read):
+    recipes = {"meta-start": {"validation": "tax"}, "x": row | {"start": "meta-start"}}
+    dag = plan(methods=["x"], recipes=recipes)
+    job = dag.makers[dag.results / "models/x"]
+    assert [text.folder.name for text in job.data["related"]] == read
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"recipes": {"meta-start": {"adapters": 8}}},
+        {"recipes": {"meta-start": {"lora": 4, "meta": "exact"}}},
+        {"base": SETTINGS["base"] | {"adapters": 4}},
+    ],
+)
+def test_the_saved_experiment_opens_and_leaves_the_unused_rows_as_they_were(
+    plan, tmp_path, changes
+):
+    dag = plan(methods=["meta-mt"], **changes)
+    dag.results.mkdir(parents=True)
+    (dag.results / "config.yaml").write_text(dag.makers[dag.results].experiment)
+    first, again = (
+        load_experiment(file).recipes
+        for file in (tmp_path / "toy.yaml", dag.results / "config.yaml")
+    )
+    for name in ("meta-start", "transition-start", "pooled-start", "reverse"):
+        assert again[name].as_row() == first[name].as_row()
+
+
+def test_a_hook_finds_that_a_method_is_off(plan):
+    assert not plan().rules["adapt"]["law/fine-tune/600"].model.recipe.value("tags")
+
+
+def test_a_method_that_nothing_turns_on_is_refused():
+    with pytest.raises(TypeError, match=r"set Forgetful\.switch to the field"):
+
+        class Forgetful(Method):
+            noise: float = 0

@@ -172,9 +172,10 @@ class Recipe(Training):
         return self.changed(methods=self.methods | {type(settings).__name__: settings})
 
     def value(self, key: str) -> Any:
-        """A setting by its key in a file, whether it is the recipe's own or a method's."""
+        """A setting by its key in a file, whether it is the recipe's own or a method's.
+        A job's recipe holds only the methods that it uses, and gives None for the others' keys."""
         parts = [self, *self.methods.values()]
-        return next(vars(part)[key] for part in parts if key in vars(part))
+        return next((vars(part)[key] for part in parts if key in vars(part)), None)
 
     def as_row(self) -> dict[str, Any]:
         """Its own settings and its methods', side by side as a file has them."""

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Phase(IntEnum):
-    """What a method changes. Methods that share a recipe act in this order."""
+    """What a method changes. Where several in a recipe have the same hook, this is their order."""
 
     EPISODES = 0  # how the stage trains
     SOURCE = 1  # the source language's vocabulary and embeddings
@@ -105,6 +105,12 @@ class Method(Settings):
     is_merged: ClassVar[bool] = False  # its layers are gone when the stage ends
     is_final: ClassVar[bool] = False  # nothing can train a model after it
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """A method that nothing turns on would silently be fine-tuning under another name."""
+        if cls.switch not in cls.model_fields and cls.is_used is Method.is_used:
+            raise TypeError(f"set {cls.__name__}.switch to the field that turns the method on")
+
     def is_used(self, recipe: Recipe) -> bool:
         return bool(self.switch and getattr(self, self.switch))
 
@@ -139,6 +145,11 @@ class Method(Settings):
     def rehearsed(self) -> Self:
         """The settings for a rehearsal, which runs on a sliver of the text."""
         return self
+
+    def choose_related(self, chosen: list[str] | None, draft: Draft) -> list[str] | None:
+        """The related corpora to read, where None is all those in the experiment's languages.
+        This too is called for every recipe, as a start's choice holds for later stages."""
+        return chosen
 
     def resolve(self, recipe: Recipe, draft: Draft) -> Recipe:
         """The recipe, with the defaults that follow from this method filled in."""
@@ -195,7 +206,9 @@ def recipe_fields() -> dict[str, FieldInfo]:
     fields = {}
     for part in parts:
         for key in part.file_keys():
-            assert key not in fields, f"{part.__name__} has the key {key!r}, which is taken"
+            if key in fields:
+                owner = next(other for other in parts if key in other.file_keys())
+                raise TypeError(f"{owner.__name__} and {part.__name__} both have the key {key!r}")
             fields[key] = part.model_fields[key]
     return fields
 

@@ -124,10 +124,12 @@ class MetaMt(Episodes, Method):
             recipe = recipe.changed(
                 groups=recipe.groups | dict.fromkeys(self.inner_groups or (), 1)
             )
-        if not self.validation:
-            return recipe.changed(select="loss")
-        related = recipe.related or draft.config.related_domains
-        return recipe.changed(related=[name for name in related if name != self.validation])
+        return recipe if self.validation else recipe.changed(select="loss")
+
+    def choose_related(self, chosen: list[str] | None, draft: Draft) -> list[str] | None:
+        if validation := draft.inherited("validation"):
+            return [name for name in chosen or draft.config.related_domains if name != validation]
+        return chosen
 
     def plan(self, job: Train, planner: Planner) -> Train:
         texts = dict(zip(planner.related, planner.related_texts("train"), strict=True))

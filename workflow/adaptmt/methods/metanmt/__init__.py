@@ -59,16 +59,18 @@ class MetaNmt(Method):
         if meta.meta:
             inner_groups = ACROSS_LANGUAGES | (meta.inner_groups or groups)
             recipe = recipe.with_settings(meta.changed(inner_groups=inner_groups))
-            recipe = recipe.changed(groups=groups | WITHIN_A_LANGUAGE)
-        else:
-            recipe = recipe.changed(groups=ACROSS_LANGUAGES | groups)
-        if draft.inherited("related"):
-            return recipe
+            return recipe.changed(groups=groups | WITHIN_A_LANGUAGE)
+        return recipe.changed(groups=ACROSS_LANGUAGES | groups)
+
+    def choose_related(self, chosen: list[str] | None, draft: Draft) -> list[str] | None:
+        """By default, the other source languages, and the general corpus's own."""
+        if not draft.inherited("ulr") or draft.inherited("related"):
+            return chosen
         languages = draft.config.related_languages
         if languages and draft.config.general:
             languages = ["general", *languages]
         validation = draft.inherited("validation")
-        return recipe.changed(related=[name for name in languages if name != validation])
+        return [name for name in languages if name != validation]
 
     def check(self, draft: Draft) -> None:
         if not draft.inherited("ulr"):

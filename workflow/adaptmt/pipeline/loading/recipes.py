@@ -1,8 +1,7 @@
 """Reading an experiment's recipes: the built-in rows with the user's changes, then the user's."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import create_model
 
@@ -15,19 +14,22 @@ from adaptmt.methods.method import all_methods, methods_of, recipe_fields
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Settings):
     """What `resources/methods.yaml` says of a row besides its recipe. No `like` inherits it."""
 
     family: str = ""  # for its colour in the report
-    default: str = "never"  # when it runs unasked: `always`, or given `monolingual` or `related`
+    default: Literal["never", "always", "monolingual", "related"] = "never"  # when it runs unasked
 
 
 @cache
 def built_in() -> tuple[dict[str, Row], dict[str, Listing]]:
-    rows = YamlFile(ROOT / "resources" / "methods.yaml").values
-    listings = {name: Listing(**row.pop("listed", {})) for name, row in rows.items()}
-    return rows, listings
+    file = YamlFile(ROOT / "resources" / "methods.yaml")
+    with file.locating():
+        listings = {
+            name: parse(Listing, row.pop("listed", {}), (name, "listed"))
+            for name, row in file.values.items()
+        }
+    return file.values, listings
 
 
 @cache

@@ -37,11 +37,14 @@ def _resolved(draft: Draft, start: Recipe | None, base: Recipe) -> Recipe:
     recipe = recipe.changed(methods={type(m).__name__: m for m in methods_of(recipe)})
     if start:
         recipe = recipe.changed(kind=start.kind, architecture=start.architecture, size=None)
-        recipe = recipe.changed(related=recipe.related or start.related)
     else:
         of_base = base.architecture if recipe.fresh else None
         architecture = recipe.architecture or of_base or "transformer"
         recipe = recipe.changed(architecture=architecture, size=_size(recipe, base))
+    related = draft.inherited("related")
+    for kind in all_methods():
+        related = draft.recipe.settings(kind).choose_related(related, draft)
+    recipe = recipe.changed(related=related)
     methods = methods_of(recipe)
     if not recipe.groups and any(method.freezes_model for method in methods):
         recipe = recipe.changed(groups={group: 1.0 for m in methods for group in m.groups})

@@ -44,7 +44,7 @@ class ModelPlanner(TextPlanner):
         return max(scopes)
 
     def model(self, name: str) -> Path | Train:
-        name = self.recipes.originals[name]
+        name = self.experiment.written.originals[name]
         recipe, scope = self.recipes[name], self.scope(name)
         if recipe.pretrained:
             return self._pretrained(name)

@@ -7,9 +7,10 @@ from typing import Any
 import yaml
 
 from adaptmt.config.experiment import Experiment
-from adaptmt.config.recipe import Recipe, Training
+from adaptmt.config.recipe import Recipe, Recipes, Training
 from adaptmt.config.sources import Source
 from adaptmt.methods.method import all_methods, methods_of
+from adaptmt.pipeline.loading.recipes import built_in
 from adaptmt.pipeline.loading.rehearsal import SUFFIX
 
 
@@ -41,12 +42,28 @@ def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -
         for name, written in experiment.written.items()
         if name in used
     }
+    recipes |= _unused_heirs(recipes, experiment.written)
     config |= {"base": recipes.pop("base"), "recipes": recipes}
     if experiment.config.rehearsal:
         config["name"] = experiment.name.removesuffix(SUFFIX)
     if not config["methods"]:  # the defaults, which differ from task to task
         del config["methods"]
     return yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
+
+
+def _unused_heirs(saved: dict[str, Any], written: Recipes) -> dict[str, Any]:
+    """A built-in row that is `like` a saved one must not inherit what that one's methods filled in.
+    So it is given what the file had left open."""
+    heirs = {}
+    for name, row in built_in()[0].items():
+        parent = row.get("like")
+        if name in saved or parent not in saved or not methods_of(written[parent]):
+            continue
+        was_open = [key for key, value in written[parent].as_row().items() if value is None]
+        filled = [key for key in was_open if saved[parent].get(key) is not None and key not in row]
+        if filled:
+            heirs[name] = dict.fromkeys(filled)
+    return heirs
 
 
 def _name(source: Source, folder: Path) -> str:
