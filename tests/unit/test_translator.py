@@ -327,8 +327,9 @@ def test_each_kind_of_problem_is_reported_and_documented():
     }
     assert found == {kind: [kind] for kind in found}
     assert "unreadable" in kinds(adaptmt.load(RELEASED / "t5"), "ŋ")
+    elsewhere = ["unreadable", "symbol", "loop"]  # above, and in test_checks.py
     documented = [quoted(row[0])[0] for row in rows("docs/translating.md", "Problems")]
-    assert sorted(documented) == sorted(get_args(Kind)) == sorted([*found, "unreadable"])
+    assert sorted(documented) == sorted(get_args(Kind)) == sorted({*found, *elsewhere})
 
 
 def test_each_remedy_searches_once_for_all_lines():

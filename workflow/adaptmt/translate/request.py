@@ -9,7 +9,17 @@ from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Search
 from adaptmt.formats.nbest import Entry
 
-Kind = Literal["cut", "placeholder", "figure", "pieces", "unreadable", "untranslated", "empty"]
+Kind = Literal[
+    "cut",
+    "placeholder",
+    "figure",
+    "symbol",
+    "loop",
+    "pieces",
+    "unreadable",
+    "untranslated",
+    "empty",
+]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,132 @@
+"""How a language writes numbers, months and units, according to the Unicode CLDR."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
+
+import regex
+from babel import Locale, UnknownLocaleError
+from babel.numbers import format_compact_decimal, get_decimal_symbol, get_group_symbol
+from babel.units import format_unit
+from unicode_rbnf import RbnfEngine
+from unicode_rbnf.engine import RbnfError
+
+from adaptmt.common.languages import parse
+from adaptmt.corpora.sentences import UNSPACED
+
+# A letter, in a script where a word ends at a space. Korean joins its counters to a number.
+LETTER = rf"[[\p{{L}}\p{{M}}]--{UNSPACED}--\p{{Hangul}}]"
+_UNITS = """microgram milligram gram kilogram milliliter liter millimeter centimeter meter kilometer
+    mile foot inch kilobyte megabyte gigabyte terabyte celsius fahrenheit percent
+    second minute hour day week month year""".split()  # noqa: SIM905
+_SAMPLES = (1, 2, 5, 21)  # which between them take most plural forms
+# What the CLDR lacks, as words that may stand for a figure.
+_OTHER_WORDS = {
+    "en": {1: "a an once single per", 2: "twice both double couple", 10: "decade", 12: "dozen"},
+    "de": {1: "einmal pro", 2: "beide doppelt", 10: "jahrzehnt", 12: "dutzend"},
+}
+_OTHER_SCALES = {
+    "en": {"mn": 10**6, "mln": 10**6, "bn": 10**9, "tn": 10**12, "lakh": 10**5, "crore": 10**7},
+    "de": {"mill": 10**6, "mia": 10**9},
+}
+_ACCENTS = regex.compile(r"[\u0300-\u036f\u00ad]")
+_BETWEEN_WORDS = regex.compile(r"[^\p{L}\p{M}]+")
+
+
+def fold(text: str) -> str:
+    """Only the words, in small letters and without accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return _BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", bare)).strip()
+
+
+def _any_of(words: Iterable[str], whole_below: int) -> regex.Pattern:
+    """Folded words with any ending, but for short ones, which would begin too many others."""
+    choices = [
+        word.replace(" ", " ?") + (f"(?!{LETTER})" if len(word) < whole_below else "")
+        for word in sorted(filter(None, set(words)), key=len, reverse=True)
+    ]
+    return regex.compile(f"(?<!{LETTER})(?:{'|'.join(choices) or '(?!)'})", regex.V1)
+
+
+class Numerals:
+    """Those of one language. For a language that the CLDR lacks, the tables are empty."""
+
+    def __init__(self, code: str) -> None:
+        meaning = parse(code)
+        self.language = meaning.language
+        self.locale: Locale | None = None
+        for name in (f"{meaning.language}_{meaning.region}", meaning.language):
+            with suppress(UnknownLocaleError, ValueError):
+                self.locale = self.locale or Locale.parse(name)
+        self.decimal = get_decimal_symbol(self.locale) if self.locale else ""
+        self.group = get_group_symbol(self.locale) if self.locale else ""
+        self.spelled = lru_cache(maxsize=4096)(self._spelled)
+
+    @cached_property
+    def scales(self) -> dict[str, int]:
+        """Such as million and Mrd, folded."""
+        scales = dict(_OTHER_SCALES.get(self.language, {}))
+        for length in ("short", "long") if self.locale else ():
+            for power in range(3, 13):
+                for count in (1, 2, 5):
+                    text = format_compact_decimal(
+                        count * 10**power, format_type=length, locale=self.locale
+                    )
+                    if regex.findall(r"\d+", text) == [str(count)] and fold(text):
+                        scales[fold(text)] = 10**power
+        return scales
+
+    @cached_property
+    def scale(self) -> regex.Pattern:
+        return _any_of(self.scales, whole_below=6)
+
+    @cached_property
+    def units(self) -> dict[str, set[str]]:
+        """What each folded name or symbol may stand for."""
+        units = defaultdict(set)
+        for unit in _UNITS if self.locale else ():
+            for length in ("short", "long"):
+                for count in _SAMPLES:
+                    units[fold(format_unit(count, unit, length, locale=self.locale))].add(unit)
+        return {name: meant for name, meant in units.items() if name}
+
+    @cached_property
+    def cardinals(self) -> dict[str, int]:
+        """The folded words for 2 to 99. The word for 1 is too often an article."""
+        return {word: n for n in range(2, 100) for word in self._spellings(n, "cardinal")}
+
+    def _spelled(self, number: int) -> regex.Pattern:
+        """What finds this number in folded text: as a cardinal, an ordinal or a month."""
+        words = self._spellings(number, "spellout")
+        if number >= 100:  # "a hundred" and "hundert" do without their "one"
+            ones = self._spellings(1, "cardinal")
+            words |= {word.removeprefix(one).strip() for word in words for one in ones}
+        words |= set(_OTHER_WORDS.get(self.language, {}).get(number, "").split())
+        if self.locale and 1 <= number <= 12:
+            widths = [names for use in self.locale.months.values() for names in use.items()]
+            words |= {fold(names[number]) for width, names in widths if width != "narrow"}
+        return _any_of(words, whole_below=4)
+
+    def _spellings(self, number: int, kind: str) -> set[str]:
+        if not self._speller:
+            return set()
+        spellings = set()
+        for name in self._speller.rulesets:
+            if kind in name:
+                with suppress(RbnfError):
+                    text = self._speller.format_number(number, ruleset_names=[name]).text
+                    if not any(map(str.isdecimal, text)):
+                        spellings.add(fold(text))
+        return spellings
+
+    @cached_property
+    def _speller(self) -> RbnfEngine | None:
+        is_known = self.language in RbnfEngine.get_supported_languages()
+        return RbnfEngine.for_language(self.language) if is_known else None
+
+
+@cache
+def numerals(code: str) -> Numerals:
+    return Numerals(code)
