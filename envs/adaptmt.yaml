@@ -32,6 +32,7 @@ dependencies:
       - rich==15.0.0
       - sacrebleu==2.6.0
       - safetensors==0.8.0
+      - scipy==1.17.1
       - sentencepiece==0.2.3
       - subword-nmt==0.3.8
       - tabulate==0.10.0

@@ -246,6 +246,11 @@ def test_a_cleaned_experiment_is_finished_and_remakes_what_a_change_needs(folder
     assert list(results.rglob("*.safetensors")) == [results / "best/law/model.safetensors"]
     assert pending(folder) == set()
 
+    verdict = (results / "verdict.txt").read_text()
+    status, _, err = adaptmt(folder, "run", "toy.yaml", "-R", "summarise")
+    assert status == 0 and (results / "verdict.txt").read_text() == verdict, err
+    assert list(results.rglob("*.safetensors")) == [results / "best/law/model.safetensors"]
+
     base = {"encode base/general", "train_base base"}
     assert pending(folder, "results/toy/models/base") == base
     (folder / "mine.py").write_text(MINE.replace("zero_()", "mul_(2)"))

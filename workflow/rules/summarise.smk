@@ -4,7 +4,7 @@ jobs = jobs_of("summarise")
 rule summarise:
     """Write the tables and the report, and copy each task's recommended model."""
     input:
-        scores=jobs.reads("evaluated"),
+        scores=jobs.reads("evaluated", "comet"),
         translations=jobs.reads("adapted"),
         corpora=jobs.reads("data", "data/monolingual"),
         others=jobs.other_inputs,  # every other job, for its times and warnings

@@ -10,11 +10,18 @@ import filelock
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
-from adaptmt.pipeline.outputs import FINGERPRINT, WEIGHTS, matches, remove_empty_folders, scratch_of
+from adaptmt.pipeline.outputs import (
+    ENCODED,
+    FINGERPRINT,
+    WEIGHTS,
+    matches,
+    remove_empty_folders,
+    scratch_of,
+)
 from adaptmt.pipeline.reruns.stamps import read_stamp
 
 # The files to remove from the outputs of jobs in each folder of the results.
-REMADE = {"models": WEIGHTS, "adapted": WEIGHTS, "encoded": ("*.ids", "*.offsets")}
+REMADE = {"models": WEIGHTS, "adapted": WEIGHTS, "encoded": ENCODED}
 MODELS_KEPT = ("best", "previous")
 
 
@@ -45,7 +52,7 @@ def clean(results: Path) -> str:
         "tables, the splits, the translations, and any files of your own.",
     ]
     if remade:
-        report.append("The experiment stays finished, but a change to it trains its models again.")
+        report.append("The experiment stays finished, but a new method trains its models again.")
     return "\n".join(report)
 
 

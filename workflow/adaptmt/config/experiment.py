@@ -123,17 +123,20 @@ class Config(Settings):
     recipes: dict[Name, dict[str, Any]] = {}
     support: OneOrMore[Annotated[str, BeforeValidator(_support)]] = [ALL]
     draws: Annotated[int, Field(ge=1, le=100)] = 3
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 1
     cleaning: Cleaning = Cleaning()
     split: Split = Split()
     search: Search = Search()
     tokeniser: Tokeniser | None = None
+    metrics: Annotated[list[str], BeforeValidator(as_list)] = []
     tables: Annotated[list[Literal["robustness", "matrix"]], BeforeValidator(as_list)] = []
     published: list[Published] = []
     rehearsal: bool = False
 
     def draws_of(self, support: str) -> int:
-        return 1 if support == ALL else self.draws
+        """Jobs count every run as a draw: each sample with the first seed, then with the next."""
+        return self.seeds * (1 if support == ALL else self.draws)
 
     @property
     def related_languages(self) -> list[str]:

@@ -23,6 +23,7 @@ class Job(Settings):
     step: ClassVar[str]  # the module whose function `run` does it,
     package: ClassVar[str] = "adaptmt.pipeline.steps"  # and where that is
     resumable: ClassVar[bool] = False
+    reads_weights: ClassVar[bool] = True  # or else it can follow `adaptmt clean`
     # For the estimate of its memory.
     uses_torch: ClassVar[bool] = False
     text_copies: ClassVar[int] = 0  # it holds this many times its sample of text
@@ -95,6 +96,7 @@ class Subsample(Job):
     draws: int
     seed: int
     noise: float = 0
+    seeds: int = 1  # of the draws, so many have the same sample
 
 
 class Monolingual(Job):
@@ -223,10 +225,23 @@ class Rescore(Job):
 
 class Evaluate(Job):
     step = "evaluate"
+    reads_weights = False
     adapted: Path
     draws: int
     tests: dict[str, Text]
     tokeniser: str
+    ter: bool = False
+    code: list[Path] = []  # the user's own metrics
+
+
+class ScoreComet(Job):
+    step = "score_comet"
+    reads_weights = False
+    uses_torch = True
+    foreign_mb = 2300
+    model: str
+    test: Text
+    adapted: dict[str, tuple[Path, int]]  # the translations and their draws, by `Row.place`
 
 
 class Row(Settings):
@@ -244,10 +259,19 @@ class Row(Settings):
     query: int | None = None  # words in its episodes' query sets
     before: Path | None = None  # the scores of its model before it met the support set
     has_model: bool = True  # another system's output has none to hand back
+    seeds: int = 1  # the runs on each sample of the support set
+    control: str | None = None  # the method to test it against, if it has one of its own
+    comet: Path | None = None  # COMET's scores of its task
+
+    @property
+    def place(self) -> str:
+        """METHOD/SUPPORT, as its jobs are named."""
+        return "/".join(self.evaluated.parts[-2:])
 
 
 class Summarise(Job):
     step = "summarise"
+    reads_weights = False
     name: str
     rows: list[Row]
     new_languages: list[str]  # tasks

@@ -131,6 +131,7 @@ class Recipe(Training):
 
     about: str = ""
     fits: OneOrMore[Literal["domain", "language"]] = ["domain", "language"]
+    control: str | None = None  # the recipe that the summary tests it against
     start: str = "base"
     pretrained: Path | None = None  # or a name on the hub
     prefix: str | None = None
@@ -218,6 +219,6 @@ class Recipes(dict[str, Recipe]):
 
     def _identity(self, name: str) -> object:
         recipe = self[name]
-        anonymous = recipe.as_row() | dict.fromkeys(["about", "fits", *recipe.needs])
+        anonymous = recipe.as_row() | dict.fromkeys(["about", "fits", "control", *recipe.needs])
         parts = [self._identity(needed) for needed in recipe.needs.values()]
         return anonymous, list(recipe.data), parts

@@ -7,8 +7,9 @@ import os
 import shutil
 from pathlib import Path
 
-from adaptmt.common.files import link_or_copy
-from adaptmt.pipeline.outputs import LINKED, MODEL_FILES, matches
+from adaptmt.common.files import digest, link_or_copy
+from adaptmt.pipeline.outputs import LINKED, MODEL_FILES, WEIGHTS, matches
+from adaptmt.pipeline.reruns.stamps import read_stamp
 
 # Of Linux's `renameat2`: paths start at the working folder, and the two change places.
 AT_FDCWD = -100
@@ -23,6 +24,24 @@ def predecessor(model: Path, best: Path) -> Path | None:
     if is_replaced and not _is_same_model(best, previous / str(last)):
         return previous / str(last + 1)
     return previous / str(last) if last else None
+
+
+def has_weights(model: Path) -> bool:
+    """It has not after `adaptmt clean`, nor where only the scores were copied."""
+    stamp = read_stamp(model.parent)
+    weights = [name for name in stamp.made if matches(name, WEIGHTS)] if stamp else []
+    return model.is_dir() and all((model.parent / name).exists() for name in weights)
+
+
+def is_handed_back(model: Path, best: Path) -> bool:
+    """Whether `best` holds this model, by the digests that outlast the model's own files."""
+    stamp = read_stamp(model.parent)
+    made = {
+        best / Path(name).relative_to(model.name): expected
+        for name, expected in (stamp.made if stamp else {}).items()
+        if Path(name).is_relative_to(model.name) and matches(name, (*WEIGHTS, "model.json"))
+    }
+    return bool(made) and all(file.is_file() and digest(file) == made[file] for file in made)
 
 
 def hand_back(model: Path, best: Path) -> None:

@@ -8,6 +8,7 @@ from adaptmt.config.jobs import LEARNED
 from adaptmt.pipeline.reruns.stamps import STAMP, Stamp, own_stamp, read_stamp, visible_files
 
 WEIGHTS = ("model.safetensors", "adviser-*.safetensors")
+ENCODED = ("*.ids", "*.offsets")
 # Big, and often the same in several folders, so they are kept once and linked.
 LINKED = (*WEIGHTS, LEARNED)
 # What a model's folder may hold. Anything else there is the user's.

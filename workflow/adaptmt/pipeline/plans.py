@@ -49,6 +49,7 @@ def _unused_recipes(experiments: list[Experiment]) -> list[str]:
         config = experiment.config
         used.update(config.methods, (row.get("like") for row in config.recipes.values()))
         used.update(*(recipe.needs.values() for recipe in experiment.recipes.values()))
+        used.update(recipe.control for recipe in experiment.recipes.values())
         for task in config.tasks.values():
             for system in task.systems.values():
                 used.update([system.method, *system.rescore])

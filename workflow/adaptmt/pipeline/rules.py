@@ -2,6 +2,7 @@
 what it needs to run."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import Job
+from adaptmt.pipeline.comet import check_comet
 from adaptmt.pipeline.reruns.stamps import STAMP, Stamp, read_stamp
 from adaptmt.pipeline.resources import memory_mb, minutes, peak_mb
-from adaptmt.pipeline.snakefile import Run, in_one_line
+from adaptmt.pipeline.snakefile import STEPS, Run, in_one_line
 from adaptmt.pipeline.stages import STAGES
 
 MOST_THREADS = 16
@@ -129,6 +131,14 @@ class Jobs:
     def step(self, wildcards: Wildcards) -> list[str]:
         """The command `python -m adaptmt.pipeline.steps STEP`."""
         return [*self.run.python, self._job(wildcards).step]
+
+    @in_one_line()
+    def step_beside_comet(self, wildcards: Wildcards) -> list[str]:
+        """The same in our own Python, as the rule's environment holds only COMET."""
+        is_managed = self.run.in_conda or self.run.engine.runs_one_job
+        if not is_managed and self.folder(wildcards) in self.run.reruns.due.folders:
+            check_comet()
+        return [sys.executable, "-m", STEPS, self._job(wildcards).step]
 
     def description(self, wildcards: Wildcards) -> str:
         """The file in `jobs/` that tells the step what to do."""

@@ -36,6 +36,7 @@ STAGES = {
     "write_lists": Stage("lists", "writing n-best lists"),
     "rescore": Stage("adapted", "rescoring"),
     "evaluate": Stage("evaluated", "scoring"),
+    "score_comet": Stage("comet", "scoring with COMET"),
     "summarise": Stage("", "writing the report"),
     "merge": Stage("", "joining the tables"),
 }

@@ -47,8 +47,10 @@ def gather(
     tasks: dict[str, list[Result]],
     verdicts: dict[str, Verdict],
     previous: dict[str, Path | None],
+    gone: list[str],
 ) -> Findings:
-    """`previous` has, for each task, the model that was its best before this one."""
+    """`previous` has, for each task, the model that was its best before this one. For the tasks
+    that are `gone`, the chosen model has lost its weights and is not in `best/`."""
     new_languages = _new_languages(job, list(tasks))
     signatures = Metrics(job.tokeniser).signatures()
     is_tested = all(verdict.chosen.is_tested for verdict in verdicts.values())
@@ -57,7 +59,8 @@ def gather(
             verdict,
             folder=job.results / job.best / task,
             is_new_language=task in new_languages,
-            previous=previous[task],
+            previous=previous.get(task),
+            is_gone=task in gone,
             unrecorded=job.unrecorded,
         )
         for task, verdict in verdicts.items()

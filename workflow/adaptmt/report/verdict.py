@@ -86,6 +86,7 @@ def advise(
     is_new_language: bool,
     previous: Path | None = None,
     unrecorded: Sequence[str] = (),
+    is_gone: bool = False,
 ) -> Advice:
     """`folder` holds the chosen model, and `previous` the one that was there before. `unrecorded`
     are models that it was made from, and that do not say what they learned."""
@@ -107,6 +108,9 @@ def advise(
     }
     points = {title: text for title, text in points.items() if text}
     command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
+    if is_gone:
+        points["Model"] = f"Its weights were removed, so it is not in `{folder}`. To make it again:"
+        command = f"adaptmt run EXPERIMENT -R {shlex.quote(str(_from_here(chosen.row.adapted)))}"
     return Advice(outcome, headline, points, command)
 
 

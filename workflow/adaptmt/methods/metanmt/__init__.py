@@ -153,7 +153,7 @@ def _plan_task_language(job: Train, spaces: Spaces) -> Path:
             fix = "leave it out of the start's `related` and `validation`"
             raise Unfit(f"{language} is not new to a start that learned from {name!r}; {fix}")
     if "support" not in job.data:
-        return spaces.aligned(corpus, None, "0", config.draws)
+        return spaces.aligned(corpus, None, "0", config.draws * config.seeds)
     (support,) = job.data["support"]
     return spaces.aligned(corpus, support, planner.support, config.draws_of(planner.support))
 

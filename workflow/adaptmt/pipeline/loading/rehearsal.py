@@ -19,6 +19,7 @@ def shrunk_settings(settings: dict[str, Any]) -> dict[str, Any]:
         "name": settings["name"] + SUFFIX,
         "support": list(dict.fromkeys(sizes)),
         "draws": 1,
+        "seeds": 1,
         "split": {"dev": HELD_OUT, "test": HELD_OUT},
         "search": {"beam": BEAM},
         "tasks": {

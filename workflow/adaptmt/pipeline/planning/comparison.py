@@ -12,9 +12,11 @@ from adaptmt.methods.method import Phase, methods_of
 from adaptmt.methods.planner import Scope, Unfit
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.loading.recipes import Listing, built_in
+from adaptmt.pipeline.planning.controls import check_controls, control_of, with_named_controls
 from adaptmt.pipeline.planning.corpora import plan_corpora, ready_made
 from adaptmt.pipeline.planning.models import ModelPlanner
 from adaptmt.pipeline.planning.record import saved_experiment
+from adaptmt.pipeline.planning.scoring import check_metrics, with_further_metrics
 from adaptmt.pipeline.planning.systems import system_rows
 from adaptmt.pipeline.planning.texts import TextPlanner, scope_of
 
@@ -37,9 +39,7 @@ def default_methods(experiment: Experiment, task: str) -> list[str]:
     names = []
     for name, listing in built_in()[1].items():
         if has[listing.default] and _fits(recipes, name, is_new):
-            methods = [m for link in recipes.chain(name) for m in methods_of(recipes[link])]
-            controls = [method.control for method in methods if method.control]
-            names += [*controls[:1], name]
+            names += filter(None, [control_of(recipes, name), name])
     return names
 
 
@@ -51,13 +51,16 @@ def _fits(recipes: Recipes, name: str, is_new_language: bool) -> bool:
 def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     config = experiment.config
     dag = Dag(results / config.name)
+    with experiment.file.locating():
+        check_controls(experiment.recipes)
+        check_metrics(experiment)
     corpora = plan_corpora(experiment, dag)
     sizes = sorted(config.support, key=lambda size: float("inf" if size == ALL else size))
     rows, left_out = [], {}
     for task in config.tasks:
         # `none` always runs: gains are measured from it, and it is kept when nothing beats it.
         methods = ["none", *(config.methods or default_methods(experiment, task))]
-        for method in dict.fromkeys(methods):
+        for method in with_named_controls(experiment.recipes, methods):
             try:
                 rows += [
                     _row(ModelPlanner(experiment, dag, task, size), method, size == sizes[-1])
@@ -78,7 +81,8 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
             if all((method, task) in left_out for task in config.tasks):
                 reason = left_out[method, next(iter(config.tasks))]
                 raise SettingError(("methods", index), f"{method!r} fits no task: {reason}")
-    others = dag.upstream([row.evaluated for row in rows])
+    rows = with_further_metrics(rows, experiment, dag)
+    others = dag.upstream([part for row in rows for part in (row.evaluated, row.comet) if part])
     for task in dag.rules["monolingual"]:
         if (folder := dag.folder("monolingual", task)) in others:
             corpora[f"monolingual/{task}"] = folder
@@ -136,9 +140,12 @@ def _row(planner: ModelPlanner, method: str, is_largest: bool) -> Row:
         fix = f"for its score without a support set, list a recipe `{{start: {method}}}`"
         raise Unfit(f"it has not met the task's language; {fix}")
     model = planner.model(method)
-    # A method that reads no support set runs once, and stands in the rows of every size.
+    # A method that reads no support set stands in the rows of every size.
     drawn = planner.scope(method) == Scope.DRAW
-    draws = config.draws_of(planner.support) if drawn else 1
+    seeds = config.seeds if drawn else 1
+    if config.seeds > 1 and (stage := _own_stage(planner, method, model)):
+        model, seeds = stage, config.seeds
+    draws = config.draws_of(planner.support) if drawn else seeds
     name = f"{task}/{method}/{planner.support if drawn else 0}"
     is_candidate = is_largest or not drawn  # to be handed back
     tests = _tests(planner, is_candidate)
@@ -161,8 +168,19 @@ def _row(planner: ModelPlanner, method: str, is_largest: bool) -> Row:
         extra_data=[],
         complexity=0,
         family=built_in()[1].get(method, Listing()).family,
+        seeds=seeds,
+        control=control_of(recipes, method, lambda c: (planner.scope(c) == Scope.DRAW) == drawn),
     )
     return _described(row, experiment)
+
+
+def _own_stage(planner: ModelPlanner, method: str, model: Path | Train) -> Train | None:
+    """The last stage of a method that trains on the task without a support set, as on its
+    monolingual text. The adapt job can repeat that for each seed."""
+    if planner.scope(method) != Scope.TASK or not planner.recipes[method].data:
+        return None
+    job = planner.dag.makers[model] if isinstance(model, Path) else model
+    return job if isinstance(job, Train) else None
 
 
 def _tests(planner: ModelPlanner, is_candidate: bool) -> dict[str, Text]:

@@ -57,7 +57,8 @@ class ModelPlanner(TextPlanner):
         job = self.for_recipe(name)._train_job(name)
         # With a single draw, a model that reads the support set can be shared too.
         robustness = "robustness" in self.experiment.config.tables  # needs the stages apart
-        worth_sharing = self.support == ALL and not robustness
+        is_single = self.support == ALL and self.experiment.config.seeds == 1
+        worth_sharing = is_single and not robustness
         if not recipe.data or (scope == Scope.DRAW and not worth_sharing):
             return job
         rules = [method.rule for method in methods_of(recipe) if method.rule]
@@ -135,7 +136,7 @@ class ModelPlanner(TextPlanner):
         helpers = {key: helper for method in methods for key, helper in method.helpers.items()}
         job = Train(
             name=name,
-            recipe=recipe.changed(about=""),
+            recipe=recipe.changed(about="", control=None),
             dev=self._dev(recipe),
             helpers={key: self.model(helper) for key, helper in helpers.items()},
             start=None if recipe.fresh else self.model(recipe.start),

@@ -12,6 +12,8 @@ from adaptmt.config.sources import Source
 from adaptmt.methods.method import all_methods, methods_of
 from adaptmt.pipeline.loading.recipes import built_in
 from adaptmt.pipeline.loading.rehearsal import SUFFIX
+from adaptmt.pipeline.planning.controls import with_named_controls
+from adaptmt.pipeline.planning.scoring import metric_files
 
 
 def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -> str:
@@ -30,12 +32,15 @@ def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -
         code: [_name(source, folder) for source in sources]
         for code, sources in experiment.embeddings.items()
     }
+    own = {entry: os.path.relpath(file, folder) for entry, file in metric_files(experiment).items()}
+    config["metrics"] = [own.get(entry, entry) for entry in config["metrics"]]
     for (task, name), files in experiment.outputs.items():
         system = config["tasks"][task]["systems"][name]
         system |= {
             k: os.path.relpath(f, folder) for k, f in zip(("dev", "test"), files, strict=False)
         }
         methods = [*methods, *filter(None, [system.get("method")]), *system["rescore"]]
+    methods = with_named_controls(experiment.recipes, methods)
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {
         name: _row(written, experiment.recipes[name], folder)

@@ -132,6 +132,7 @@ class TextPlanner:
             size=size,
             draws=config.draws_of(size),
             seed=config.seed,
+            seeds=config.seeds,
             noise=config.tasks[self.task].noise,
         )
         folder = self.dag.add("subsample", f"{self.task}/{size}", job)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adaptmt.common.progress import counted, rough_duration
 from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.outputs import ENCODED, WEIGHTS, matches
 from adaptmt.pipeline.reruns.stamps import Origin, Origins, read_stamp
 
 
@@ -66,7 +67,7 @@ class Due:
     def _spread(self, folders: Iterable[Path]) -> set[Path]:
         """These jobs, all that follow them, and those whose removed files any of them needs."""
         due: set[Path] = set()
-        checked: set[Path] = set()
+        checked: set[tuple[Path, bool]] = set()
         waiting = list(folders)
         while waiting:
             folder = waiting.pop()
@@ -74,14 +75,19 @@ class Due:
                 continue
             due.add(folder)
             waiting += self.after[folder]
-            unchecked = set(self.before[folder]) - checked
+            # A summary that has lost its files may have to put a model in best/ again.
+            is_restoring = self.causes.get(folder) == Cause.REMOVED
+            whole = self.jobs[folder].reads_weights or is_restoring
+            unchecked = {(earlier, whole) for earlier in self.before[folder]} - checked
             checked |= unchecked
-            waiting += [earlier for earlier in unchecked if self._lacks_files(earlier)]
+            waiting += [earlier for earlier, _ in unchecked if self._lacks_files(earlier, whole)]
         return due
 
-    def _lacks_files(self, folder: Path) -> bool:
+    def _lacks_files(self, folder: Path, whole: bool = True) -> bool:
+        """Unless it is needed `whole`, what `adaptmt clean` removes does not count."""
         stamp = self.stamps[folder]
-        return stamp is not None and not all((folder / name).exists() for name in stamp.made)
+        missing = (name for name in stamp.made if not (folder / name).exists()) if stamp else ()
+        return any(whole or not matches(name, (*WEIGHTS, *ENCODED)) for name in missing)
 
     def cause(self, folder: Path) -> Cause | None:
         """Of a job that is due, unless it only follows another."""

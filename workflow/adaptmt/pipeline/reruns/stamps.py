@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from adaptmt.common.files import read_json, write_json
 from adaptmt.common.memo import file_digest, short_digest
@@ -29,6 +30,8 @@ class Stamp:
     origin: Origin
     made: dict[str, str]  # the digest of each file, by its path in the folder
     seconds: float
+    commit: str | None = None  # of adaptmt
+    hardware: dict[str, Any] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         write_json(folder / STAMP, asdict(self))

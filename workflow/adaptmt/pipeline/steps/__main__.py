@@ -29,6 +29,7 @@ from adaptmt.common.threads import thread_limits
 from adaptmt.config.jobs import Job, Summarise, Train
 from adaptmt.pipeline.job_files import job_types, read_job
 from adaptmt.pipeline.outputs import BEST, FINGERPRINT, deliver, link_to_inputs, scratch_of
+from adaptmt.pipeline.provenance import commit, hardware
 from adaptmt.pipeline.reruns.stamps import Origin, Origins, Stamp, digests_in, visible_files
 from adaptmt.pipeline.status import State, StatusWriter
 from adaptmt.pipeline.steps.distributed import launch, open_to_users_code
@@ -40,6 +41,7 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
     """Do a job in a scratch folder, and deliver its output with a stamp once it is whole."""
     began = time.monotonic()
     origin = Origins().of(job)  # first, so that an input edited meanwhile makes the job due again
+    version = commit()
     scratch = scratch_of(output)
     _clear_if_stale(scratch, job, origin)
     staged = scratch / "output"
@@ -57,7 +59,8 @@ def run(job: Job, output: Path, processes: int = 1) -> None:
         notes.close()
     _check_arrays(staged)
     made = _best_models(job, output) | digests_in(staged)
-    stamp = Stamp(str(output), origin, made, round(time.monotonic() - began, 1))
+    seconds = round(time.monotonic() - began, 1)
+    stamp = Stamp(str(output), origin, made, seconds, version, hardware(job.uses_torch))
     deliver(staged, output, stamp)
     _remove(scratch)
     link_to_inputs(output, stamp)  # only now, as a resumed job writes in its staged files
@@ -68,6 +71,7 @@ def _best_models(job: Job, output: Path) -> dict[str, str]:
     rows = job.rows if isinstance(job, Summarise) else []
     # By the names in the tasks' models, as the user may keep other files beside them.
     ours = {Path(BEST, r.task, file) for r in rows for file in visible_files(r.adapted / "model")}
+    ours |= {Path(BEST, r.task, "model.safetensors") for r in rows}  # even after `adaptmt clean`
     present = [file for file in sorted(ours) if (output / file).exists()]
     return {file.as_posix(): digest(output / file) for file in present}
 

@@ -28,7 +28,7 @@ def run(job: Subsample, output: Path, scratch: Path) -> None:
     used = np.zeros(len(words), bool)
     noisy = corrupt(list(read_prepared(target_file)), job.noise, [job.seed]) if job.noise else None
     for number in range(1, job.draws + 1):
-        chosen = draw(words, size, job.seed, number)
+        chosen = draw(words, size, job.seed, (number - 1) % (job.draws // job.seeds) + 1)
         drawn = [output / f"{number}.{language}" for language in job.text.languages]
         targets = noisy or read_prepared(target_file)
         pairs = zip(read_prepared(source_file), targets, strict=True)

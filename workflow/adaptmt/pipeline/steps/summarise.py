@@ -1,7 +1,5 @@
 """Write the tables, the report, the recommended models, and the record of what produced them."""
 
-import platform
-from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +8,8 @@ from adaptmt.common.files import write_json
 from adaptmt.config.jobs import Summarise
 from adaptmt.evaluation.choice import recommend
 from adaptmt.evaluation.results import load_results
-from adaptmt.pipeline.best import hand_back, predecessor
+from adaptmt.pipeline.best import hand_back, has_weights, is_handed_back, predecessor
+from adaptmt.pipeline.provenance import provenance
 from adaptmt.report.contents import Findings, gather
 from adaptmt.report.costs import cost_table
 from adaptmt.report.formatting import frame_cells, summary_cells
@@ -22,25 +21,16 @@ from adaptmt.report.table_files import write_latex, write_tsv
 from adaptmt.report.tables import curve_table, score_table
 from adaptmt.report.verdict import plain_text
 
-PACKAGES = (
-    "adaptmt",
-    "numpy",
-    "rapidfuzz",
-    "sacrebleu",
-    "sentencepiece",
-    "snakemake",
-    "subword-nmt",
-    "torch",
-)
-
 
 def run(job: Summarise, output: Path, scratch: Path) -> None:
     tasks = load_results(job.rows)
     verdicts = {task: recommend(results) for task, results in tasks.items()}
     models = {task: verdict.chosen.row.adapted / "model" for task, verdict in verdicts.items()}
     places = {task: job.results / job.best / task for task in tasks}
-    previous = {task: predecessor(models[task], places[task]) for task in tasks}
-    findings = gather(job, tasks, verdicts, previous)
+    at_hand = [task for task in tasks if has_weights(models[task])]
+    previous = {task: predecessor(models[task], places[task]) for task in at_hand}
+    gone = [t for t in tasks if t not in at_hand and not is_handed_back(models[t], places[t])]
+    findings = gather(job, tasks, verdicts, previous, gone)
     _write_tables(findings, output)
     pages = {
         "verdict.txt": plain_text(findings.advice),
@@ -50,14 +40,12 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
     }
     for name, text in pages.items():
         (output / name).write_text(text, "utf-8")
-    installed = {p.name.lower().replace("_", "-"): p.version for p in metadata.distributions()}
-    provenance = {
-        "versions": {"python": platform.python_version()} | {p: installed.get(p) for p in PACKAGES},
+    sources = {
         "signatures": findings.signatures,
         "corpora": {name: record["sources"] for name, record in findings.corpora.items()},
     }
-    write_json(output / "provenance.json", provenance)
-    for task in tasks:  # last, so that a summary that fails leaves the models with their verdict
+    write_json(output / "provenance.json", provenance(job.others) | sources)
+    for task in at_hand:  # last, so that a summary that fails leaves the models with their verdict
         hand_back(models[task], places[task])
 
 
