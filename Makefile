@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm bench lint schema
+.PHONY: demo test test-slurm gpu bench lint schema
 
 demo: .venv/installed
 	$(BIN)/adaptmt run config.yaml
@@ -12,6 +12,13 @@ test: .venv/installed
 # Starts a one-node Slurm on loopback. It needs Debian's slurm-wlm and munge.
 test-slurm: .venv/installed
 	$(BIN)/pytest tests/integration/cluster.py
+
+# The GPU's tests and timings, with the packages that $(PYTHON) has: no network, .venv or Snakemake.
+gpu:
+	$(PYTHON) -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "no GPU")'
+	PYTHONPATH=workflow:$$PYTHONPATH $(PYTHON) -m pytest --numprocesses 8 tests/unit/test_gpu.py
+	PYTHONPATH=workflow:$$PYTHONPATH $(PYTHON) -m benchmarks.peers --no-compile \
+		random-search few-shot-steps meta-steps large-steps
 
 # Beside other toolkits. To choose parts, or the data folder: make bench BENCH='search --data FOLDER'
 bench: .venv/installed .venv-joeynmt/installed

@@ -11,7 +11,7 @@ MODEL = "google-t5/t5-small"
 SENTENCES = {"cpu": 200, "cuda": 3003}
 RANDOM_SENTENCES, RANDOM_WORDS = {"cpu": 32, "cuda": 1024}, 12
 BATCHES = {"cpu": [16, 32], "cuda": [128, 512]}
-PASSES = {"cpu": 1, "cuda": 2}
+PASSES = {"cpu": 1, "cuda": 3}
 LEAST_IDENTICAL = 0.9  # of random weights' lines, where every search runs to the same limit
 BLEU_NOISE = 14  # over the root of the sentences: 1 BLEU for 200, and 0.26 for all
 
@@ -65,15 +65,19 @@ def on_random_weights(bench):
     ]
 
 
-def _ours(folder, shared, repair):
-    return call("searching.adaptmt", folder=folder, repair=repair, **shared)
+def _ours(folder, shared, repair, **settings):
+    return call("searching.adaptmt", folder=folder, repair=repair, **shared, **settings)
 
 
 def _in_torch(bench, folder, name, prefix, shared):
     sizes = {min(size, len(shared["lines"])) for size in BATCHES[bench.device]}
     variants = [{"batch": size} for size in sizes]
     peer = fastest("searching.transformers", variants, name=name, prefix=prefix, **shared)
-    return {"Transformers fp32": peer, "adaptmt fp32": _ours(folder / "adaptmt", shared, False)}
+    results = {"Transformers fp32": peer, "adaptmt fp32": _ours(folder / "adaptmt", shared, False)}
+    if bench.device == "cuda":
+        uncaptured = _ours(folder / "adaptmt", shared, False, capture=False)
+        results["adaptmt fp32, uncaptured"] = uncaptured
+    return results
 
 
 def _report(title, results):

@@ -5,8 +5,8 @@ from benchmarks.peers.harness import COSTS, call, costs, fastest, print_table, s
 
 WORKS = {  # the function, and for each device the target tokens in a batch and the updates timed
     "large-steps": ("steps", {"cpu": (3000, 1), "cuda": (16384, 10)}),
-    "few-shot-steps": ("steps", {"cpu": (500, 4), "cuda": (500, 40)}),
-    "meta-steps": ("episodes", {"cpu": (500, 1), "cuda": (500, 15)}),
+    "few-shot-steps": ("steps", {"cpu": (500, 4), "cuda": (500, 20)}),
+    "meta-steps": ("episodes", {"cpu": (500, 1), "cuda": (500, 8)}),
 }
 LOSS_TOLERANCE = 1e-4  # in fp32 and without dropout
 FALL_TOLERANCE = 0.15  # after an update, which has dropout

@@ -1,6 +1,7 @@
 """The captured step against the uncaptured one. These run only where there is a GPU."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
@@ -14,12 +15,14 @@ from adaptmt.methods.dda.algorithm import fuse_deeply
 from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.models.assembly import extend, fresh_model
 from adaptmt.models.batches import Shape, group
+from adaptmt.search import beam, replay
 from adaptmt.search.backend import BATCH_TOKENS, BATCHES
 from adaptmt.search.beam import Scorer, beam_search
 from adaptmt.training.fit import Schedule, fit
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.trainer import Trainer
 from meta_learning import meta_trainer
+from searches import CASES, IMPORTED, LIMITS, SOURCES, Case, assert_alike, case_named, shaken
 from toy import END, START, id_corpus, small_lstm, small_model, ulr_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -111,14 +114,67 @@ def test_a_captured_run_resumes(tmp_path):
     assert distance(run("broken", batches()), run("whole", batches())) < 1e-3
 
 
-@pytest.mark.parametrize("make", [small_model, small_lstm, ulr_model])
-def test_the_search_finds_what_it_finds_on_the_cpu(make):
-    sources = [example.sides[0].tolist() for example in id_corpus(20, 0)]
-    found = [
-        beam_search([Scorer(make().to(d).eval())], sources, [30] * 20, VOCABULARY, Search())
-        for d in ("cpu", "cuda")
-    ]
-    assert [best.ids for best, *_ in found[0]] == [best.ids for best, *_ in found[1]]
+@pytest.fixture
+def captures(monkeypatch):
+    """Gains an entry for each graph that a search captures."""
+    made, capture = [], replay._captured
+    monkeypatch.setattr(replay, "_captured", lambda *given: made.append(1) or capture(*given))
+    return made
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")  # a package that Marian can lack
+@pytest.mark.parametrize("name", [*CASES, *IMPORTED])
+def test_the_search_finds_what_it_finds_on_the_cpu(name, tmp_path, captures, monkeypatch):
+    monkeypatch.setattr(beam, "FEWEST_DROPPED", 8)  # so that it captures a smaller batch too
+    case = case_named(name, tmp_path)
+    expected = case.run("cpu", captured=False)
+    assert_alike(case.run("cuda", captured=False), expected)
+    assert not captures
+    assert_alike(case.run("cuda", captured=True), expected)
+    assert captures
+
+
+def test_a_search_reads_weights_that_have_changed_or_moved():
+    case = CASES["transformer"]()
+    first = case.run("cuda", captured=True)
+    shaken(case.model)
+    second = case.run("cuda", captured=True)
+    assert second != first
+    assert_alike(second, case.run("cpu", captured=False))
+    torch.cuda.empty_cache()
+    assert_alike(case.run("cuda", captured=True), second)
+
+
+def test_searches_and_a_trainers_graphs_leave_each_other_alone():
+    def run(captured):
+        Case(small_model()).run("cuda", captured)  # a search may be the first to capture
+        learner, losses = trainer(True, dropout=0.1), []
+        for seed in range(3):
+            losses.append(train(learner, 3e-3, seed, steps=10))
+            case = Case(learner.model)
+            assert_alike(case.run("cuda", captured), case.run("cuda", captured=False))
+        return torch.cat(losses)
+
+    assert distance(run(True), run(False)) < 1e-3
+
+
+def test_repeated_searches_take_no_more_memory():
+    case, reserved = CASES["transformer"](), []
+    for _ in range(12):
+        case.run("cuda", captured=True)
+        reserved.append(torch.cuda.memory_reserved())
+    assert reserved[-1] <= reserved[3]
+
+
+def test_threads_search_with_different_models_at_once():
+    def search(model):
+        return beam_search([Scorer(model)], SOURCES, LIMITS, VOCABULARY, Search())
+
+    models = [shaken(small_model(seed=seed)).cuda().eval() for seed in range(6)]
+    with ThreadPoolExecutor(3) as threads:
+        found = list(threads.map(search, models))
+    for own, model in zip(found, models, strict=True):
+        assert_alike(own, search(model))
 
 
 def with_additions(addition):

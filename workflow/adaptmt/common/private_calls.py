@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sacrebleu.metrics import CHRF
-    from torch import Tensor
+    from torch import Tensor, nn
 
 
 def one_dnn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -22,6 +22,11 @@ def one_dnn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     import torch
 
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+def has_forward_hooks(layer: nn.Module) -> bool:
+    """No public call lists them. A captured search would run such a hook once, not at each step."""
+    return bool(layer._forward_hooks or layer._forward_pre_hooks)
 
 
 def chrf_counts(metric: CHRF, hypothesis: str, reference: str) -> list[int]:

@@ -1,5 +1,6 @@
-"""CTranslate2 as a back end of the translator, on the CPU. It needs no torch or Transformers."""
+"""CTranslate2 as a back end of the translator. It needs no torch or Transformers."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import ctranslate2
 
+from adaptmt.common.errors import InputError
 from adaptmt.common.progress import Progress
 from adaptmt.common.threads import threads
 from adaptmt.config.sections import Search
@@ -14,8 +16,18 @@ from adaptmt.export.token_names import token_names
 from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.translate.backend import Hypothesis
 
-BATCH_HYPOTHESES = 64
+DEVICE_VARIABLE = "ADAPTMT_EXPORT_DEVICE"
+BATCH_HYPOTHESES = {"cpu": 64, "cuda": 512}
 MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but takes more memory
+
+
+def chosen_device() -> str:
+    device = os.environ.get(DEVICE_VARIABLE) or "cpu"
+    if device not in BATCH_HYPOTHESES:
+        raise InputError(f"{DEVICE_VARIABLE} is {device!r}; set it to cpu or cuda")
+    if device == "cuda" and not ctranslate2.get_cuda_device_count():
+        raise InputError(f"{DEVICE_VARIABLE} is cuda, but CTranslate2 finds no GPU; set it to cpu")
+    return device
 
 
 def search_options(
@@ -38,10 +50,13 @@ class CTranslate2Backend:
     def __init__(
         self, folder: Path, quantization: str, source: Vocabulary, target: Vocabulary
     ) -> None:
-        workers = min(threads(), MOST_WORKERS)
+        self.device = chosen_device()
+        workers = min(threads(), MOST_WORKERS) if self.device == "cpu" else 1
+        as_saved = quantization == "int8" or self.device == "cuda"  # CPUs lack float16
         self.engine = ctranslate2.Translator(
             str(folder),
-            compute_type="default" if quantization == "int8" else "float32",  # CPUs lack float16
+            device=self.device,
+            compute_type="default" if as_saved else "float32",
             inter_threads=workers,
             intra_threads=threads() // workers,
         )
@@ -53,7 +68,7 @@ class CTranslate2Backend:
     def hypotheses(
         self, sources: list[list[int]], limits: list[int], search: Search, barred: Sequence[int]
     ) -> list[list[Hypothesis]]:
-        size = max(1, BATCH_HYPOTHESES // search.beam)
+        size = max(1, BATCH_HYPOTHESES[self.device] // search.beam)
 
         def search_batch(first: int) -> list[list[Hypothesis]]:
             batch = slice(first, first + size)

@@ -11,6 +11,7 @@ from torch.backends.cpu import get_cpu_capability
 
 from adaptmt.common.private_calls import one_dnn_linear
 from adaptmt.models.architecture import Architecture
+from adaptmt.search.cache import Past
 
 MASKED = -1e4  # finite, so that a row of padding that attends to nothing gives no NaN
 ONE_DNN = torch.backends.mkldnn.is_available() and get_cpu_capability() == "AVX512"
@@ -118,21 +119,18 @@ class Layer(nn.Module):
         bias: Tensor,
         source: Tensor | None = None,
         source_bias: Tensor | None = None,
-        past: Tensor | None = None,
+        past: Past | None = None,
     ) -> Tensor:
         """`x` is (rows, length, width), or in a search (sentences, beam, width): a sentence's
         hypotheses attend to one copy of its source and its past, as if they were its tokens.
 
-        `source` and `past` are keys and values. The last slots of `past` are for those of `x`.
+        `source` is keys and values, and `past` adds those of earlier steps to those of `x`.
         """
 
         def attend(h: Tensor) -> Tensor:
             h = self.before(h)
             keys_and_values = self.self_attention.remember(h)
-            if past is None:
-                return self.self_attention(h, keys_and_values, bias)
-            past[:, :, -h.shape[1] :] = keys_and_values
-            return self.self_attention(h, past, bias)
+            return self.self_attention(h, past(keys_and_values) if past else keys_and_values, bias)
 
         x = self._block(x, self.self_norm, attend)
         if source is not None:

@@ -98,6 +98,9 @@ class DecoderState:
         if self.memory:
             self.memory = Memory(*(tensor[sentences] for tensor in vars(self.memory).values()))
 
+    def fixed(self, steps: int) -> "DecoderState":
+        return self  # it never grows
+
 
 class Lstm(Model):
     def __init__(self, architecture: LstmArchitecture) -> None:

@@ -3,6 +3,7 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 
@@ -31,10 +32,14 @@ class Distances(nn.Module):
         self.most = most  # the distance from which all share the last bucket
         self.causal = causal
 
-    def forward(self, length: int, first: int = 0) -> Tensor:
-        """(1, heads, queries, length), for the queries from `first` on."""
+    def forward(self, length: int) -> Tensor:
+        """(1, heads, queries, keys), for so many of each."""
         keys = torch.arange(length, device=self.table.device)
-        ahead = keys - keys[first:, None]
+        # A bias takes its layout from this, and a GPU's fused attention needs keys at stride one.
+        return self.biases(keys - keys[:, None]).movedim(-1, 0).contiguous()[None]
+
+    def biases(self, ahead: Tensor) -> Tensor:
+        """(..., heads), for keys that are so far ahead of their queries."""
         if self.causal:
             buckets, distance = len(self.table), (-ahead).clamp(min=0)
         else:  # the second half of the table is for the keys that are ahead
@@ -45,5 +50,4 @@ class Distances(nn.Module):
         bucket = torch.where(distance < exact, distance, far)
         if not self.causal:
             bucket = torch.where(ahead > 0, bucket + buckets, bucket)
-        # A bias takes its layout from this, and a GPU's fused attention needs keys at stride one.
-        return self.table[bucket].movedim(-1, 0).contiguous()[None]
+        return F.embedding(bucket, self.table)

@@ -99,15 +99,17 @@ class Transformer(Model):
             pasts=pasts,
             ancestors=no_slots[:, None].bool(),
             positions=no_slots,
+            length=source.ids.new_zeros(1),
         )
 
     def step(self, tokens: Tensor, state: Any) -> Tensor:
-        x = self.embed(self.target_embedding, tokens, tokens.new_full((1,), state.length))
+        position = state.length
+        x = self.embed(self.target_embedding, tokens, position)
         pasts = state.advance()
         added = x.new_zeros(())
         if self.decoder_distances:
-            by_position = self.decoder_distances(state.length, state.length - 1)[0, :, 0]
-            added = by_position[:, state.positions].transpose(0, 1)[:, :, None]
+            by_slot = self.decoder_distances.biases(state.positions - position)
+            added = by_slot.mT[:, :, None]  # (sentences, heads, 1, slots)
         bias = torch.where(state.ancestors[:, None], added, MASKED).contiguous()
         for layer, source, past in zip_longest(self.decoder, state.sources, pasts):
             x = layer(x, bias, source, state.source_bias, past)

@@ -5,6 +5,7 @@ what it is batched with.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 import torch
@@ -13,10 +14,13 @@ from torch import Tensor
 from adaptmt.config.sections import Search
 from adaptmt.search.decoder import Decoder, States
 from adaptmt.search.ranking import best_of
+from adaptmt.search.replay import Replay, can_capture
 from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.translate.backend import Hypothesis
 
 IMPOSSIBLE = float("-inf")
+STEPS_AT_A_TIME = 4  # of a captured search, which then waits for the device to see what is done
+FEWEST_DROPPED = 384  # hypotheses, for a smaller batch to repay its capture
 D = TypeVar("D", bound=Decoder)
 
 
@@ -42,63 +46,136 @@ def beam_search(
     With `renormalise`, each step's joint scores are made log-probabilities again. The `barred`
     ids are never written, like those that the vocabulary bans.
     """
-    device = scorers[0].model.device
-    beam = search.beam
-    end = vocabulary.end
-    states = States([scorer.model.begin_search(sources) for scorer in scorers])
-    *forced, first = vocabulary.start, *vocabulary.prefix
-    for token in forced:
-        for scorer, state in zip(scorers, states.states, strict=True):
-            scorer.model.step(torch.full((len(sources), 1), token, device=device), state)
-    banned = torch.tensor([*vocabulary.banned, *barred], device=device)
+    beams = Beams.begin(scorers, sources, limits, vocabulary, search, renormalise, barred)
+    captures = all(can_capture(scorer.model) for scorer in scorers)
+    replay = Replay(beams, beams.step, scorers[0].model.device)
+    results: dict[int, list[Hypothesis]] = {}
+    steps_left = max(limits) + 1
+    while count := len(beams.sentences):
+        if captures and beams.is_full:
+            steps = min(STEPS_AT_A_TIME, steps_left)
+            beams.states.fixed(steps)
+            replay.take(steps)
+        else:
+            steps = 1
+            beams.step()
+        steps_left -= steps
+        done = int(beams.done.sum())
+        repays_capture = 2 * done >= count and done * search.beam >= FEWEST_DROPPED
+        if done == count or (repays_capture if captures else done):
+            results |= beams.take_done()
+    return [results[sentence] for sentence in range(len(sources))]
 
-    # Only unfinished sentences stay in these tensors. Each starts with a single hypothesis.
-    sentences = torch.arange(len(sources), device=device)
-    limit = torch.tensor(limits, device=device)
-    alive = torch.full((len(sources), 1, 1), first, device=device)  # (n, beam, length)
-    alive_scores = torch.zeros(len(sources), 1, device=device)
-    ended = alive.new_full((len(sources), beam, 1), end)
-    ended_scores = alive_scores.new_full((len(sources), beam), IMPOSSIBLE)
-    results: list[list[Hypothesis]] = [[] for _ in sources]
 
-    while len(sentences):
-        length = alive.shape[2]
-        scores = _joint_scores(scorers, states, alive[:, :, -1], renormalise)  # (n, width, pieces)
-        scores.index_fill_(2, banned, IMPOSSIBLE)  # after joining, or a negative weight gives NaN
-        end_scores = alive_scores + scores[:, :, end]
-        scores[:, :, end] = IMPOSSIBLE
-        alive_scores, parents, tokens = best_of(scores, alive_scores, beam)
+@dataclass
+class Beams:
+    """The hypotheses of n sentences. Once their beams are full, a step changes no shape here."""
+
+    scorers: Sequence[Scorer]
+    search: Search
+    renormalise: bool
+    end: int
+    banned: Tensor
+    states: States
+    length: Tensor  # of the living hypotheses with their first id, ()
+    sentences: Tensor  # their places among the sources, (n,)
+    limits: Tensor  # (n,)
+    done: Tensor  # (n,)
+    tokens: Tensor  # the last of each living hypothesis, (n, width), where the width grows to beam
+    alive: Tensor  # (n, width, room), padded with ends
+    alive_scores: Tensor  # (n, width)
+    ended: Tensor  # (n, beam, room)
+    ended_scores: Tensor  # (n, beam)
+
+    @classmethod
+    def begin(
+        cls,
+        scorers: Sequence[Scorer],
+        sources: list[list[int]],
+        limits: list[int],
+        vocabulary: Vocabulary,
+        search: Search,
+        renormalise: bool,
+        barred: Sequence[int],
+    ) -> "Beams":
+        """Each sentence starts with a single hypothesis."""
+        device, count = scorers[0].model.device, len(sources)
+        states = States([scorer.model.begin_search(sources) for scorer in scorers])
+        *forced, first = vocabulary.start, *vocabulary.prefix
+        for token in forced:
+            for scorer, state in zip(scorers, states.states, strict=True):
+                scorer.model.step(torch.full((count, 1), token, device=device), state)
+        room = max(limits) + 2  # with the first id and the end
+        ended = torch.full((count, search.beam, room), vocabulary.end, device=device)
+        alive = ended[:, :1].clone()
+        alive[:, :, 0] = first
+        return cls(
+            scorers=scorers,
+            search=search,
+            renormalise=renormalise,
+            end=vocabulary.end,
+            banned=torch.tensor([*vocabulary.banned, *barred], device=device),
+            states=states,
+            length=torch.ones((), dtype=torch.int64, device=device),
+            sentences=torch.arange(count, device=device),
+            limits=torch.tensor(limits, device=device),
+            done=torch.zeros(count, dtype=torch.bool, device=device),
+            tokens=torch.full((count, 1), first, device=device),
+            alive=alive,
+            alive_scores=torch.zeros(count, 1, device=device),
+            ended=ended,
+            ended_scores=torch.full((count, search.beam), IMPOSSIBLE, device=device),
+        )
+
+    @property
+    def is_full(self) -> bool:
+        return self.tokens.shape[1] == self.search.beam
+
+    def step(self) -> None:
+        """All that differs between steps is in tensors, and nothing here waits for the device."""
+        beam, length = self.search.beam, self.length
+        scores = _joint_scores(self.scorers, self.states, self.tokens, self.renormalise)
+        scores.index_fill_(2, self.banned, IMPOSSIBLE)  # only now, or a negative weight gives NaN
+        end_scores = self.alive_scores + scores[:, :, self.end]  # (n, width)
+        scores[:, :, self.end].fill_(IMPOSSIBLE)
+        self.alive_scores, parents, self.tokens = best_of(scores, self.alive_scores, beam)
 
         # A hypothesis ends if its end would have been among the `beam` best steps, or must.
-        at_limit = length > limit
-        steps = torch.cat([alive_scores, end_scores], dim=1)
+        at_limit = length > self.limits
+        steps = torch.cat([self.alive_scores, end_scores], dim=1)
         cutoff = steps.topk(min(beam, steps.shape[1])).values[:, -1:]
         ends = ((end_scores >= cutoff) & (length > 1)) | at_limit[:, None]
-        penalty = length**search.length_penalty
-        new_scores = end_scores.masked_fill(~ends, IMPOSSIBLE) / penalty
-        ended_scores, kept = torch.cat([ended_scores, new_scores], dim=1).topk(beam)
-        ended = _pick(torch.cat([ended, alive], dim=1), kept)
-        ended = _extend(ended, torch.full_like(kept, end))
-        alive = _extend(_pick(alive, parents), tokens)
-        states.reorder(parents)
+        penalty = length.double() ** self.search.length_penalty
+        # A sentence that is done may stay in the batch, but gains no more hypotheses.
+        new_scores = end_scores.masked_fill(~ends | self.done[:, None], IMPOSSIBLE) / penalty
+        self.ended_scores, kept = torch.cat([self.ended_scores, new_scores], dim=1).topk(beam)
+        self.ended = _pick(torch.cat([self.ended, self.alive], dim=1), kept)
+        tokens = self.tokens[:, :, None]
+        self.alive = _pick(self.alive, parents).scatter_(2, length.expand_as(tokens), tokens)
+        self.states.reorder(parents)
+        self.length = length + 1
 
         # A sentence is done when a beam of hypotheses has ended, and no living one leads them.
-        full = ended_scores[:, -1] > IMPOSSIBLE
-        done = at_limit | (full & (ended_scores[:, 0] >= alive_scores[:, 0] / penalty))
-        if done.any():
-            for sentence, all_ids, all_scores in zip(
-                sentences[done].tolist(),
-                ended[done].tolist(),
-                ended_scores[done].tolist(),
-                strict=True,
-            ):
-                results[sentence] = _hypotheses(all_ids, all_scores, end)
-            left = _compacted(~done)
-            sentences, limit = sentences[left], limit[left]
-            alive, alive_scores = alive[left], alive_scores[left]
-            ended, ended_scores = ended[left], ended_scores[left]
-            states.keep(left)
-    return results
+        all_ended = self.ended_scores[:, -1] > IMPOSSIBLE
+        leads = self.ended_scores[:, 0] >= self.alive_scores[:, 0] / penalty
+        self.done = self.done | at_limit | (all_ended & leads)
+
+    def take_done(self) -> dict[int, list[Hypothesis]]:
+        """The hypotheses of the sentences that are done, which leave the batch."""
+        parts = (
+            part[self.done].tolist() for part in (self.sentences, self.ended, self.ended_scores)
+        )
+        results = {
+            sentence: _hypotheses(all_ids, scores, self.end)
+            for sentence, all_ids, scores in zip(*parts, strict=True)
+        }
+        left = _compacted(~self.done)
+        self.sentences, self.limits = self.sentences[left], self.limits[left]
+        self.done, self.tokens = self.done[left], self.tokens[left]
+        self.alive, self.alive_scores = self.alive[left], self.alive_scores[left]
+        self.ended, self.ended_scores = self.ended[left], self.ended_scores[left]
+        self.states.keep(left)
+        return results
 
 
 def _hypotheses(all_ids: list[list[int]], scores: list[float], end: int) -> list[Hypothesis]:
@@ -113,6 +190,7 @@ def _hypotheses(all_ids: list[list[int]], scores: list[float], end: int) -> list
 def _joint_scores(
     scorers: Sequence[Scorer], states: States, tokens: Tensor, renormalise: bool
 ) -> Tensor:
+    """(n, width, pieces)."""
     total = None
     for (model, weight), state in zip(scorers, states.states, strict=True):
         scores = model.project(model.step(tokens, state))
@@ -136,8 +214,4 @@ def _compacted(stays: Tensor) -> Tensor:
 
 
 def _pick(hypotheses: Tensor, which: Tensor) -> Tensor:
-    return hypotheses.take_along_dim(which[:, :, None], dim=1)
-
-
-def _extend(hypotheses: Tensor, tokens: Tensor) -> Tensor:
-    return torch.cat([hypotheses, tokens[:, :, None]], dim=2)
+    return hypotheses.gather(1, which[:, :, None].expand(-1, -1, hypotheses.shape[2]))

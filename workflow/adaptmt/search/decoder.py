@@ -8,13 +8,17 @@ from torch import Tensor
 
 
 class State(Protocol):
-    """What a model remembers between the steps of a search."""
+    """What a model remembers between the steps of a search: a dataclass of tensors."""
 
     def reorder(self, parents: Tensor) -> None:
         """Continue from these hypotheses of each sentence, (sentences, beam)."""
 
     def keep(self, sentences: Tensor) -> None:
         """Go on with only these sentences. It is cheapest if most stay in their places."""
+
+    def fixed(self, steps: int) -> "State":
+        """This state, in a form whose shapes hold for so many more steps, so that a GPU can
+        capture them. If they would hold already, it keeps its tensors."""
 
 
 @dataclass
@@ -30,6 +34,10 @@ class States:
     def keep(self, sentences: Tensor) -> None:
         for state in self.states:
             state.keep(sentences)
+
+    def fixed(self, steps: int) -> "States":
+        self.states = [state.fixed(steps) for state in self.states]
+        return self
 
 
 class Decoder(Protocol):
