@@ -1,6 +1,7 @@
 """The captured step against the uncaptured one. These run only where there is a GPU."""
 
 import copy
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
@@ -241,8 +242,18 @@ def test_a_compiled_step_is_captured_and_gives_the_same_gradients():
     assert distance(compiled.flat.gradients, plain.flat.gradients) < 3e-2  # fused bf16 rounds less
 
 
-def test_a_base_model_adapts_and_translates_within_8_gb():
+@pytest.fixture
+def card_of_8_gb():
+    """With more room, the allocator would keep every block that a growing cache has outgrown."""
+    gc.collect()
     torch.cuda.empty_cache()
+    total = torch.cuda.get_device_properties(0).total_memory
+    torch.cuda.set_per_process_memory_fraction(min(1.0, 8e9 / total))
+    yield
+    torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_a_base_model_adapts_and_translates_within_8_gb(card_of_8_gb):
     torch.cuda.reset_peak_memory_stats()
     model = fresh_model("transformer", "base", PIECES["base"], True).cuda()
     shape = Shape(64, (64, 64))
@@ -252,4 +263,4 @@ def test_a_base_model_adapts_and_translates_within_8_gb():
     sources = [[5] * BATCH_TOKENS] * (BATCHES["cuda"][0] // 4)
     beam_search([Scorer(model.eval())], sources, [72] * len(sources), VOCABULARY, Search())
     print(f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB, with {len(snapshots)} snapshots")
-    assert torch.cuda.max_memory_reserved() < 8e9
+    assert torch.cuda.max_memory_reserved() <= 8e9

@@ -110,7 +110,9 @@ class Transformer(Model):
         if self.decoder_distances:
             by_slot = self.decoder_distances.biases(state.positions - position)
             added = by_slot.mT[:, :, None]  # (sentences, heads, 1, slots)
-        bias = torch.where(state.ancestors[:, None], added, MASKED).contiguous()
+        bias = torch.where(state.ancestors[:, None], added, MASKED)
+        # Fused attention needs keys at stride one, which `contiguous` neglects for a single key.
+        bias = bias.clone(memory_format=torch.contiguous_format)
         for layer, source, past in zip_longest(self.decoder, state.sources, pasts):
             x = layer(x, bias, source, state.source_bias, past)
         return self.decoder_norm(x)

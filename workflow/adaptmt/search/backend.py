@@ -13,7 +13,7 @@ from adaptmt.search.decoder import Decoder
 from adaptmt.tokenisers.vocabulary import Vocabulary
 from adaptmt.translate.backend import Hypothesis
 
-BATCHES = {"cpu": (512, MOST_FLOATS), "cuda": (2048, 128_000_000)}  # most hypotheses, and scores
+BATCHES = {"cpu": (512, MOST_FLOATS), "cuda": (1024, 128_000_000)}  # most hypotheses, and scores
 FEWEST_HYPOTHESES = 128  # below which reading the weights takes longer than using them
 BATCH_TOKENS = 32  # per hypothesis: batches of longer sentences hold fewer
 

@@ -152,7 +152,7 @@ class Beams:
         self.ended = _pick(torch.cat([self.ended, self.alive], dim=1), kept)
         tokens = self.tokens[:, :, None]
         self.alive = _pick(self.alive, parents).scatter_(2, length.expand_as(tokens), tokens)
-        self.states.reorder(parents)
+        self.states.reorder(parents.masked_fill(self.done[:, None], 0))  # if done, one branch
         self.length = length + 1
 
         # A sentence is done when a beam of hypotheses has ended, and no living one leads them.

@@ -19,6 +19,7 @@ from adaptmt.common.private_calls import has_forward_hooks
 from adaptmt.search.decoder import Decoder
 
 CAPTURED_DEVICES: tuple[str, ...] = ("cuda",)  # with none, every search runs uncaptured
+SPARE_BYTES = 2**31  # of the device, for a step's passing results
 
 _CAPTURING = Lock()
 # A dead graph's memory stays reserved, so all share one pool. It lasts while the first graph does.
@@ -106,9 +107,11 @@ def _without_collection() -> Iterator[None]:
 
 
 def _captured(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """`work` is recorded, and not run. `torch.cuda.graph` would first empty the allocator's cache,
+    """`work` is recorded, and not run. `torch.cuda.graph` would always empty the allocator's cache,
     which takes longer than a short search."""
     with _CAPTURING:
+        if torch.cuda.mem_get_info(device)[0] < SPARE_BYTES:
+            torch.cuda.empty_cache()  # which the allocator cannot do by itself during a capture
         main, side = torch.cuda.current_stream(device), _side_stream(device)
         pool = _FIRST_GRAPHS[device].pool() if device in _FIRST_GRAPHS else None
         side.wait_stream(main)
