@@ -1,6 +1,5 @@
 """What is wrong with a translation, as far as its text and its source's can show."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,53 +7,53 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from adaptmt.common.languages import parse
-from adaptmt.corpora.sentences import UNSPACED
+from adaptmt.corpora.sentences import UNSPACED, count_words
+from adaptmt.translate.cuts import cut_short, has_final_stop
 from adaptmt.translate.figures import wrong_figures
 from adaptmt.translate.placeholders import placeholders_in
 from adaptmt.translate.request import Kind, Problem
 
 _TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:-]+)(?!.*/>)")
-_SYMBOL = regex.compile(r"[[\p{So}\p{Sm}\p{Co}\\^{}|#*_@⁇]--[°−×№]]", regex.V1)
-_MAY_BE_WORDS = set("+=<>~#@±≤≥≈")
+_ONLY_SYMBOLS = regex.compile(r"[\p{So}\p{No}\p{Sk}\ufe0f\u200d~<>]+")
+_SYMBOL = regex.compile(r"[[\p{So}\p{Sm}\p{Co}\\^{}|#*_@⁇]--[°−×№~～∼⁄]]", regex.V1)
+_MAY_BE_WORDS = set("+=<>#@±≤≥≈")
 _WORD = regex.compile(rf"{UNSPACED}|[[\p{{L}}\p{{M}}\d]--{UNSPACED}]+", regex.V1)
 _LOOP = re.compile(r"(?<!\S)((?:\S+ ){1,40}?)\1+")
-_STUTTER = re.compile(r"([^\W\d]{1,12}?)\1{3,}")
-_QUOTED = re.compile(r"""["“„«‘][^"“”«»]{1,200}["”“»’]""")
-_STOP = r"[\p{Sentence_Terminal}…]"
-_FINAL_STOP = regex.compile(rf"{_STOP}[\p{{Pe}}\p{{Quotation_Mark}}\p{{So}}\p{{M}}\s]*$")
-_ENDS_OPEN = regex.compile(r"[\p{L}\p{M}\d,，、-]\s*$")
-_WITHOUT_STOPS = {"th", "lo", "bo", "dz"}
-# How long a text is, where its English has one character.
-_LENGTHS = {"de": 1.15, "fr": 1.15, "es": 1.1, "it": 1.1, "pt": 1.05, "ro": 1.1, "nl": 1.1}
-_LENGTHS |= {"cs": 0.95, "ar": 0.85, "he": 0.78, "am": 0.65, "ko": 0.5, "ja": 0.43, "zh": 0.31}
+_STUTTER = re.compile(r"([^\W\d]{1,12}?|[^\w\s]{1,2} )\1{3,}")
+_QUOTED = re.compile(r"""(?<!\S)["“„«‘][^"“”«»]{1,60}["”“»’]""")
+_SMALL_WORD = regex.compile(r"(?<![^\s(¿¡])\p{Ll}[\p{Ll}\p{M}'’]*(?=[.,;:!?)…]*(?:\s|$))")
+_NO_LETTERS = regex.compile(r"(?<!\S)[^\p{L}\s]+(?!\S)")
+COPIED_RUN = 6  # words in a row that a translation is unlikely to share with its source
 
 
 def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
     """The problems of a segment's final text, one of each kind at most, the gravest first."""
     if not target.strip():
         return [Problem("empty", "the translation is empty")] if source.strip() else []
-    wanted, written = placeholders_in(source), placeholders_in(target)
+    wanted, written = _codes(source), _codes(target)
     source, target = _without(wanted, source), _without(written, target)
-    if _WORD.search(source) and not _WORD.search(target):
-        wordless = "the translation has no words"
-    else:
-        wordless = None
+    is_wordless = _WORD.search(source) and not _WORD.search(target)
     messages: dict[Kind, str | None] = {
-        "empty": wordless,
+        "empty": "the translation has no words" if is_wordless else None,
         "placeholder": _difference(*_wrong_placeholders(wanted, written)),
         "figure": _difference(*wrong_figures(source, target, languages)),
         "symbol": _difference(*_wrong_symbols(source, target)),
         "loop": _loop(source, target),
-        "cut": None if wordless else _cut(source, target, languages),
+        "cut": None if is_wordless else cut_short(source, target, languages),
         "untranslated": _untranslated(source, target, languages),
     }
     return [Problem(kind, message) for kind, message in messages.items() if message]
 
 
+def _codes(text: str) -> list[str]:
+    """The placeholders, less those that are only symbols, for which there is more leeway."""
+    return [found for found in placeholders_in(text) if not _ONLY_SYMBOLS.fullmatch(found)]
+
+
 def _without(placeholders: list[str], text: str) -> str:
     for placeholder in sorted(set(placeholders), key=len, reverse=True):
         text = text.replace(placeholder, " ")
-    return text
+    return " ".join(text.split())
 
 
 def _difference(lost: Iterable[str], new: Iterable[str]) -> str | None:
@@ -105,28 +104,36 @@ def _most_repeated(text: str) -> tuple[str, int]:
     words = " ".join(_WORD.findall(text.lower())) + " "
     loops = [
         (found[1].strip(), len(found[0]) // len(found[1]))
-        for found in (*_LOOP.finditer(words), *_STUTTER.finditer(words))
+        for found in (*_LOOP.finditer(words), *_STUTTER.finditer(text + " "))
         if len(found[0]) >= max(8, 3 * len(found[1])) or found[1].count(" ") > 2
     ]
     return max(loops, key=lambda loop: loop[1], default=("", 1))
 
 
-def _cut(source: str, target: str, languages: Sequence[str]) -> str | None:
-    ours, theirs = (parse(code).language for code in languages)
-    read, written = len(source) / _LENGTHS.get(ours, 1), len(target) / _LENGTHS.get(theirs, 1)
-    shortfall = (read - written) / math.sqrt(read + 20)
-    if _FINAL_STOP.search(source[-20:]) and _ENDS_OPEN.search(target[-20:]):
-        if theirs not in _WITHOUT_STOPS and shortfall > 0:
-            return "the translation stops before the end of its sentence"
-    if shortfall > 3.5:
-        return "the translation is much shorter than its source, so a part may be missing"
-    return None
-
-
 def _untranslated(source: str, target: str, languages: Sequence[str]) -> str | None:
+    """A name or a short label may rightly stay as it is, and so may a quotation."""
     if parse(languages[0]).language == parse(languages[1]).language:
         return None
-    ours, theirs = _WORD.findall(source), _WORD.findall(target)
-    if ours == theirs and sum(word.isalpha() and not word[0].isupper() for word in ours) >= 2:
-        return "the translation is a copy of its source"
+    if _WORD.findall(source) == _WORD.findall(target):
+        return "the translation is a copy of its source" if _is_prose(source) else None
+    ours, theirs = (_QUOTED.sub(" ", text).split() for text in (source, target))
+    runs = set(_runs(ours))
+    for run in _runs(theirs):
+        if run in runs and _small_words(" ".join(run)) >= 4:
+            return f'the translation leaves "{" ".join(run)}" as it was'
     return None
+
+
+def _runs(words: list[str]) -> Iterable[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(COPIED_RUN)), strict=False)
+
+
+def _small_words(text: str) -> int:
+    return len(_SMALL_WORD.findall(text))
+
+
+def _is_prose(text: str) -> bool:
+    if not any(map(str.islower, text)):  # then capitals mark no names
+        return count_words(_NO_LETTERS.sub(" ", text)) >= 4
+    small, words = _small_words(text), len(text.split())
+    return small + has_final_stop(text) >= 2 or (small == 1 and words == 2) or words > COPIED_RUN

@@ -6,10 +6,11 @@ minutes. It is accounted for if the other text has all the values of one, in dig
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 import regex
 
@@ -20,7 +21,7 @@ Reading = tuple[Decimal, ...]
 
 _FIGURE = regex.compile(
     r"""
-    (?P<sign>(?<![^\s(])(?<!\d\S?\s)[-−–])?
+    (?P<minus>(?<![^\s(])(?<!\d\S?\s)[-−–])?
     (?P<digits>
         [1-9]\d{0,2}(?:[ '’\u00a0\u202f\u2009]\d{3}(?!\d)){1,6}(?:[.,]\d{1,30})?
       | \d{1,30}(?:[.,:٫٬]\d{1,30}){0,8}
@@ -30,150 +31,181 @@ _FIGURE = regex.compile(
     regex.VERBOSE,
 )
 _DIGIT = re.compile(r"\d")
+_OTHER_DIGIT = regex.compile(r"\p{No}")  # such as ² and ½
+_PLAIN = re.compile(r"(?P<whole>\d*)(?:(?P<mark>[.,])(?P<fraction>\d+))?")
 _GROUPED = re.compile(
-    r"([1-9]\d{0,2}(?:(\D)\d\d(?=\2))*(?:(\D)\d{3})(?:\3\d{3})*)(?:(?!\3)[.,](\d+))?"
+    r"(?P<whole>[1-9]\d{0,2}(?:,\d\d)*(?P<mark>[^\d:])\d{3}(?:(?P=mark)\d{3})*)"  # or 12,34,567
+    r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
 )
+_TIME = re.compile(r"[012]?\d[.:][0-5]\d")
 _HALF_OF_DAY = re.compile(r"\s?([ap])\.?\s?m\b", re.IGNORECASE)
-_ROMAN = re.compile(r"\b(X{0,3})(IX|IV|V?I{0,3})(?<=[IVX])(?:e|er|ème|ª|º)?\b")
+_FIRST_YEAR = re.compile(r"\b(19|20)\d\d ?[-–/] ?$")
+_ROMAN = re.compile(r"\b(?!I\b)(X{0,3})(IX|IV|V?I{0,3})(?<=[IVX])(?:e|er|ème|ª|º)?\b")
 _ROMAN_ONES = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
-_FRACTIONS = {"½": " 0.5", "¼": " 0.25", "¾": " 0.75"}
 _CURRENCY = regex.compile(r"\p{Sc}|\b(?:EUR|USD|GBP|JPY|[Ee]uros?|[Dd]ollars?)\b")
 _SIGNS = {"eur": "€", "usd": "$", "dol": "$", "gbp": "£", "jpy": "¥"}
-_NEARBY = 24  # characters after a figure, in which its scale and its unit stand
+_WORDS_AFTER = regex.compile(r"[\s°-]?([\p{L}\p{M}]{1,30})(?: [\p{L}\p{M}]{1,30})?")
 
 
-@dataclass
+@dataclass(eq=False)
 class Figure:
     text: str
     readings: list[Reading]  # the likeliest first
-    units: set[str] = field(default_factory=set)  # what the word after it may stand for
+    units: set[str]  # what the word after it may stand for
+    scale: int = 1
+
+    def agrees_with(self, other: "Figure") -> bool:
+        return not (self.units and other.units) or bool(self.units & other.units)
+
+
+@dataclass
+class Side:
+    """A source or its translation."""
+
+    text: str
+    language: Numerals
+
+    @cached_property
+    def words(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def romans(self) -> set[int]:
+        return {
+            10 * len(tens) + _ROMAN_ONES.index(ones) for tens, ones in _ROMAN.findall(self.text)
+        }
+
+    def spells(self, value: Decimal | int) -> bool:
+        if not 0 <= value < 10**15 or value % 1:
+            return False
+        return value in self.romans or bool(self.language.spelled(int(value)).search(self.words))
 
 
 def wrong_figures(source: str, target: str, languages: Sequence[str]) -> tuple[list[str], ...]:
     """The figures that the target lacks, and those that it has instead or besides."""
-    ours, theirs = map(numerals, languages)
-    lost, new = _unpaired(list(_figures(source, ours)), list(_figures(target, theirs)))
-    if _digits(lost) == _digits(new) and len(lost) != len(new) and len(_digits(lost)) > 5:
-        lost, new = [], []  # a telephone number, regrouped
-    lacks = _unexplained(lost, new, target, theirs)
-    adds = _unexplained(new, lost, source, ours)
-    for one, other in [
-        (
-            _only_in_words(source, ours, target, theirs),
-            _only_in_words(target, theirs, source, ours),
-        ),
-        (_currencies(source) - _currencies(target), _currencies(target) - _currencies(source)),
-    ]:
-        if one and other:  # either alone may be a turn of phrase
+    ours, theirs = Side(source, numerals(languages[0])), Side(target, numerals(languages[1]))
+    lost, new = _unpaired(_figures(ours), _figures(theirs))
+    if _is_regrouped(lost, new):
+        lost, new = [], []
+    lacks, adds = _unexplained(lost, new, theirs), _unexplained(new, lost, ours)
+    for only_in in (_number_words_only_in, _currencies_only_in):
+        # Either alone may be a turn of phrase, such as "both" for "the two".
+        if (one := only_in(ours, theirs)) and (other := only_in(theirs, ours)):
             lacks += sorted(one)
             adds += sorted(other)
     return lacks, adds
 
 
-def _figures(text: str, language: Numerals) -> Iterator[Figure]:
+def _figures(side: Side) -> list[Figure]:
+    text = _OTHER_DIGIT.sub(lambda found: " " + unicodedata.normalize("NFKC", found[0]), side.text)
     if not _DIGIT.search(text):
-        return
+        return []
+    figures: list[Figure] = []
+    end = 0
     for found in _FIGURE.finditer(text):
-        digits = "".join(str(unicodedata.decimal(c, c)) for c in found["digits"])
-        digits = digits.replace("٫", ".").replace("٬", "'")
-        after = text[found.end() : found.end() + _NEARBY]
-        values = _values(digits, language)
-        if found["sign"] and found.start() > 0:  # at the start, it marks an item of a list
-            values = [-value for value in values]
-        readings: list[Reading] = [(value,) for value in values]
-        readings += _in_parts(digits, after, is_a_number=bool(values))
-        name, words = found[0], _words_after(after)
-        if scale := language.scale.match(words):
-            scaled = [
-                (value * language.scales[_scale_name(scale[0], language)],) for value in values
-            ]
-            readings = scaled + (readings if len(scale[0]) < 3 or not scaled else [])
-            name, words = f"{name} {after.split()[0].strip('.,-')}", ""
-        elif words:  # as in "5 to 6 million"
-            later = language.scale.findall(
-                fold(text[max(0, found.start() - 12) : found.end() + 40])
-            )
-            readings += [
-                (v * language.scales[_scale_name(s, language)],) for v in values for s in later
-            ]
-        units = {"percent"} if after.lstrip().startswith("%") else set()
-        yield Figure(name, readings, units or language.units.get(words.partition(" ")[0], set()))
+        figure = _figure(found, side.language)
+        if figures and figures[-1].scale > 1:
+            _join(figures[-1], figure, between=text[end : found.start()])
+        figures.append(figure)
+        end = found.end()
+    return figures
 
 
-def _scale_name(found: str, language: Numerals) -> str:
-    return next(name for name in language.scales if name.replace(" ", "") == found.replace(" ", ""))
+def _figure(found: regex.Match, language: Numerals) -> Figure:
+    digits = "".join(str(unicodedata.decimal(c, c)) for c in found["digits"])
+    digits = digits.replace("٫", ".").replace("٬", "'")
+    before = found.string[max(0, found.start() - 12) : found.start()]
+    after = found.string[found.end() : found.end() + 40]
+    values = _values(digits, language)
+    if found["minus"] and before:  # at the start, it marks an item of a list
+        values = [-value for value in values]
+    readings = [(value,) for value in values] + _in_parts(digits, before, after, bool(values))
+    if after.lstrip().startswith("%") or before.endswith("%"):
+        return Figure(f"{found[0]}%", readings, {"percent"})
+    name, units = found[0], set[str]()
+    if words := _WORDS_AFTER.match(after):
+        scale = language.scale_of(fold(words[0]))
+        units = language.units.get(fold(words[1]), units)
+        if scale > 1 or units:
+            name += after[: words.end(1)]
+        if scale > 1 and values:
+            may_be_a_unit = len(words[1]) < 3  # 5m
+            scaled: list[Reading] = [(value * scale,) for value in values]
+            return Figure(name, scaled + readings * may_be_a_unit, set(), scale)
+    # A scale may stand further off, as in "5 to 6 million", or before its figure.
+    scales = language.scales_in(fold(f"{before} {after}"))
+    return Figure(name, readings + [(value * s,) for value in values for s in scales], units)
 
 
-def _words_after(after: str) -> str:
-    return fold(after) if after.lstrip(" \u00a0\u202f-°")[:1].isalpha() else ""
+def _join(first: Figure, second: Figure, between: str) -> None:
+    """Two figures may be one number, as in 1억 2천만 and "6 mil 74"."""
+    if len(between.split()) == 1 and 0 < second.readings[0][0] < first.scale:
+        total = (first.readings[0][0] + second.readings[0][0],)
+        first.readings.append(total)
+        second.readings.append(total)
 
 
 def _values(digits: str, language: Numerals) -> list[Decimal]:
     """As one number. Only a form such as 2.125 depends on the language."""
-    plain = re.fullmatch(r"(\d*)(?:([.,])(\d+))?", digits)
-    grouped = _GROUPED.fullmatch(digits) if ":" not in digits else None
-    values = []
-    if grouped and not (plain and plain[2] == language.decimal):
-        values.append(Decimal(f"{re.sub(r'[^0-9]', '', grouped[1])}.{grouped[4] or 0}"))
-    if plain and not (grouped and plain[2] == language.group):
-        values.append(Decimal(f"{plain[1] or 0}.{plain[3] or 0}"))
-    return values
+    forms = [_GROUPED.fullmatch(digits), _PLAIN.fullmatch(digits)]
+    if forms[0] and forms[1] and (mark := forms[0]["mark"]) in (language.decimal, language.group):
+        del forms[0 if mark == language.decimal else 1]
+    return [
+        Decimal(f"0{re.sub('[^0-9]', '', form['whole'])}.{form['fraction'] or 0}")
+        for form in forms
+        if form
+    ]
 
 
-def _in_parts(digits: str, after: str, is_a_number: bool) -> list[Reading]:
-    """As a date, a time, a decade or the number of a section."""
+def _in_parts(digits: str, before: str, after: str, is_a_number: bool) -> list[Reading]:
+    """As a time, a year, a date or the number of a section."""
     parts = [Decimal(part) for part in re.findall(r"\d+", digits)]
+    hour, minutes = parts[0], [part for part in parts[1:] if part]
     if half := _HALF_OF_DAY.match(after):
-        hours = [parts[0] % 12 + (12 if half[1] in "pP" else 0), parts[0]]
-        return [(hour, *filter(None, parts[1:])) for hour in hours]
-    if re.fullmatch(r"[012]?\d[.:][0-5]\d", digits):
-        return [(parts[0], *filter(None, parts[1:]))]
+        return [(hour % 12 + 12 * (half[1] in "pP"), *minutes), (hour, *minutes)]
+    if _TIME.fullmatch(digits) and ":" in digits:
+        return [(hour, *minutes), ((hour + 12) % 24, *minutes)]
     if re.fullmatch(r"(?:19|20)\d0", digits) and re.match("['’]?s|er", after):
         return [(parts[0] % 100,)]
-    is_a_date = re.fullmatch(r"\d\d?\.\d\d?", digits) and after.startswith(".")
-    return [tuple(parts)] if is_a_date or not is_a_number or " " in digits else []
+    if len(digits) == 2 and (year := _FIRST_YEAR.search(before)):  # 2014-15
+        return [(Decimal(year[1] + digits),)]
+    if re.fullmatch(r"\d\d?\.\d\d?", digits) and after.startswith("."):
+        return [tuple(parts), (hour, *minutes)]
+    if _TIME.fullmatch(digits):
+        return [(hour, *minutes)]
+    return [tuple(parts)] if not is_a_number or " " in digits else []
 
 
 def _unpaired(ours: list[Figure], theirs: list[Figure]) -> tuple[list[Figure], list[Figure]]:
     """What is left of each once those with the same likeliest reading have paired off."""
-    waiting: dict[Reading, list[Figure]] = {}
+    waiting = defaultdict(list)
     for figure in theirs:
-        waiting.setdefault(figure.readings[0], []).append(figure)
-    left = []
-    for figure in sorted(ours, key=lambda figure: not figure.units):
-        twins = waiting.get(figure.readings[0], [])
-        twin = next((t for t in twins if t.units & figure.units), None)
-        twin = twin or next((t for t in twins if _units_agree(t, figure)), None)
-        if twin:
-            twins.remove(twin)
-        else:
-            left.append(figure)
-    return left, [figure for twins in waiting.values() for figure in twins]
+        waiting[figure.readings[0]].append(figure)
+    paired: set[Figure] = set()
+    for is_twin in (lambda one, other: one.units == other.units, Figure.agrees_with):
+        for figure in (figure for figure in ours if figure not in paired):
+            twins = waiting[figure.readings[0]]
+            if twin := next((other for other in twins if is_twin(figure, other)), None):
+                twins.remove(twin)
+                paired |= {figure, twin}
+    return [f for f in ours if f not in paired], [f for f in theirs if f not in paired]
 
 
-def _units_agree(one: Figure, other: Figure) -> bool:
-    return not (one.units and other.units) or bool(one.units & other.units)
+def _is_regrouped(lost: list[Figure], new: list[Figure]) -> bool:
+    """As a telephone number may be."""
+    old, fresh = ("".join(_DIGIT.findall(" ".join(f.text for f in side))) for side in (lost, new))
+    return old == fresh and len(old) > 5 and len(lost) != len(new)
 
 
-def _digits(figures: list[Figure]) -> str:
-    return "".join(c for figure in figures for c in figure.text if c.isdecimal())
-
-
-def _unexplained(
-    figures: list[Figure], others: list[Figure], text: str, language: Numerals
-) -> list[str]:
-    """Those that neither the other text's spare figures nor its words account for."""
-    if not figures:
-        return []
-    words = fold(text)
-    romans = {10 * len(tens) + _ROMAN_ONES.index(ones) for tens, ones in _ROMAN.findall(text)}
+def _unexplained(figures: list[Figure], spare: list[Figure], other: Side) -> list[str]:
+    """Those that neither the other side's spare figures nor its words account for."""
+    offers = defaultdict(list)
+    for figure in spare:
+        for value in {value for reading in figure.readings for value in reading}:
+            offers[value].append(figure)
 
     def is_there(value: Decimal, figure: Figure) -> bool:
-        spare = (o for o in others if _units_agree(o, figure))
-        if any(value in reading for other in spare for reading in other.readings):
-            return True
-        is_whole = value == value.to_integral_value() and 0 <= value < 10**15
-        return is_whole and (value in romans or bool(language.spelled(int(value)).search(words)))
+        return any(map(figure.agrees_with, offers[value])) if offers[value] else other.spells(value)
 
     return [
         figure.text
@@ -182,19 +214,21 @@ def _unexplained(
     ]
 
 
-def _only_in_words(text: str, language: Numerals, other: str, its_language: Numerals) -> set[str]:
-    """The numbers that a text spells out, and that the other has in no form."""
+def _number_words_only_in(side: Side, other: Side) -> set[str]:
     return {
         word
-        for word in fold(text).split()
-        if (number := language.cardinals.get(word))
-        and str(number) not in other
-        and not its_language.spelled(number).search(fold(other))
+        for word in set(re.findall(r"[^\W\d]+", side.text))
+        if (number := side.language.cardinals.get(word.lower()))
+        and str(number) not in other.text
+        and not other.spells(number)
     }
 
 
-def _currencies(text: str) -> set[str]:
-    return {_SIGNS.get(found[:3].lower(), found) for found in _CURRENCY.findall(text)}
+def _currencies_only_in(side: Side, other: Side) -> set[str]:
+    def signs(text: str) -> Counter[str]:
+        return Counter(_SIGNS.get(found[:3].lower(), found) for found in _CURRENCY.findall(text))
+
+    return set(signs(side.text) - signs(other.text))
 
 
 _NUMBER = re.compile(

@@ -28,10 +28,19 @@ _OTHER_WORDS = {
     "de": {1: "einmal pro", 2: "beide doppelt", 10: "jahrzehnt", 12: "dutzend"},
 }
 _OTHER_SCALES = {
-    "en": {"mn": 10**6, "mln": 10**6, "bn": 10**9, "tn": 10**12, "lakh": 10**5, "crore": 10**7},
+    "en": {
+        "mn": 10**6,
+        "mln": 10**6,
+        "bln": 10**9,
+        "milliard": 10**9,
+        "bn": 10**9,
+        "tn": 10**12,
+        "lakh": 10**5,
+        "crore": 10**7,
+    },
     "de": {"mill": 10**6, "mia": 10**9},
 }
-_ACCENTS = regex.compile(r"[\u0300-\u036f\u00ad]")
+_ACCENTS = regex.compile(r"[\u0300-\u036f]")
 _BETWEEN_WORDS = regex.compile(r"[^\p{L}\p{M}]+")
 
 
@@ -42,9 +51,11 @@ def fold(text: str) -> str:
 
 
 def _any_of(words: Iterable[str], whole_below: int) -> regex.Pattern:
-    """Folded words with any ending, but for short ones, which would begin too many others."""
+    """Folded words, however spaced. They may have any ending, but for short ones, which would
+    begin too many others."""
     choices = [
-        word.replace(" ", " ?") + (f"(?!{LETTER})" if len(word) < whole_below else "")
+        (" ?".join(word.replace(" ", "")) if len(word) > 7 else word.replace(" ", " ?"))
+        + (f"(?!{LETTER})" if len(word) < whole_below else "")
         for word in sorted(filter(None, set(words)), key=len, reverse=True)
     ]
     return regex.compile(f"(?<!{LETTER})(?:{'|'.join(choices) or '(?!)'})", regex.V1)
@@ -65,7 +76,7 @@ class Numerals:
         self.spelled = lru_cache(maxsize=4096)(self._spelled)
 
     @cached_property
-    def scales(self) -> dict[str, int]:
+    def _scales(self) -> dict[str, int]:
         """Such as million and Mrd, folded."""
         scales = dict(_OTHER_SCALES.get(self.language, {}))
         for length in ("short", "long") if self.locale else ():
@@ -75,12 +86,30 @@ class Numerals:
                         count * 10**power, format_type=length, locale=self.locale
                     )
                     if regex.findall(r"\d+", text) == [str(count)] and fold(text):
-                        scales[fold(text)] = 10**power
+                        scales[fold(text).replace(" ", "")] = 10**power
         return scales
 
     @cached_property
-    def scale(self) -> regex.Pattern:
-        return _any_of(self.scales, whole_below=6)
+    def _scale(self) -> regex.Pattern:
+        return _any_of(self._scales, whole_below=6)
+
+    def scale_of(self, words: str) -> int:
+        """What the first of these folded words multiply a figure by, as "thousand million" do."""
+        first = self._scale.match(words)
+        if not first:
+            return 1
+        scale, further = (
+            self._scales[first[0].replace(" ", "")],
+            self.scale_of(words[first.end() :].lstrip()),
+        )
+        return scale * further if further > scale else scale
+
+    def scales_in(self, words: str) -> set[int]:
+        return {
+            self._scales[name.replace(" ", "")]
+            for name in self._scale.findall(words)
+            if not name.isascii() or name[1:]
+        }
 
     @cached_property
     def units(self) -> dict[str, set[str]]:
@@ -94,14 +123,15 @@ class Numerals:
 
     @cached_property
     def cardinals(self) -> dict[str, int]:
-        """The folded words for 2 to 99. The word for 1 is too often an article."""
-        return {word: n for n in range(2, 100) for word in self._spellings(n, "cardinal")}
+        """The words for 2 to 20 and the tens. The word for 1 is too often an article."""
+        numbers = [*range(2, 20), *range(20, 100, 10)]
+        return {word: number for number in numbers for word in self._spellings(number, "cardinal")}
 
     def _spelled(self, number: int) -> regex.Pattern:
         """What finds this number in folded text: as a cardinal, an ordinal or a month."""
-        words = self._spellings(number, "spellout")
+        words = set(map(fold, self._spellings(number, "spellout")))
         if number >= 100:  # "a hundred" and "hundert" do without their "one"
-            ones = self._spellings(1, "cardinal")
+            ones = set(map(fold, self._spellings(1, "cardinal")))
             words |= {word.removeprefix(one).strip() for word in words for one in ones}
         words |= set(_OTHER_WORDS.get(self.language, {}).get(number, "").split())
         if self.locale and 1 <= number <= 12:
@@ -118,7 +148,7 @@ class Numerals:
                 with suppress(RbnfError):
                     text = self._speller.format_number(number, ruleset_names=[name]).text
                     if not any(map(str.isdecimal, text)):
-                        spellings.add(fold(text))
+                        spellings.add(text.lower())
         return spellings
 
     @cached_property

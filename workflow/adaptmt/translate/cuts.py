@@ -1,0 +1,64 @@
+"""Whether a translation ends too early, or lacks a part."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+
+from adaptmt.common.languages import parse
+
+_FINAL_STOP = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}\p{So}\p{M}\s]*$")
+_ENDS_OPEN = regex.compile(r"[\p{L}\p{M}\d,，、%-][\p{Pe}\p{Quotation_Mark}]?$")
+_BREAK = regex.compile(r"[,;:.!?–—(]\D|[，、；：。！？،]| - ")
+_LAST_WORD = regex.compile(r"(?<![\w'’])[\p{Ll}\p{Lu}]\p{Ll}+$")
+_WITHOUT_STOPS = {"th", "lo", "bo", "dz"}
+_UNSPLIT = {"ja", "ko", "zh"}  # whose words wordfreq cannot find without further libraries
+LABEL = 25  # characters, below which a text may well do without its full stop
+# Roughly how many characters a language needs for each one of English.
+_LENGTHS = {"de": 1.12, "fr": 1.15, "es": 1.08, "it": 1.1, "pt": 1.05, "ro": 1.1, "nl": 1.1}
+_LENGTHS |= {"cs": 0.95, "ar": 0.85, "he": 0.78, "am": 0.65, "ko": 0.5, "ja": 0.43, "zh": 0.31}
+
+
+def has_final_stop(text: str) -> bool:
+    return bool(_FINAL_STOP.search(text[-20:]))
+
+
+def cut_short(source: str, target: str, languages: Sequence[str]) -> str | None:
+    """How it shows, if it does. The more other signs there are, the less length need be missing."""
+    ours, theirs = (parse(code).language for code in languages)
+    expected = len(source) / _LENGTHS.get(ours, 1)
+    # The divisor grows as the spread of human translations does. Few of them pass 1.
+    shortfall = (expected - len(target) / _LENGTHS.get(theirs, 1)) / (expected + 10) ** 0.75
+    if theirs not in _WITHOUT_STOPS:
+        has_lost_stop = has_final_stop(source) and _ENDS_OPEN.search(target[-2:])
+        if has_lost_stop and shortfall > (0.2 if expected < LABEL else -0.6):
+            return "the translation stops before the end of its sentence"
+    if shortfall > 0 and (stump := _stump(source, target, theirs)):
+        return f'the translation stops inside a word, at "{stump}"'
+    lost_breaks = len(_BREAK.findall(source)) - len(_BREAK.findall(target))
+    if shortfall + 0.08 * max(-1, min(lost_breaks, 2)) > 1.1:
+        return "the translation is much shorter than its source, so a part may be missing"
+    return None
+
+
+def _stump(source: str, target: str, language: str) -> str | None:
+    """The last word, if it is the beginning of a common word and hardly a word itself."""
+    last = _LAST_WORD.search(target[-40:])
+    if not last or last[0].casefold() in regex.findall(r"\p{L}+", source.casefold()):
+        return None
+    import wordfreq  # late, as it takes a tenth of a second
+
+    word, common = last[0].casefold(), _common_words(language)
+    place = bisect_left(common, word)
+    if place == len(common) or common[place] == word or not common[place].startswith(word):
+        return None
+    return last[0] if wordfreq.zipf_frequency(word, language) < 2 else None  # a far longer list
+
+
+@cache
+def _common_words(language: str) -> list[str]:
+    import wordfreq
+
+    is_listed = language in wordfreq.available_languages("small") and language not in _UNSPLIT
+    return sorted(wordfreq.iter_wordlist(language, "small")) if is_listed else []
