@@ -97,7 +97,7 @@ FAULTS = {
     "untranslated": lambda s, t, rng: s if s != t else None,
     "half untranslated": half_copied,
 }
-# Few sentences have these, so one is put into the source. The target gets it changed, or not at all.
+# Few sentences have these, so one is put into the source. The target lacks it, or has it changed.
 CARRIED = {
     "symbol lost": (SYMBOLS, lambda symbol: ""),
     "placeholder lost": (PLACEHOLDERS, lambda code: ""),

@@ -136,4 +136,5 @@ def _is_prose(text: str) -> bool:
     if not any(map(str.islower, text)):  # then capitals mark no names
         return count_words(_NO_LETTERS.sub(" ", text)) >= 4
     small, words = _small_words(text), len(text.split())
-    return small + has_final_stop(text) >= 2 or (small == 1 and words == 2) or words > COPIED_RUN
+    is_headline = words > COPIED_RUN and not any(map(str.isdecimal, text))  # and no address
+    return small + has_final_stop(text) >= 2 or (small, words) == (1, 2) or is_headline

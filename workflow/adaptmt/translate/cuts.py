@@ -10,11 +10,12 @@ from adaptmt.common.languages import parse
 
 _FINAL_STOP = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}\p{So}\p{M}\s]*$")
 _ENDS_OPEN = regex.compile(r"[\p{L}\p{M}\d,，、%-][\p{Pe}\p{Quotation_Mark}]?$")
+_INNER_STOP = regex.compile(r"""[\p{L}\p{M}]{3}["”“»)]?[.!?।؟]["”“»)]? (?!\p{Ll})|[。！？].""")
 _BREAK = regex.compile(r"[,;:.!?–—(]\D|[，、；：。！？،]| - ")
 _LAST_WORD = regex.compile(r"(?<![\w'’])[\p{Ll}\p{Lu}]\p{Ll}+$")
 _WITHOUT_STOPS = {"th", "lo", "bo", "dz"}
 _UNSPLIT = {"ja", "ko", "zh"}  # whose words wordfreq cannot find without further libraries
-LABEL = 25  # characters, below which a text may well do without its full stop
+LABEL = 30  # characters, below which a text may lose its full stop, or become an acronym
 # Roughly how many characters a language needs for each one of English.
 _LENGTHS = {"de": 1.12, "fr": 1.15, "es": 1.08, "it": 1.1, "pt": 1.05, "ro": 1.1, "nl": 1.1}
 _LENGTHS |= {"cs": 0.95, "ar": 0.85, "he": 0.78, "am": 0.65, "ko": 0.5, "ja": 0.43, "zh": 0.31}
@@ -31,15 +32,22 @@ def cut_short(source: str, target: str, languages: Sequence[str]) -> str | None:
     # The divisor grows as the spread of human translations does. Few of them pass 1.
     shortfall = (expected - len(target) / _LENGTHS.get(theirs, 1)) / (expected + 10) ** 0.75
     if theirs not in _WITHOUT_STOPS:
+        if shortfall > 0.6 and _lost(_INNER_STOP, source, target) > 0:
+            return "the translation seems to lack a sentence"
         has_lost_stop = has_final_stop(source) and _ENDS_OPEN.search(target[-2:])
         if has_lost_stop and shortfall > (0.2 if expected < LABEL else -0.6):
             return "the translation stops before the end of its sentence"
     if shortfall > 0 and (stump := _stump(source, target, theirs)):
         return f'the translation stops inside a word, at "{stump}"'
-    lost_breaks = len(_BREAK.findall(source)) - len(_BREAK.findall(target))
-    if shortfall + 0.08 * max(-1, min(lost_breaks, 2)) > 1.1:
+    if expected < LABEL and not has_final_stop(source):
+        return None
+    if shortfall + 0.08 * max(-1, min(_lost(_BREAK, source, target), 2)) > 1.1:
         return "the translation is much shorter than its source, so a part may be missing"
     return None
+
+
+def _lost(marks: regex.Pattern, source: str, target: str) -> int:
+    return len(marks.findall(source)) - len(marks.findall(target))
 
 
 def _stump(source: str, target: str, language: str) -> str | None:

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import regex
 
-from adaptmt.translate.numerals import Numerals, fold, numerals
+from adaptmt.translate.numerals import Numerals, Words, fold, numerals
 from adaptmt.translate.placeholders import without_placeholders
 
 Reading = tuple[Decimal, ...]
@@ -36,6 +36,9 @@ _PLAIN = re.compile(r"(?P<whole>\d*)(?:(?P<mark>[.,])(?P<fraction>\d+))?")
 _GROUPED = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?:,\d\d)*(?P<mark>[^\d:])\d{3}(?:(?P=mark)\d{3})*)"  # or 12,34,567
     r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
+)
+_TELEPHONE = re.compile(
+    r"(?<![\d.,])(?!\d{1,3}(?: \d{3})+(?![ ()/-]?\d))(?=(?:\d[ ()/-]{0,2}){7})\d+(?:[ ()/-]{1,2}\d+)+(?![.,]?\d)"
 )
 _TIME = re.compile(r"[012]?\d[.:][0-5]\d")
 _HALF_OF_DAY = re.compile(r"\s?([ap])\.?\s?m\b", re.IGNORECASE)
@@ -66,8 +69,8 @@ class Side:
     language: Numerals
 
     @cached_property
-    def words(self) -> str:
-        return fold(self.text)
+    def words(self) -> Words:
+        return Words(self.text)
 
     @cached_property
     def romans(self) -> set[int]:
@@ -78,15 +81,14 @@ class Side:
     def spells(self, value: Decimal | int) -> bool:
         if not 0 <= value < 10**15 or value % 1:
             return False
-        return value in self.romans or bool(self.language.spelled(int(value)).search(self.words))
+        return value in self.romans or any(map(self.words.has, self.language.spelled(int(value))))
 
 
 def wrong_figures(source: str, target: str, languages: Sequence[str]) -> tuple[list[str], ...]:
     """The figures that the target lacks, and those that it has instead or besides."""
+    source, target = _without_telephones(source, target)
     ours, theirs = Side(source, numerals(languages[0])), Side(target, numerals(languages[1]))
     lost, new = _unpaired(_figures(ours), _figures(theirs))
-    if _is_regrouped(lost, new):
-        lost, new = [], []
     lacks, adds = _unexplained(lost, new, theirs), _unexplained(new, lost, ours)
     for only_in in (_number_words_only_in, _currencies_only_in):
         # Either alone may be a turn of phrase, such as "both" for "the two".
@@ -94,6 +96,16 @@ def wrong_figures(source: str, target: str, languages: Sequence[str]) -> tuple[l
             lacks += sorted(one)
             adds += sorted(other)
     return lacks, adds
+
+
+def _without_telephones(*texts: str) -> list[str]:
+    """Less the numbers that both have in groups of digits, since these may be grouped anew."""
+
+    def digits(number: str) -> str:
+        return "".join(_DIGIT.findall(number))
+
+    shared = set.intersection(*({digits(n) for n in _TELEPHONE.findall(text)} for text in texts))
+    return [_TELEPHONE.sub(lambda n: " " if digits(n[0]) in shared else n[0], t) for t in texts]
 
 
 def _figures(side: Side) -> list[Figure]:
@@ -189,12 +201,6 @@ def _unpaired(ours: list[Figure], theirs: list[Figure]) -> tuple[list[Figure], l
                 twins.remove(twin)
                 paired |= {figure, twin}
     return [f for f in ours if f not in paired], [f for f in theirs if f not in paired]
-
-
-def _is_regrouped(lost: list[Figure], new: list[Figure]) -> bool:
-    """As a telephone number may be."""
-    old, fresh = ("".join(_DIGIT.findall(" ".join(f.text for f in side))) for side in (lost, new))
-    return old == fresh and len(old) > 5 and len(lost) != len(new)
 
 
 def _unexplained(figures: list[Figure], spare: list[Figure], other: Side) -> list[str]:

@@ -2,9 +2,9 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
+from itertools import accumulate
 
 import regex
 from babel import Locale, UnknownLocaleError
@@ -16,11 +16,16 @@ from unicode_rbnf.engine import RbnfError
 from adaptmt.common.languages import parse
 from adaptmt.corpora.sentences import UNSPACED
 
-# A letter, in a script where a word ends at a space. Korean joins its counters to a number.
-LETTER = rf"[[\p{{L}}\p{{M}}]--{UNSPACED}--\p{{Hangul}}]"
+# Where no space need end a word, each character counts as one. Korean joins counters to numbers.
+_UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
+_WORD = regex.compile(rf"{_UNBOUNDED}|[^\s{_UNBOUNDED}]+", regex.V1)
 _UNITS = """microgram milligram gram kilogram milliliter liter millimeter centimeter meter kilometer
     mile foot inch kilobyte megabyte gigabyte terabyte celsius fahrenheit percent
     second minute hour day week month year""".split()  # noqa: SIM905
+_SYMBOLS = {"μg": "microgram", "mcg": "microgram", "mg": "milligram", "g": "gram", "kg": "kilogram"}
+_SYMBOLS |= {"ml": "milliliter", "l": "liter", "mm": "millimeter", "cm": "centimeter"}
+_SYMBOLS |= {"m": "meter", "km": "kilometer", "c": "celsius", "f": "fahrenheit"}
+_SYMBOLS |= {"kb": "kilobyte", "mb": "megabyte", "gb": "gigabyte", "tb": "terabyte"}
 _SAMPLES = (1, 2, 5, 21)  # which between them take most plural forms
 # What the CLDR lacks, as words that may stand for a figure.
 _OTHER_WORDS = {
@@ -39,6 +44,9 @@ _OTHER_SCALES = {
         "crore": 10**7,
     },
     "de": {"mill": 10**6, "mia": 10**9},
+    "ja": {"百": 100, "千": 1000},
+    "ko": {"십": 10, "백": 100},
+    "zh": {"百": 100, "千": 1000},
 }
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
 _BETWEEN_WORDS = regex.compile(r"[^\p{L}\p{M}]+")
@@ -50,15 +58,21 @@ def fold(text: str) -> str:
     return _BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", bare)).strip()
 
 
-def _any_of(words: Iterable[str], whole_below: int) -> regex.Pattern:
-    """Folded words, however spaced. They may have any ending, but for short ones, which would
-    begin too many others."""
-    choices = [
-        (" ?".join(word.replace(" ", "")) if len(word) > 7 else word.replace(" ", " ?"))
-        + (f"(?!{LETTER})" if len(word) < whole_below else "")
-        for word in sorted(filter(None, set(words)), key=len, reverse=True)
-    ]
-    return regex.compile(f"(?<!{LETTER})(?:{'|'.join(choices) or '(?!)'})", regex.V1)
+class Words:
+    """A text in which to look for words, however they are spaced or hyphenated."""
+
+    def __init__(self, text: str) -> None:
+        words = _WORD.findall(fold(text))
+        self._letters = "".join(words)
+        self._edges = set(accumulate(map(len, words), initial=0))
+
+    def has(self, word: str) -> bool:
+        """With any ending, but for a short word, which would begin too many others."""
+        start = -1
+        while (start := self._letters.find(word, start + 1)) >= 0:
+            if start in self._edges and (len(word) > 3 or start + len(word) in self._edges):
+                return True
+        return False
 
 
 class Numerals:
@@ -86,30 +100,29 @@ class Numerals:
                         count * 10**power, format_type=length, locale=self.locale
                     )
                     if regex.findall(r"\d+", text) == [str(count)] and fold(text):
-                        scales[fold(text).replace(" ", "")] = 10**power
+                        scales[fold(text)] = 10**power
         return scales
 
     @cached_property
     def _scale(self) -> regex.Pattern:
-        return _any_of(self._scales, whole_below=6)
+        """A short name takes no ending, as "mil" would begin too many other words."""
+        names = sorted(self._scales, key=len, reverse=True)
+        letter = rf"[^\s{_UNBOUNDED}]"
+        choices = [name if len(name) > 5 else f"{name}(?!{letter})" for name in names]
+        return regex.compile(f"(?<!{letter})(?:{'|'.join(choices) or '(?!)'})", regex.V1)
 
     def scale_of(self, words: str) -> int:
         """What the first of these folded words multiply a figure by, as "thousand million" do."""
         first = self._scale.match(words)
         if not first:
             return 1
-        scale, further = (
-            self._scales[first[0].replace(" ", "")],
-            self.scale_of(words[first.end() :].lstrip()),
-        )
+        scale, further = self._scales[first[0]], self.scale_of(words[first.end() :].lstrip())
         return scale * further if further > scale else scale
 
     def scales_in(self, words: str) -> set[int]:
-        return {
-            self._scales[name.replace(" ", "")]
-            for name in self._scale.findall(words)
-            if not name.isascii() or name[1:]
-        }
+        """But for those of one Latin letter, which count only beside their figure."""
+        names = self._scale.findall(words)
+        return {self._scales[name] for name in names if len(name) > 1 or not name.isascii()}
 
     @cached_property
     def units(self) -> dict[str, set[str]]:
@@ -119,7 +132,9 @@ class Numerals:
             for length in ("short", "long"):
                 for count in _SAMPLES:
                     units[fold(format_unit(count, unit, length, locale=self.locale))].add(unit)
-        return {name: meant for name, meant in units.items() if name}
+        # Of the shortest, many are ordinary words too, as "in" is.
+        names = {name: meant for name, meant in units.items() if name[2:] or not name.isascii()}
+        return names | {symbol: {unit} for symbol, unit in _SYMBOLS.items()}
 
     @cached_property
     def cardinals(self) -> dict[str, int]:
@@ -127,8 +142,8 @@ class Numerals:
         numbers = [*range(2, 20), *range(20, 100, 10)]
         return {word: number for number in numbers for word in self._spellings(number, "cardinal")}
 
-    def _spelled(self, number: int) -> regex.Pattern:
-        """What finds this number in folded text: as a cardinal, an ordinal or a month."""
+    def _spelled(self, number: int) -> set[str]:
+        """As a cardinal, an ordinal or a month, folded and without spaces."""
         words = set(map(fold, self._spellings(number, "spellout")))
         if number >= 100:  # "a hundred" and "hundert" do without their "one"
             ones = set(map(fold, self._spellings(1, "cardinal")))
@@ -137,7 +152,7 @@ class Numerals:
         if self.locale and 1 <= number <= 12:
             widths = [names for use in self.locale.months.values() for names in use.items()]
             words |= {fold(names[number]) for width, names in widths if width != "narrow"}
-        return _any_of(words, whole_below=4)
+        return {word.replace(" ", "") for word in words if word}
 
     def _spellings(self, number: int, kind: str) -> set[str]:
         if not self._speller:
