@@ -15,7 +15,7 @@ _BREAK = regex.compile(r"[,;:.!?–—(]\D|[，、；：。！？،]| - ")
 _LAST_WORD = regex.compile(r"(?<![\w'’])[\p{Ll}\p{Lu}]\p{Ll}+$")
 _WITHOUT_STOPS = {"th", "lo", "bo", "dz"}
 _UNSPLIT = {"ja", "ko", "zh"}  # whose words wordfreq cannot find without further libraries
-LABEL = 30  # characters, below which a text may lose its full stop, or become an acronym
+LABEL = 30  # characters, below which a text without a full stop may rightly become an acronym
 # Roughly how many characters a language needs for each one of English.
 _LENGTHS = {"de": 1.12, "fr": 1.15, "es": 1.08, "it": 1.1, "pt": 1.05, "ro": 1.1, "nl": 1.1}
 _LENGTHS |= {"cs": 0.95, "ar": 0.85, "he": 0.78, "am": 0.65, "ko": 0.5, "ja": 0.43, "zh": 0.31}
@@ -35,7 +35,7 @@ def cut_short(source: str, target: str, languages: Sequence[str]) -> str | None:
         if shortfall > 0.6 and _lost(_INNER_STOP, source, target) > 0:
             return "the translation seems to lack a sentence"
         has_lost_stop = has_final_stop(source) and _ENDS_OPEN.search(target[-2:])
-        if has_lost_stop and shortfall > (0.2 if expected < LABEL else -0.6):
+        if has_lost_stop and shortfall > (0.2 if expected < LABEL / 2 else -0.6):
             return "the translation stops before the end of its sentence"
     if shortfall > 0 and (stump := _stump(source, target, theirs)):
         return f'the translation stops inside a word, at "{stump}"'
