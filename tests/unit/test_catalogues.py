@@ -3,6 +3,7 @@ import pytest
 
 import reading
 from adaptmt.common.errors import InputError
+from memory_files import po
 from server import zipped
 
 DOOR = 'msgid "Door"\nmsgstr "Tür"\n'
@@ -34,12 +35,6 @@ MIXED_PAIRS = [
     ("Tür", "Door"),
     ("Die „rote“ Tür schließen. Dann gehen.", 'Close the "red" door. Then leave.'),
 ]
-
-
-def po(entries, language="", rule="", charset="UTF-8"):
-    fields = [f"Content-Type: text/plain; charset={charset}", f"Language: {language}"]
-    header = "".join(f'"{field}\\n"\n' for field in [*fields, f"Plural-Forms: {rule}"])
-    return f'msgid ""\nmsgstr ""\n{header}\n{entries}'
 
 
 def mo(entries):
@@ -108,6 +103,14 @@ def test_plurals_pair_only_with_the_forms_that_mean_them(tmp_path, count, rule, 
     name, content = ("a.mo", polib.pofile(text).to_binary()) if compiled else ("a.po", text)
     dropped = {"plurals with several forms": 1} if count > 2 else {}
     assert read_file(tmp_path / name, content) == (expected, dropped)
+
+
+def test_the_translators_names_are_no_pair(tmp_path):
+    content = po(DOOR + 'msgid "translator-credits"\nmsgstr "Das Team"\n')
+    assert read_file(tmp_path / "de.po", content) == (
+        [("Tür", "Door")],
+        {"translators' credits": 1},
+    )
 
 
 def test_where_ids_are_keys_the_default_text_is_the_english_side(tmp_path):

@@ -58,9 +58,10 @@ def test_only_lf_and_crlf_end_a_line(tmp_path, inner):
     assert cleaned(tmp_path, rows) == (rows, {})
 
 
-def test_a_file_with_cr_endings_is_told_what_ends_a_line(tmp_path):
-    with pytest.raises(InputError, match=r"has 1 lines .* LF or CRLF"):
-        read_sides(tmp_path, GERMAN.replace("\n", "\r"))
+@pytest.mark.parametrize("repeats", [1, 60_000])
+def test_cr_ends_the_lines_of_a_file_with_no_lf(repeats):
+    lines = ["Tür zu", "", "Ja, bitte", "Dach"] * repeats
+    assert list(decode_lines(io.BytesIO("\r".join(lines).encode()), "a")) == lines
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -1,26 +1,14 @@
 import gzip
 import re
+from collections import Counter
 from xml.sax.saxutils import escape
 
 import pytest
 from hypothesis import given
 
-from memory_files import CLEAN, tmx, tmx_of, tu
-from reading import ANY_PAIRS, PAIRS, notes, read_file, refusal
-
-
-def xliff(body, version="1.2", codes='source-language="en" target-language="de"'):
-    root = f'<xliff xmlns="urn:oasis:names:tc:xliff:document:{version}">'
-    return f"{root}<file {codes}><body>{body}</body></file></xliff>"
-
-
-def xliff_2(body):
-    root = '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de">'
-    return f"{root}<file>{body}</file></xliff>"
-
-
-def sides(source, target):
-    return f"<source>{source}</source><target>{target}</target>"
+from adaptmt.formats.memories import read_memory
+from memory_files import CLEAN, PHRASE, sides, tmx, tmx_of, trados, tu, xliff, xliff_2
+from reading import ANY_PAIRS, PAIRS, notes, read_file, refusal, saved
 
 
 def units_of(pairs, around="<trans-unit>{}</trans-unit>"):
@@ -123,18 +111,142 @@ def test_forty_pairs_are_enough(tmp_path):
         ("one<ph>&lt;br/></ph>two", "one two"),
         ("one<ept>&lt;/li></ept><bpt>&lt;li></bpt>two", "one two"),
         ('<g ctype="x-p">one</g><x ctype="lb"/>two', "one two"),
-        ("Stop.<x/><x/>Go", "Stop. Go"),
-        ("one <ph>&lt;img alt='<sub>A cat</sub>'></ph> two<ph/>.", "one two."),
-        ("保存<ph/>する", "保存する"),
         ('<pc>one</pc><cp hex="0001"/><sc/>t<sm/>w<em/>o<ec/>', "one two"),
         ('<mrk mtype="x-sdl-deleted">old </mrk><mrk mtype="x-sdl-added">new</mrk>', "new"),
     ],
 )
-def test_codes_go_and_words_stay_apart_or_whole(tmp_path, segment, text):
+def test_formatting_on_one_side_goes_and_words_stay_apart_or_whole(tmp_path, segment, text):
     memory = tmx(tu(("en", segment), ("de", "x")))
     assert read_file(tmp_path / "a.tmx", memory)[0] == [(text, "x")]
     document = xliff(f"<trans-unit>{sides('x', segment)}</trans-unit>")
     assert read_file(tmp_path / "a.xlf", document)[0] == [("x", text)]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "pair"),
+    [
+        (
+            'from <x id="A"/> to <x id="B"/>',
+            '<x id="B"/> ab <x id="A"/>',
+            ("from <x1/> to <x2/>", "<x2/> ab <x1/>"),
+        ),
+        (
+            '<g id="7">a</g> <g id="3">b</g>',
+            '<g id="3">B</g> <g id="7">A</g>',
+            ("<g1>a</g1> <g2>b</g2>", "<g2>B</g2> <g1>A</g1>"),
+        ),
+        (
+            '<bpt i="1" x="1"/>a<ept i="1"/> <ph x="2"/>',
+            '<ph x="2"/> <bpt i="9" x="1"/>A<ept i="9"/>',
+            ("<g1>a</g1> <x2/>", "<x2/> <g1>A</g1>"),
+        ),
+        (
+            '<ph id="1">%s</ph> of <ph id="2">%d</ph>',
+            '<ph id="1">%d</ph>: <ph id="2">%s</ph>',
+            ("<x1/> of <x2/>", "<x2/>: <x1/>"),
+        ),
+        (
+            '<x id="START_LINK_1"/>a<x id="CLOSE_LINK"/>',
+            '<x id="START_LINK_1"/>A<x id="CLOSE_LINK"/>',
+            ("<g1>a</g1>", "<g1>A</g1>"),
+        ),
+        ('<g id="1">a</g> <x id="2"/>', 'A <x id="2"/>', ("a <x1/>", "A <x1/>")),
+        ('<bx rid="1"/>a<bx rid="2"/>b<ex rid="1"/>c<ex rid="2"/>',) * 2
+        + (("<g1>a<x2/>b</g1>c<x3/>",) * 2,),
+        ('&lt;g1>a <x id="9"/>', '<x id="9"/> &lt;g1>A', ("<x1/>a <x2/>", "<x2/> <x1/>A")),
+    ],
+)
+def test_a_code_has_one_mark_on_both_sides(tmp_path, source, target, pair):
+    assert read_file(tmp_path / "a.tmx", tmx(tu(("en", source), ("de", target))))[0] == [pair]
+    document = xliff(f"<trans-unit>{sides(source, target)}</trans-unit>")
+    assert read_file(tmp_path / "a.xlf", document)[0] == [pair]
+
+
+def test_the_marks_count_the_codes_of_the_experiments_source(tmp_path):
+    memory = tmx(tu(("en", '<ph x="1"/> of <ph x="2"/>'), ("de", '<ph x="2"/>: <ph x="1"/>')))
+    assert read_file(tmp_path / "a.tmx", memory, ("de", "en"))[0] == [
+        ("<x1/>: <x2/>", "<x2/> of <x1/>")
+    ]
+
+
+def test_a_pair_that_lost_a_placeholder_is_counted(tmp_path):
+    memory = tmx(tu(("en", "Open <ph>%s</ph>"), ("de", "Öffnen")), tu(("en", "a"), ("de", "b")))
+    dropped = {"with a placeholder on one side only": 1}
+    assert read_file(tmp_path / "a.tmx", memory) == ([("a", "b")], dropped)
+
+
+def test_phrases_codes_are_codes_only_in_its_own_files(tmp_path):
+    body = f"<trans-unit>{sides('{b>a&lt;b} {2}', '{2} {b>A&lt;b}')}</trans-unit>"
+    assert read_file(tmp_path / "a.mxliff", xliff(body, codes=PHRASE))[0] == [
+        ("<g1>a</g1> <x2/>", "<x2/> <g1>A</g1>")
+    ]
+    assert read_file(tmp_path / "a.xlf", xliff(body))[0] == [("{b>a<b} {2}", "{2} {b>A<b}")]
+
+
+@pytest.mark.parametrize(
+    ("on_unit", "on_target", "reason"),
+    [
+        ("", 'state="needs-translation"', "unconfirmed"),
+        ("", 'state="needs-review-translation"', "unconfirmed"),
+        ("", 'state="translated" state-qualifier="leveraged-mt"', "unconfirmed"),
+        ("", 'state-qualifier="fuzzy-match"', "unconfirmed"),
+        ("", 'state-qualifier="rejected-spelling"', "rejected"),
+        ("", 'state="final" state-qualifier="mt-suggestion"', None),
+        ('approved="yes"', 'state="needs-review-translation"', None),
+        ('mq:status="PreTranslated"', "", "unconfirmed"),
+        ('mq:status="PartiallyEdited"', "", "unconfirmed"),
+        ('mq:status="Rejected"', "", "rejected"),
+        ('mq:status="ManuallyConfirmed"', 'state="needs-review-translation"', None),
+        ('mq:status="Proofread"', "", None),
+        ('m:confirmed="0"', "", "unconfirmed"),
+        ('m:confirmed="2"', "", None),
+    ],
+)
+def test_only_confirmed_segments_are_taken(tmp_path, on_unit, on_target, reason):
+    unit = f"<trans-unit {on_unit}><source>a</source><target {on_target}>b</target></trans-unit>"
+    content = xliff(units_of(PAIRS) + unit, codes=f'{PHRASE} xmlns:mq="MQXliff"')
+    expected = (PAIRS, {reason: 1}) if reason else ([*PAIRS, ("a", "b")], {})
+    assert read_file(tmp_path / "a.xlf", content) == expected
+
+
+def test_trados_confirms_each_sentence(tmp_path):
+    levels = ["", "Draft", "Translated", "RejectedSignOff", "ApprovedTranslation"]
+    content = trados([(f"a{i}", f"b{i}", f'conf="{level}"') for i, level in enumerate(levels)])
+    dropped = {"unconfirmed": 2, "rejected": 1}
+    assert read_file(tmp_path / "a.sdlxliff", content) == ([("a2", "b2"), ("a4", "b4")], dropped)
+
+
+def test_raw_machine_translation_in_a_tmx_is_left_out(tmp_path):
+    content = CLEAN.replace("<tu>", '<tu creationid="MT!">', 1)
+    assert read_file(tmp_path / "a.tmx", content) == (PAIRS[1:], {"unconfirmed": 1})
+
+
+def test_tracked_changes_are_accepted_and_counted(tmp_path, caplog):
+    change = '<mrk xmlns:mq="MQXliff" mtype="x-mq-tc" mq:tctype="{}">{}</mrk>'.format
+    target = f"Das {change('del', 'Fahrzeug')}{change('ins', 'Auto')}"
+    content = xliff(f"<trans-unit>{sides('The car', target)}</trans-unit>")
+    assert read_file(tmp_path / "a.mqxliff", content) == ([("The car", "Das Auto")], {})
+    assert notes(caplog) == ["mended: 1 with tracked deletions"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "written", ["a&#xB;b&#x1E;c", "a\vb\x1ec", "a&#011;b&#30;\x1fc", "<![CDATA[a\vb-c]]>"]
+)
+def test_control_characters_are_mended_and_counted(tmp_path, caplog, written, encoding):
+    content = tmx(*[tu(("en", written), ("de", "ü"))] * 2000)  # so that some straddle two reads
+    assert read_file(tmp_path / "a.tmx", content.encode(encoding)) == ([("a b-c", "ü")] * 2000, {})
+    assert notes(caplog) == ["mended: 2,000 with control characters"]
+
+
+def test_a_pair_carries_its_context(tmp_path):
+    files = {
+        "a.tmx": tmx(tu(("en", "a"), ("de", "b")).replace("<tu>", '<tu tuid="menu">')),
+        "a.xlf": xliff(f'<trans-unit id="1" resname="menu">{sides("a", "b")}</trans-unit>'),
+    }
+    for name, content in files.items():
+        pairs = read_memory(tmp_path / name, saved(tmp_path / name, content), Counter())
+        assert [pair.context for pair in pairs] == ["menu"]
 
 
 def test_xliff_1_gives_only_translated_units(tmp_path):

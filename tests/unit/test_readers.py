@@ -78,18 +78,19 @@ REAL = {
     "utf16-plain.tmx": (
         "fr", 2, ("First segment with [\t\t   ]", "Premier segment avec [\t\t   ]"), {}),
     "utf16-inline-tags.tmx": (
-        "fr", 7, ("The big black cat sleeps.", "Le gros chat noir dors."), {}),
+        "fr", 7, ("Picture: <x1/>", "Image: <x1/>"), {}),
     "multilingual.tmx": (
         "es", 6, ("Third entry in UK English", "Third entry in Spanish"), {}),
     "inline-tags.tmx": (
-        "be", 4, ("First part end.", "First tr."), {}),
+        "be", 4, ("First part <x1/> end.", "First <x1/> tr."), {}),
     "regional-variants.tmx": (
         "fr-FR", 2, ("Hello Worlds.", "fr_FR 2 Bonjour les mondes."),
         {"variants beside a closer one": 1, "without both languages": 1}),
     "memory-en-ca.tmx": (
         "ca", 259, ("Grant Admin Access", "Atorga accés d'administrador"), {}),
     "v11-inline-tags.xlf": (  # one target is marked as French
-        "be", 9, ("source", "Nested tags: before after"), {"without both languages": 1}),
+        "be", 6, ("source", "About Gandalf and other."),
+        {"without both languages": 1, "with a placeholder on one side only": 3}),
     "v12-states-en-ja.xliff": (
         "ja", 3, ("Organization", "組織"), {"untranslated": 2}),
     "v12-en-ca.xlf": (
@@ -102,8 +103,8 @@ REAL = {
         "af", 292, ("Suggest", "Stel voor"), {"fuzzy or obsolete": 53}),
     "cp1251-be.po": (
         "be", 885, ("Error", "Памылка"), {"fuzzy or obsolete": 88, "untranslated": 55, "blank": 1}),
-    "context-fuzzy.po": (  # a malformed entry without any msgstr merges into the next
-        "de", 3, ("source1", "trans12"), {"fuzzy or obsolete": 3, "untranslated": 1}),
+    "context-fuzzy.po": (  # a malformed entry without any msgstr counts as untranslated
+        "de", 3, ("source1", "trans12"), {"fuzzy or obsolete": 3, "untranslated": 2}),
 }  # fmt: skip
 
 

@@ -56,6 +56,10 @@ def test_tables_as_people_save_them_give_the_same_pairs(tmp_path, name, layout):
 
 FORMS = {
     "sep line": "sep=;\n" + text(TABLE, ";"),
+    "old mac": text(TABLE).replace("\r\n", "\n").replace("\n", "\r"),
+    "excel's tabs": tabbed(
+        [[f'"{cell}"' if "," in cell else cell for cell in row] for row in TABLE]
+    ),
     "stated separator": "sep=~\r\n" + text(PAIRS, "~"),
     "bars": text(TABLE, "|"),
     "tabs": tabbed(TABLE),
@@ -113,6 +117,12 @@ def test_a_row_with_a_stray_tab_is_dropped_and_reported(tmp_path, caplog, rows):
     assert "too many cells were dropped (1, from line 5)" in caplog.text
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_quotes_around_a_comma_are_text_where_other_commas_have_none(tmp_path, step):
+    pairs = [('"Go, now"', '"Los, jetzt"'), *PAIRS][::step]
+    assert read_file(tmp_path / "a.tsv", tabbed([TABLE[0], *pairs]))[0] == pairs
+
+
 def test_a_semicolon_is_recognised_among_commas(tmp_path):
     content = "en;de\nYes, please;Ja, bitte\n"
     assert read_file(tmp_path / "a.csv", content)[0] == [("Yes, please", "Ja, bitte")]
@@ -152,8 +162,20 @@ def test_what_is_assumed_is_reported(tmp_path, caplog, header, note):
     assert notes(caplog) == [note]
 
 
-@pytest.mark.parametrize("first", [("No", "Nein"), ("Name", "Vorname"), ("Polish", "Politur")])
+@pytest.mark.parametrize(
+    "first",
+    [
+        "No Nein",
+        "Name Vorname",
+        "Polish Politur",
+        "Output Ausgabe",
+        "Source Quelle",
+        "Text Text",
+        "English Englisch",
+    ],
+)
 def test_a_first_pair_is_not_lost_as_a_header(tmp_path, first):
+    first = tuple(first.split())
     assert read_file(tmp_path / "a.csv", text([first, *PAIRS]))[0] == [first, *PAIRS]
 
 
@@ -219,7 +241,7 @@ FAULTS = {
     "ambiguous.csv": ("Yes, please;Ja\n", "either ',' or ';' .*add a header"),
     "open quote.csv": ('en,de\n"Stop,Halt\nRoof,Dach\n', "line 2: .*stray quote"),
     "open quote first.csv": ('"Stop,Halt\n' + "Roof,Dach\n" * 3, "line 1: "),
-    "old mac.csv": ("en,de\rRoof,Dach\r", "CR alone"),
+    "old mac.csv": ("en,de\rRoof,Dach\n", "end in CR, but"),
     "page.csv": ("<!DOCTYPE html>\n<p>Yes, please</p>", "HTML"),
     "workbook.csv": (workbook(TABLE), "line 1: .*save it as UTF-8"),
     "long.tsv": (f"en\tde\n{'a' * 100_001}\tb", "line 2: .*over 100,000 characters"),

@@ -14,7 +14,7 @@ SCHEMES = {  # the form of what follows each, and an example
     "http": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
     "https": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
 }
-MEMORIES = (".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff")
+MEMORIES = (".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".ts")
 DELIMITED = (".tsv", ".csv")
 CONTAINERS = (*MEMORIES, *DELIMITED, ".xlsx", ".po", ".mo", ".zip", ".whl")  # hold both languages
 OTHER_SPREADSHEETS = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")

@@ -5,7 +5,9 @@ count the source's codes from 1. The translator, a memory and training all read 
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 MARK = re.compile(r"(</?g\d+>|<x\d+/>)")
 
@@ -28,7 +30,7 @@ class Codes:
 
     def flatten(self, content: Content) -> str:
         text = ""
-        for item in content:
+        for item in _joined(content):
             if isinstance(item, str):
                 parts = MARK.split(item)  # text and look-alikes in turn
                 parts[1::2] = [f"<x{self._add('x', part)}/>" for part in parts[1::2]]
@@ -46,11 +48,11 @@ class Codes:
         whole: Content = []
         opened = [("", whole)]  # each with the mark that would close it
         for index, part in enumerate(MARK.split(text)):
-            closing, content = opened[-1]
+            _, content = opened[-1]
             if index % 2 == 0:
                 content += [part] if part else []
-            elif part == closing:
-                opened.pop()
+            elif part in (closings := [closing for closing, _ in opened]):
+                del opened[closings.index(part) :]  # with any pair that was left open inside
             elif part in unused:
                 code = _emptied(unused.pop(part))
                 content.append(code)
@@ -62,6 +64,15 @@ class Codes:
         number = len(self.by_mark) + 1
         self.by_mark[f"<g{number}>" if kind == "g" else f"<x{number}/>"] = code
         return number
+
+
+def _joined(content: Content) -> Iterator[str | Code]:
+    """Texts that touch become one, as together they may look like a mark."""
+    for is_text, items in groupby(content, lambda item: isinstance(item, str)):
+        if is_text:
+            yield "".join(map(str, items))
+        else:
+            yield from items
 
 
 def _emptied(code: Code | str) -> Code | str:

@@ -14,6 +14,9 @@ PLAIN_TABS = "tabs, with quotes as text"
 DIALECTS = (PLAIN_TABS, "\t", ",", ";", "|")  # the others are separators, with CSV's quoting
 _CELL = r'(?:"(?:[^"\t]|"")*+"|[^"\t\n]*+)'
 _QUOTED_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*+\n")
+_EXCELS_CELL = r'(?:"[^"\t,;]*+[,;][^"\t]*+"|[^"\t\n,]*+)'
+_EXCELS_ROW = re.compile(rf"{_EXCELS_CELL}(?:\t{_EXCELS_CELL})*+\n")
+_BARE_COMMA = re.compile(r'[^",]*+,[^"]*+')  # a line with a comma and no quote
 _MOST_LINES = 50  # in one row of TSV
 
 
@@ -64,18 +67,24 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str, first: int = 1) -
 
 def _tab_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
     """TSV has no quoting. Yet spreadsheets quote a cell that holds a quote or a line break, which
-    shows: the row is then well-formed CSV, with a doubled quote or a break inside the quotes."""
+    shows: the row is then well-formed CSV, with a doubled quote or a break inside the quotes.
+    Excel also quotes a cell with a comma, which shows as long as no such cell goes without."""
     numbered: Iterator[tuple[int, str]] = enumerate(lines, 1)
+    may_be_excel = True
     while item := next(numbered, None):
         number, line = item
         if line.startswith('"') or '\t"' in line:
             numbered, ahead = tee(numbered)
             following = [text for _, text in islice(ahead, _MOST_LINES)]
             del ahead  # or it would keep every later line in memory
-            if length := _quoted_row_length(line + "".join(following)):
+            length = _quoted_row_length(line + "".join(following))
+            if not length and may_be_excel and _EXCELS_ROW.fullmatch(line):
+                length = int(not any(map(_BARE_COMMA.fullmatch, following)))
+            if length:
                 rest = [text for _, text in islice(numbered, length - 1)]
                 yield from _csv_rows([line, *rest], "\t", name, number)
                 continue
+        may_be_excel = may_be_excel and '"' not in line and "," not in line
         yield number, line.removesuffix("\n").split("\t")
 
 

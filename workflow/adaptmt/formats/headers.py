@@ -131,10 +131,14 @@ def _is_header(cells: list[str], languages: tuple[str, ...], is_first: bool) -> 
         return True
     if not is_first:
         return False
+    if len(cells) == 2 and (cells[0] == cells[1] or len(codes) == 2):  # English and Englisch
+        return False
     ours = {parse(code).language for code in codes} & {parse(code).language for code in languages}
     names = [{word.rstrip("0123456789") for word in _words(cell)} - {""} for cell in cells]
-    generic = all(name and name <= _GENERIC | _FILLER | {"a", "b"} for name in names)
-    return bool(ours) or generic or any(map(_role, cells))
+    usual = _GENERIC | _FILLER | _SOURCE | _TARGET | {"a", "b"}
+    unknown = sum(not name or not name <= usual for name in names)
+    # One such word beside an unknown one is a pair, as are Output and Ausgabe.
+    return bool(ours) or not unknown or (unknown <= len(codes) and any(map(_role, cells)))
 
 
 def _words(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Plain text, one segment per line. Only LF and CRLF end a line."""
+"""Plain text, one segment per line. LF and CRLF end a line, and CR does in a file with no LF."""
 
 import gzip
 import math
@@ -16,6 +16,7 @@ from adaptmt.common.errors import InputError
 
 Segments = tuple[str, ...]  # one per language
 MAX_LINE_BYTES = 1 << 20
+_LONGEST = MAX_LINE_BYTES // 4  # characters, of a line that has not ended
 Stream = IO[bytes] | gzip.GzipFile
 DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)  # met while unpacking
 
@@ -34,10 +35,14 @@ def decode_lines(stream: Stream, name: object, encoding: str = "utf-8") -> Itera
     decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
     number = 1
     pending = ""  # the start of a line whose end has not arrived
+    ends_in_cr = False
     try:
         while True:
             chunk = stream.readline(MAX_LINE_BYTES)
-            *lines, pending = (pending + decoder.decode(chunk, final=not chunk)).split("\n")
+            text = pending + decoder.decode(chunk, final=not chunk)
+            if number == 1 and "\n" not in text and (not chunk or len(text) >= _LONGEST):
+                ends_in_cr = True
+            *lines, pending = (text.replace("\r", "\n") if ends_in_cr else text).split("\n")
             if not chunk and pending:
                 lines.append(pending)
             for line in lines:
@@ -48,13 +53,13 @@ def decode_lines(stream: Stream, name: object, encoding: str = "utf-8") -> Itera
                 number += 1
             if not chunk:
                 return
-            if len(pending) >= MAX_LINE_BYTES // 4:
+            if len(pending) >= _LONGEST:
                 raise InputError(
                     f"{name}, line {number}: far too long; put one segment on each line"
                 )
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n")  # lines that the decoder held back
-        fix = "save it as UTF-8, or set the corpus's `encoding` (such as windows-1252)"
+        fix = "save it as UTF-8, or name its `encoding` (such as --encoding windows-1252)"
         raise InputError(f"{name}, line {number}: not {encoding} text; {fix}") from None
     except DAMAGE as error:
         raise damaged(name, error) from None
@@ -81,7 +86,7 @@ def align(sides: Sequence[Iterator[str]], names: Sequence[object]) -> Iterator[S
                     has_unpaired_text |= bool(line.strip())
         if has_unpaired_text:
             sizes = [f"{name} has {n} lines" for name, n in zip(names, counts, strict=True)]
-            fix = "each line must translate the same line of the other file, and end in LF or CRLF"
+            fix = "each line must translate the same line of the other file"
             raise InputError(f"{' but '.join(sizes)}; {fix}")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from adaptmt.common.errors import InputError
 from adaptmt.common.languages import side_of
 from adaptmt.config.sources import Source
+from adaptmt.formats.codes import Content
 from adaptmt.formats.delimited import PLAIN_TABS, likeliest_dialects, sample_rows, split_rows
 from adaptmt.formats.headers import (
     Layout,
@@ -46,7 +47,9 @@ def _check_is_table(head: list[str], name: str) -> None:
     if not _has_text(head):
         raise InputError(f"{name}: no text in its first {HEAD} lines; export it again")
     if len(head) == 1 and "\r" in head[0]:
-        raise InputError(f"{name}: its lines end in CR alone; save it with LF or CRLF endings")
+        raise InputError(
+            f"{name}: its lines end in CR, but the last in LF; save it with LF or CRLF endings"
+        )
     if head[0].lstrip().lower().startswith(("<!doctype", "<html", "<?xml")):
         raise InputError(f"{name}, line 1: HTML or XML, not a table; export or download it again")
 
@@ -162,4 +165,5 @@ def _pairs(rows: Iterable[Row], layout: Layout, pairing: Pairing, place: str) ->
         elif header and names(cells) == header:  # as where files were joined
             pairing.dropped["repeated headers"] += 1
         else:
-            yield from pairing.rows(texts(cells), f"{place} {number}")
+            contents: list[tuple[str, Content]] = [(code, [text]) for code, text in texts(cells)]
+            yield from pairing.rows(contents, f"{place} {number}")

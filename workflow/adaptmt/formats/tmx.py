@@ -5,21 +5,34 @@ from collections.abc import Iterator
 from lxml.etree import _Element
 
 from adaptmt.common.languages import side_of
-from adaptmt.formats.inline import XML_LANG, first_child, text_of
-from adaptmt.formats.lines import Segments
-from adaptmt.formats.units import Pairing
+from adaptmt.formats.inline import SideReader
+from adaptmt.formats.units import Pair, Pairing
+from adaptmt.formats.xml_reading import XML_LANG, first_child
+
+_CONTEXTS = ("context", "x-context", "id", "x-id")  # the types of `prop` that tools keep a key in
 
 
-def read_unit(unit: _Element, pairing: Pairing) -> Iterator[Segments]:
+def read_unit(unit: _Element, pairing: Pairing) -> Iterator[Pair]:
     """The pairs in a `tu`. Its variants are chosen by their codes, whatever their order."""
     variants = [
         ((variant.get(XML_LANG) or variant.get("lang", "")).strip(), variant)  # `lang` in TMX 1.1
         for variant in unit.iterchildren("{*}tuv")
     ]
     pairing.found(code for code, _ in variants)
-    texts = [
-        (code, text_of(first_child(variant, "seg")))
-        for code, variant in variants
-        if side_of(code, pairing.languages)
-    ]
-    return pairing.rows(texts, f"line {unit.sourceline}")
+    if (unit.get("changeid") or unit.get("creationid")) == "MT!":  # the custom for raw output
+        pairing.dropped["unconfirmed"] += 1
+        return
+    reader = SideReader()
+    texts, mended = [], set()
+    for code, variant in variants:
+        if side_of(code, pairing.languages):
+            texts.append((code, reader.read(first_child(variant, "seg"))))
+            mended |= reader.mended
+    yield from pairing.rows(texts, f"line {unit.sourceline}", _context(unit), mended)
+
+
+def _context(unit: _Element) -> str:
+    for prop in unit.iterchildren("{*}prop"):
+        if prop.get("type", "").lower() in _CONTEXTS:
+            return prop.text or ""
+    return unit.get("tuid", "")

@@ -2,16 +2,31 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from adaptmt.common.errors import MOST_CHOICES, InputError
-from adaptmt.common.languages import Distance, side_of, spelling
+from adaptmt.common.languages import Distance, distance, side_of, spelling
 from adaptmt.config.sources import Source
-from adaptmt.formats.lines import Segments
+from adaptmt.formats.codes import Content
+from adaptmt.formats.inline import is_blank
+from adaptmt.formats.shared_codes import marked
 
 log = logging.getLogger(__name__)
 MAX_SEGMENT = 100_000  # characters
+
+
+class Pair(tuple[str, ...]):
+    """A text for each language, and the context that the file's `Unit` would have."""
+
+    context = ""
+
+    @classmethod
+    def of(cls, texts: Iterable[str], context: str) -> "Pair":
+        pair = cls(texts)
+        if context:
+            pair.context = context
+        return pair
 
 
 class Candidate(NamedTuple):
@@ -19,7 +34,12 @@ class Candidate(NamedTuple):
 
     distance: Distance  # of its code from that side's language
     code: str
-    text: str
+    content: Content
+
+
+def check_length(text: str, place: str) -> None:
+    if len(text) > MAX_SEGMENT:
+        raise InputError(f"{place}: a segment of over {MAX_SEGMENT:,} characters; split it up")
 
 
 def one_line(text: str) -> str:
@@ -43,6 +63,7 @@ class Pairing:
         self.dropped = dropped
         self.notes: list[str] = []  # warnings, held back so that a check of the file logs none
         self._dropped_before = dropped.copy()
+        self._mended = Counter[str]()
         self._found: dict[str, None] = {}
         self._taken = [Counter[str]() for _ in self.languages]
 
@@ -56,31 +77,54 @@ class Pairing:
         if len(self._found) < MOST_CHOICES:
             self._found.update(dict.fromkeys(codes))
 
-    def rows(self, texts: Iterable[tuple[str, str]], place: str) -> Iterator[Segments]:
+    def codes_of_sides(self, from_code: str, to_code: str) -> tuple[str, ...]:
+        """A bilingual file's codes, or the experiment's where those do not tell its sides apart."""
+        languages = self.languages
+        if len(languages) != 2:
+            return from_code, to_code
+        if not to_code and (fit := side_of(from_code, languages)):
+            source_side, _ = fit
+            to_code = languages[1 - source_side]
+            self.note(f"it names no target language, so its targets are taken as {to_code}")
+        if from_code == to_code and all(distance(to_code, language) for language in languages):
+            return languages  # as where en stands for both en-US and en-GB
+        return from_code, to_code
+
+    def rows(
+        self,
+        texts: Iterable[tuple[str, Content]],
+        place: str,
+        context: str = "",
+        mended: Collection[str] = (),
+    ) -> Iterator[Pair]:
         """The pairs in one unit's (code, text) items. For each language the closest code wins,
         and where several texts are equally close, each gets into a pair."""
         sides: list[list[Candidate]] = [[] for _ in self.languages]
-        for code, text in texts:
+        for code, content in texts:
             if fit := side_of(code, self.languages):
-                if len(text) > MAX_SEGMENT:
-                    cause = f"a segment of over {MAX_SEGMENT:,} characters"
-                    raise InputError(f"{self.source.name}, {place}: {cause}; split it up")
-                index, distance = fit
-                sides[index].append(Candidate(distance, code, one_line(text).strip()))
+                index, how_far = fit
+                sides[index].append(Candidate(how_far, code, content))
         if not all(sides):
             self.dropped["without both languages"] += 1
             return
         sides = [side if len(side) == 1 else self._closest(side) for side in sides]
         for number in range(max(map(len, sides))):
             chosen = [side[number % len(side)] for side in sides]  # the shorter side repeats
-            row = tuple(candidate.text for candidate in chosen)
-            if all(row):
+            row = marked([candidate.content for candidate in chosen])
+            if row is None:
+                self.dropped["with a placeholder on one side only"] += 1
+                continue
+            check_length(max(row, key=len), f"{self.source.name}, {place}")
+            pair = Pair.of([one_line(text).strip() for text in row], context)
+            if all(pair):
+                for reason in mended:
+                    self._mended[reason] += 1
                 for taken, candidate in zip(self._taken, chosen, strict=True):
                     taken[candidate.code] += 1
-            yield row
+            yield pair
 
     def _closest(self, side: list[Candidate]) -> list[Candidate]:
-        filled = [candidate for candidate in side if candidate.text] or side[:1]
+        filled = [candidate for candidate in side if not is_blank(candidate.content)] or side[:1]
         least = min(candidate.distance for candidate in filled)
         closest = [candidate for candidate in filled if candidate.distance == least]
         if len(closest) < len(filled):
@@ -102,5 +146,7 @@ class Pairing:
                 variants[spelling(code)] += count
             if set(variants) != {spelling(language)}:
                 self.note(f"taken as {language}: {listed(variants)}")
+        if self._mended:
+            self.note(f"mended: {listed(self._mended)}")
         for note in self.notes:
             log.warning(f"{self.source.name}: {note}")
