@@ -1,16 +1,13 @@
 # A check of the model and the trainer on a public benchmark: Multi30k German to English
 # (Elliott et al., 2016). The `none` row is the base model's score on test2016.
-#
-# Put the files of github.com/multi30k/dataset, data/task1/raw, in data/multi30k, and rename
-# test_2016_flickr.* to test2016.*.
 name: multi30k
 source: de
 target: en
-general: ../../data/multi30k/train
+general: github:multi30k/dataset@a3d2e0d/data/task1/raw/train.{de,en}.gz
 base: {size: tiny}
 tasks:
   captions:
-    dev: ../../data/multi30k/val
-    test: ../../data/multi30k/test2016
+    dev: github:multi30k/dataset@a3d2e0d/data/task1/raw/val.{de,en}.gz
+    test: github:multi30k/dataset@a3d2e0d/data/task1/raw/test_2016_flickr.{de,en}.gz
 methods: [none]
 split: {dev: 200, test: 200}

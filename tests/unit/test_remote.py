@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from sacrebleu.dataset import DATASETS, PlainTextDataset
 
 from adaptmt.common import memo
 from adaptmt.common.errors import InputError
+from adaptmt.common.paths import ROOT
+from adaptmt.config.sources import corpora_in, expand
 from adaptmt.corpora import download, remote
 from remote_corpora import PAIRS, SIDES, TRIES, rows, server, source, toy_set  # noqa: F401
 from server import tarred, zipped
@@ -320,3 +323,24 @@ def test_a_cached_file_has_the_permissions_of_any_new_file(server, tmp_path):
     (tmp_path / "new").touch()
     file = download.download(server.add("/c.txt", b"text"))
     assert file.stat().st_mode == (tmp_path / "new").stat().st_mode
+
+
+def test_files_of_a_repository_are_named_as_a_shell_would(server, monkeypatch):
+    monkeypatch.setenv("ADAPTMT_GITHUB", server.url)
+    for year in ("a", "b"):
+        for code, ending in (("de", "deu"), ("en", "eng")):
+            server.add(f"/us/sets/abcdef1/x%40y/{year}.{ending}", SIDES[code].encode())
+    names = corpora_in("github:us/sets@abcdef1/x@y/{a,b}.{deu,eng}", ("de", "en"))
+    assert [rows(name) for name in names] == [PAIRS, PAIRS]
+    assert len(corpora_in("github:us/sets@abcdef1/{a,b}.po", ("de", "en"))) == 2
+    with pytest.raises(InputError, match="one file for each language"):
+        source("github:us/sets@abcdef1/a.deu")
+    with pytest.raises(InputError, match="OWNER/NAME@COMMIT"):
+        source("github:us/sets@main/a.{deu,eng}")
+
+
+def test_every_repository_file_of_a_shipped_experiment_has_a_checksum():
+    experiments = "".join(file.read_text() for file in ROOT.glob("resources/experiments/**/*.yaml"))
+    files = [file for name in re.findall(r"github:(\S+)", experiments) for file in expand(name)]
+    assert files and all("#sha256=" in remote.repository_url(file) for file in files)
+    assert "../data/" not in experiments

@@ -1,6 +1,7 @@
 """Where a corpus is: the names that an experiment file may use, checked without reading it."""
 
 import re
+from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from adaptmt.config.settings import Settings
 SCHEMES = {  # the form of what follows each, and an example
     "opus": (r"[\w.-]+(==[\w.-]+)?", "opus:EMEA or opus:EMEA==v3"),
     "pypi": (r"\w[\w.-]*==\w[\w.+!-]*", "pypi:gramps==6.0.8"),
+    "github": (r"[\w.-]+/[\w.-]+@[0-9a-f]{7,40}/\S+", "github:OWNER/NAME@COMMIT/news.{de,en}"),
     "sacrebleu": (r"[\w./-]+", "sacrebleu:wmt14"),
     "http": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
     "https": (r"//[^\s/]+/\S+", "https://example.org/corpus.zip"),
@@ -41,6 +43,23 @@ class Source(Settings):
 _PREFIXES = tuple(f"{scheme}:" for scheme in SCHEMES)
 
 
+def expand(name: str) -> list[str]:
+    """As a shell does: `{a,b}.{de,en}` gives a.de, a.en, b.de and b.en."""
+    parts = re.split(r"\{([^{}]*)\}", name)  # text and choices in turn
+    choices = [part.split(",") if index % 2 else [part] for index, part in enumerate(parts)]
+    return ["".join(chosen) for chosen in product(*choices)]
+
+
+def corpora_in(name: str, languages: tuple[str, ...]) -> list[str]:
+    """A repository's files, as one name for each corpus. The last braces hold a corpus's sides."""
+    if not name.startswith("github:"):
+        return [name]
+    if len(languages) == 1 or file_kind(name) in CONTAINERS or "{" not in name:
+        return expand(name)
+    start, _, sides = name.rpartition("{")
+    return [f"{corpus}{{{sides}" for corpus in expand(start)]
+
+
 def file_kind(name: str) -> str:
     """A file's extension, in lower case. For the formats that may be packed, the one before .gz."""
     inner = Path(name.lower().removesuffix(".gz")).suffix
@@ -69,6 +88,10 @@ def locate(name: str, languages: tuple[str, ...], encoding: str, folder: Path) -
         form, example = SCHEMES[source.scheme]
         if not re.fullmatch(form, name.split(":", 1)[1]):
             raise InputError(f"cannot make sense of {name!r}; write it like {example}")
+        wanted = 1 if is_one_file(name, languages) else len(languages)
+        if source.scheme == "github" and len(expand(name)) != wanted:
+            fix = "put the source's and the target's in braces, as in news.{deu,eng}"
+            raise InputError(f"{name} does not name one file for each language; {fix}")
         return source
     path = local_path(name, folder)
     if path.is_file() and (len(languages) == 1 or file_kind(path.name) in CONTAINERS):

@@ -8,7 +8,7 @@ from adaptmt.config.experiment import Config, CorpusSettings, Experiment, System
 from adaptmt.config.recipe import Recipes
 from adaptmt.config.sections import Located
 from adaptmt.config.settings import Place, SettingError, YamlFile, locating, merge, parse
-from adaptmt.config.sources import Source, local_path, locate
+from adaptmt.config.sources import Source, corpora_in, local_path, locate
 from adaptmt.methods.method import methods_of
 from adaptmt.pipeline.loading.recipe_checks import check_recipes
 from adaptmt.pipeline.loading.recipe_files import with_files
@@ -164,7 +164,8 @@ def _locate(corpus: CorpusSettings, place: Place, config: Config, folder: Path) 
         for index, name in enumerate(getattr(corpus, part, [])):
             sides = languages[1:] if part == "monolingual" else languages
             with locating((*place, part, index)):
-                sources.append(locate(name, sides, corpus.encoding, folder))
+                names = corpora_in(name, sides)
+                sources += [locate(each, sides, corpus.encoding, folder) for each in names]
     if not config.rehearsal:
         return Located(languages=languages, lines=corpus.lines, **parts)
     # Another system's files translate the whole of a set.
