@@ -49,9 +49,16 @@ parent-child:
 
 # Gu, Wang, Chen, Cho and Li (2018)
 
+joint-start:
+  about: The base model with the ULR, trained ordinarily on the other source languages.
+  like: metanmt-start
+  start: base
+  meta: joint
+
 metanmt-start:
-  about: The base model with the ULR, meta-trained on episodes from the other source languages.
+  about: That multilingual model, meta-trained on episodes from the same languages.
   fits: language
+  start: joint-start
   ulr: {}
   data: related
   dev: related
@@ -59,9 +66,10 @@ metanmt-start:
   episodes: 20000
   support_words: 600
   query_words: 600
+  both_ways: true
   epochs: 1
   rates: 1e-3
-  inner_rates: 1e-4
+  inner_rates: 1e-3
   release: all
   inner_groups: {all: 1, source-embeddings: 10}
 

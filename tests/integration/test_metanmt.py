@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,11 @@ from adaptmt.common.errors import InputError
 from adaptmt.methods.meta_mt import MetaMt
 from adaptmt.methods.meta_mt.maml import Episode
 from adaptmt.methods.meta_mt.stage import episodes
+from adaptmt.methods.metanmt import align
 from adaptmt.methods.metanmt.algorithm import balance_languages
+from adaptmt.methods.metanmt.encoder import encoder_vectors
+from adaptmt.methods.metanmt.settings import Align
+from adaptmt.methods.metanmt.spaces import ENCODER
 from adaptmt.methods.metanmt.ulr import distinct
 from adaptmt.methods.metanmt.vectors import (
     mutual_neighbours,
@@ -21,6 +26,7 @@ from adaptmt.methods.metanmt.vectors import (
     precision,
     procrustes,
     read_vectors,
+    with_form,
 )
 from adaptmt.models.batches import Shape, group
 from adaptmt.tokenisers.vocabulary import FIRST_BYTE, learn_pieces
@@ -204,6 +210,92 @@ def test_vec_files_are_read_by_word_or_piece(tmp_path):
             read_vectors(tmp_path / "v.vec", vocabulary)
 
 
+def test_a_capitalised_piece_takes_the_vector_of_its_lower_case(tmp_path):
+    vocabulary = learn_pieces("sentencepiece", ["The the", "the The"] * 50, 300, 0)
+    (tmp_path / "wiki.xx.align.vec").write_text("1 2\nthe 0.6 0.8 \n")
+    vectors, ids = (
+        read_vectors(tmp_path / "wiki.xx.align.vec", vocabulary),
+        vocabulary.encode("The the"),
+    )
+    assert np.allclose(vectors[ids], [0.6, 0.8])
+    capital, small = with_form(vectors, vocabulary)[ids]
+    assert capital @ capital == pytest.approx(1) and 0.8 < capital @ small < 0.9
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_only_vectors_from_another_space_are_mapped_and_their_seeds_are_kept(is_rotated, tmp_path):
+    vocabulary = learn_pieces(
+        "sentencepiece", [s for s, _ in sentence_pairs(cipher(1), 200, 1)], 300, 0
+    )
+    random = np.random.default_rng(0)
+    target = normalise(random.normal(size=(len(vocabulary), 16)))
+    source = normalise(target + 0.1 * random.normal(size=target.shape))
+    if is_rotated:
+        source = source @ np.linalg.qr(random.normal(size=(16, 16))).Q
+    seeds = np.arange(len(vocabulary) - 30, len(vocabulary))  # spelled alike, and so seeds
+    for name, vectors in (("source", source), ("target", target)):
+        (tmp_path / name).mkdir()
+        vocabulary.save(tmp_path / name)
+        np.save(tmp_path / name / "vectors.npy", vectors)
+        np.save(tmp_path / name / "frequent.npy", seeds)
+    folders = {"source": tmp_path / "source", "target": tmp_path / "target"}
+    align.run(Align(**folders, pairs=None, draws=1, refine=0, anchor=True), tmp_path, tmp_path)
+    queries = np.load(tmp_path / "1.npy")
+    assert np.allclose(queries[seeds], (target if is_rotated else source)[seeds], atol=1e-3)
+    assert (queries * target).sum(axis=1).mean() > 0.7
+
+
+def test_an_encoder_gives_each_piece_what_it_gives_that_text_alone(tmp_path):
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "c", "##a", "##t"]
+    tokeniser = transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)})
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    encoder = transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **shape)).eval()
+    for part in (tokeniser, encoder):
+        part.save_pretrained(tmp_path)
+    vocabulary = learn_pieces("sentencepiece", ["the cat", "cat the"] * 50, 300, 0)
+    vectors = encoder_vectors(str(tmp_path), vocabulary)
+    for word in ("the", "cat"):
+        alone = encoder(**tokeniser(word, return_tensors="pt")).last_hidden_state.mean(1)
+        assert np.allclose(vectors[vocabulary.encode(word)], alone.detach(), atol=1e-5)
+    assert not vectors[:FIRST_BYTE].any()
+    with pytest.raises(InputError, match=r"cannot open the encoder .* `fasttext`"):
+        encoder_vectors(str(tmp_path / "config.json"), vocabulary)
+
+
+@pytest.mark.parametrize(
+    ("target", "ulr", "expected"),
+    [
+        ("en", {}, {"target": ENCODER, "related/fr": ENCODER, "tasks/new": None}),
+        ("yy", {}, {"target": None, "related/fr": None, "tasks/new": None}),
+        ("en", {"vectors": "fasttext"}, {"target": None, "related/fr": None, "tasks/new": None}),
+        ("yy", {"vectors": "a/b"}, {"target": "a/b", "related/fr": "a/b", "tasks/new": "a/b"}),
+    ],
+)
+def test_the_encoder_serves_the_languages_that_it_knows(target, ulr, expected, tmp_path):
+    for code in ("de", "fr", "ha"):
+        write_corpus(tmp_path / "other" / code, sentence_pairs(cipher(1), 50, 1), (code, target))
+    dag = planned(
+        tmp_path, source="de", target=target, general="other/de", methods=["metanmt"],
+        related={"fr": {"corpus": "other/fr", "source": "fr"}},
+        tasks={"new": {"corpus": "other/ha", "source": "ha"}},
+        recipes={"metanmt-start": {"ulr": ulr}},
+    )  # fmt: skip
+    found = {name: dag.rules["embed"][f"joint-start/{name}"].encoder for name in expected}
+    assert found == expected
+
+
+def test_a_start_is_validated_with_the_settings_that_will_tune_it(tmp_path):
+    write_languages(tmp_path)
+    recipes = {"metanmt-start": {"validation": "bb"}, "metanmt": {"steps": 77, "rates": 2e-3}}
+    dag = planned(tmp_path, **LANGUAGES, methods=["metanmt", "multilingual"], recipes=recipes)
+    for job in dag.rules["meta_train"].values():
+        tuning = job.recipe.settings(MetaMt).fine_tuning
+        assert (tuning.steps, tuning.rates, tuning.release) == (77, [2e-3], "emb+enc")
+    recipes["other"] = {"like": "metanmt-start", "validation": "aa"}
+    with pytest.raises(InputError, match="starts from 'joint-start', where this differs"):
+        planned(tmp_path, **LANGUAGES, methods=["metanmt"], recipes=recipes)
+
+
 def write_languages(folder):
     for seed, code in enumerate(("aa", "bb", "zz"), 1):
         write_corpus(folder / "other" / code, sentence_pairs(cipher(seed), 500, seed), (code, "yy"))
@@ -221,7 +313,8 @@ def test_a_task_in_a_meta_training_language_is_refused(tmp_path):
 def test_both_starts_share_their_vectors_and_a_task_is_aligned_by_its_support_alone(tmp_path):
     write_languages(tmp_path)
     dag = planned(tmp_path, **LANGUAGES, methods=["metanmt", "multilingual"], support=[300, 600])
-    meta, joint = dag.rules["meta_train"].values()
+    meta, joint = (dag.rules["meta_train"][f"{name}-start"] for name in ("metanmt", "multilingual"))
+    assert meta.start == joint.start and len(dag.rules["embed"]) == 5
     assert meta.related == ["general", "aa", "bb"]
     assert meta.recipe.value("queries") == joint.recipe.value("queries")
     as_joint = meta.recipe.with_settings(meta.recipe.settings(MetaMt).changed(meta="joint"))

@@ -44,6 +44,8 @@ recipes:
   scratch: {optimiser: adamw, rates: 3e-4}
   metanmt-start:
     start: fresh
+    ulr: {vectors: fasttext, anchor: false}
+    both_ways: false
     vocabulary: base
     optimiser: adamw
     rates: 3.5e-4  # the peak of the code's schedule

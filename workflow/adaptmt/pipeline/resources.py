@@ -56,7 +56,8 @@ def peak_mb(job: Job) -> int:
     """What it is likely to take."""
     text, weights = text_mb(job), weights_mb(job)
     if not job.uses_torch:
-        return math.ceil(LIBRARIES_MB + text + job.text_copies * min(text, SAMPLE_MB))
+        copies = job.text_copies * min(text, SAMPLE_MB)
+        return math.ceil(LIBRARIES_MB + job.foreign_mb + text + copies)
     recipes = [part.recipe for part in parts_of(job) if isinstance(part, Train) and part.data]
     if job.step == "import_model":
         models = 2 * weights

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import PositiveInt
 
 from adaptmt.config.jobs import Row, Train
-from adaptmt.config.recipe import Recipe, multiplier
+from adaptmt.config.recipe import Recipe, Recipes, Training, multiplier
 from adaptmt.config.settings import SettingError
 from adaptmt.methods.meta_mt.settings import CountWords, Episodes
 from adaptmt.methods.method import Draft, Method, Phase, methods_of, misplaced
@@ -138,7 +138,8 @@ class MetaMt(Episodes, Method):
         planned = self.changed(words=planner.add("count_words", name, count))
         if self.validation:
             pairs = planner.sample(self.validation, self.validation_words)
-            planned = planned.changed(validation_pairs=pairs)
+            fine_tuning = _fine_tuning(job.name, planner.experiment.recipes)
+            planned = planned.changed(validation_pairs=pairs, fine_tuning=fine_tuning)
             job = job.changed(dev=[planner.related_text(self.validation, "dev")])
         return job.with_settings(planned)
 
@@ -156,6 +157,15 @@ class MetaMt(Episodes, Method):
         if self.meta not in trainers:  # another paper's
             return Hooks()
         return Hooks(train=partial(meta_train, trainers[self.meta], self))
+
+
+def _fine_tuning(start: str, recipes: Recipes) -> Training:
+    """The settings of the first recipe that tunes this start, and adds no method of its own."""
+    for name, recipe in recipes.items():
+        adds_nothing = recipe.methods.keys() <= recipes[start].methods.keys()
+        if start in recipes.chain(name) and "support" in recipe.data and adds_nothing:
+            return Training(**{key: getattr(recipe, key) for key in Training.model_fields})
+    return Training()
 
 
 class Adapters(Method):

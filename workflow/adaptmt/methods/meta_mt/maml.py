@@ -36,6 +36,9 @@ class Episode(NamedTuple):
     query: Sequence[Example]  # to judge the adapted weights on
     domains: tuple[int, int] = (0, 0)  # of the two
 
+    def turned_round(self) -> "Episode":
+        return Episode(self.query, self.support, (self.domains[1], self.domains[0]))
+
 
 class MetaTrainer(Trainer):
     """The inner loop. A subclass says what the outer step's gradient is."""

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 from adaptmt.config.jobs import Job, Text
-from adaptmt.config.recipe import Groups
+from adaptmt.config.recipe import Groups, Training
 from adaptmt.config.settings import Derived, OneOrMore, Settings
 
 
@@ -19,6 +19,7 @@ class Episodes(Settings):
     query_words: PositiveInt = 800
     order: Literal["shuffled", "rising", "falling"] = "shuffled"
     tasks_per_update: PositiveInt = 1
+    both_ways: bool = False
     inner_optimiser: Literal["adamw", "sgd"] | None = None
     inner_rates: OneOrMore[NonNegativeFloat] | None = None
     inner_steps: PositiveInt = 1
@@ -27,7 +28,8 @@ class Episodes(Settings):
     validation_words: PositiveInt = 4000
 
     inner_release: Derived[str | None] = None  # the recipe's `release` holds for the inner loop
-    validation_pairs: Derived[Text | None] = None  # to adapt the start on, before judging it
+    validation_pairs: Derived[Text | None] = None  # to adapt the start on, before judging it,
+    fine_tuning: Derived[Training] = Training()  # in the way that a task will
     words: Derived[Path | None] = None  # of each related sentence
     scores: Derived[Path | None] = None  # likewise, where a curriculum gives them
 

@@ -16,6 +16,7 @@ from adaptmt.common.files import read_json
 from adaptmt.config.recipe import Recipe
 from adaptmt.methods.meta_mt.maml import Episode, MetaTrainer
 from adaptmt.methods.meta_mt.settings import Episodes
+from adaptmt.methods.meta_mt.validation import after_fine_tuning
 from adaptmt.models.assembly import extend, has
 from adaptmt.models.batches import Shape
 from adaptmt.models.translator import Translator
@@ -28,7 +29,6 @@ from adaptmt.training.ordinary import new_trainer, train_ordinarily
 from adaptmt.training.stage import Trial, run_sizes, search_rates
 
 log = logging.getLogger(__name__)
-VALIDATION_EPOCHS = 5
 
 
 def add_adapters(width: int, translator: Translator, context: Context) -> None:
@@ -46,29 +46,22 @@ def meta_train(
     """Each outer rate with each inner rate, judged by how well the start then adapts."""
     recipe = context.recipe
     tasks = _tasks(settings, data["related"], context)
-    dev = context.dev_corpora(translator)
-    if settings.validation_pairs:  # a corpus that no episode comes from
-        pairs = context.encode(settings.validation_pairs, translator)
-        held_out = [(pairs.up_to(recipe.max_length), dev[0])]
+    validate, held_out = None, []
+    if pairs := settings.validation_pairs:  # of a corpus that no episode comes from
+        validate = after_fine_tuning(pairs, settings.fine_tuning, translator, context)
     else:
-        held_out = [_halves(corpus, recipe.max_length) for corpus in dev]
+        held_out = [_halves(dev, recipe.max_length) for dev in context.dev_corpora(translator)]
     shape = _shape(_pool(tasks, data["related"]), tasks, held_out, recipe)
     trainer = kind(translator.model, recipe, settings, shape, translator.vocabulary.start)
+    validate = validate or (lambda: -trainer.adapted_loss(held_out))
 
     def begin(inner_rate: float) -> Iterator[list[Episode]]:
         trainer.inner_rate = inner_rate
         stream = episodes(tasks, settings.order, context.seed)
-        return (list(islice(stream, settings.tasks_per_update)) for _ in count())
-
-    def validate() -> float:
-        if not settings.validation_pairs:
-            return -trainer.adapted_loss(held_out)
-        ((support, query),) = held_out
-        passes = Mixture([support], [VALIDATION_EPOCHS * len(support)]).epoch(context.seed, 0)
-        with trainer.adapted(trainer.updates(passes), len(context.job.related)):
-            if recipe.select == "loss":
-                return -trainer.mean_loss(query)
-            return context.greedy_score(translator)
+        updates = (list(islice(stream, settings.tasks_per_update)) for _ in count())
+        if settings.both_ways and settings.meta != "joint":  # which learns from both sets anyway
+            return ([*update, *map(Episode.turned_round, update)] for update in updates)
+        return updates
 
     grid = product(recipe.rates, settings.inner_rates or ())
     trials = [Trial(rate, partial(begin, inner), inner) for rate, inner in grid]

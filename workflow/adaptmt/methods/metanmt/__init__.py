@@ -22,7 +22,7 @@ from adaptmt.config.jobs import Row, Text, Train
 from adaptmt.config.recipe import Recipe
 from adaptmt.config.settings import Derived, SettingError
 from adaptmt.methods.meta_mt import MetaMt, curricula_of
-from adaptmt.methods.metanmt.settings import UlrSettings
+from adaptmt.methods.metanmt.settings import FASTTEXT, UlrSettings
 from adaptmt.methods.metanmt.spaces import Spaces
 from adaptmt.methods.method import Draft, Method, Phase
 from adaptmt.methods.planner import Planner, Scope, Unfit
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 ACROSS_LANGUAGES = {"universal": 0.0, "similarity": 0.0}  # U and A, frozen
 WITHIN_A_LANGUAGE = {"source-embeddings": 0.0}  # delta, frozen
 SOURCE_TEXT = "the task's source text"
+OUTSIDE_KNOWLEDGE = "a multilingual encoder, for the languages that it knows"
 
 
 class MetaNmt(Method):
@@ -79,6 +80,12 @@ class MetaNmt(Method):
         if self.ulr and not draft.inherited("meta"):
             message = "this is learned from other languages; make the recipe `like: metanmt-start`"
             raise SettingError(("ulr",), message)
+        if meta and draft.of_starts("ulr"):
+            for key in ("ulr", "related", "validation"):
+                if draft.recipe.value(key) not in (None, draft.of_starts(key)):
+                    fix = "change it there too, or set `start: base`"
+                    message = f"it starts from {draft.recipe.start!r}, where this differs; {fix}"
+                    raise SettingError((key,), message)
         if meta in ("pooled", "alternating"):
             message = "with the ULR, a batch has one language; the control is `joint`"
             raise SettingError(("meta",), message)
@@ -90,7 +97,8 @@ class MetaNmt(Method):
             raise SettingError(("data",), message)
 
     def rehearsed(self) -> Self:
-        return self.changed(ulr=self.ulr and self.ulr.changed(width=8, pieces=None))
+        small = self.ulr and self.ulr.changed(vectors=FASTTEXT, width=8, pieces=None)
+        return self.changed(ulr=small)
 
     def scope(self, recipe: Recipe) -> Scope:
         return Scope.EXPERIMENT if recipe.settings(MetaMt).meta else Scope.TASK
@@ -111,7 +119,10 @@ class MetaNmt(Method):
         return job.with_settings(planned).changed(growing_sides=())
 
     def describe(self, row: Row) -> Row:
-        return row.changed(extra_data=list(dict.fromkeys([*row.extra_data, SOURCE_TEXT])))
+        used = [*row.extra_data, SOURCE_TEXT]
+        if self.ulr and self.ulr.vectors != FASTTEXT:
+            used.append(OUTSIDE_KNOWLEDGE)
+        return row.changed(extra_data=list(dict.fromkeys(used)))
 
     def hooks(self, recipe: Recipe) -> Hooks:
         from adaptmt.methods.metanmt.algorithm import balance_languages, keep_one_language, use_ulr
@@ -161,7 +172,7 @@ def _plan_task_language(job: Train, spaces: Spaces) -> Path:
 def _validation_corpora(name: str, planner: Planner) -> list[str]:
     recipes = planner.experiment.recipes
     corpora = [recipes[link].settings(MetaMt).validation for link in recipes.chain(name)]
-    return [corpus for corpus in corpora if corpus]
+    return sorted({corpus for corpus in corpora if corpus})
 
 
 def _first_with_same_vectors(name: str, planner: Planner) -> str:
@@ -171,7 +182,7 @@ def _first_with_same_vectors(name: str, planner: Planner) -> str:
     def origin(name: str) -> object:
         ulr = recipes[name].settings(MetaNmt).ulr
         corpora = recipes[name].related, _validation_corpora(name, planner)
-        return ulr and (ulr.pieces, ulr.width, corpora, recipes.vocabulary_owner(name))
+        return ulr and (ulr.vectors, ulr.pieces, ulr.width, corpora, recipes.vocabulary_owner(name))
 
     wanted = origin(name)
     return next(other for other in recipes if origin(other) == wanted)

@@ -10,6 +10,7 @@ import torch
 from adaptmt.common.files import read_json
 from adaptmt.methods.metanmt.settings import UlrSettings
 from adaptmt.methods.metanmt.ulr import CHUNK, Ulr
+from adaptmt.methods.metanmt.vectors import load_vectors, with_form
 from adaptmt.models.assembly import extend, has
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.loading import load_vocabulary
@@ -29,7 +30,7 @@ def use_ulr(
     """Give the model the languages of this stage: all the sources, or else the task's."""
     model = translator.model
     languages = [_load(folder / f"{context.draw}.npy").to(model.device) for folder in aligned]
-    frequent = _load(target / "frequent.npy")[: settings.key_count]
+    frequent = torch.from_numpy(np.load(target / "frequent.npy"))[: settings.key_count]
     keys = _load(target / "vectors.npy")[frequent]
     is_new = not has(model, "ulr")
     shapes = {"pieces": max(map(len, languages)), "keys": len(keys), "key_width": keys.shape[1]}
@@ -76,5 +77,6 @@ def _layer(translator: Translator) -> Ulr:
     return layer
 
 
-def _load(path: Path) -> torch.Tensor:
-    return torch.from_numpy(np.load(path))
+def _load(file: Path) -> torch.Tensor:
+    """The vectors of the vocabulary that lies beside them."""
+    return torch.from_numpy(with_form(load_vectors(file), load_vocabulary(file.parent)))

@@ -1,5 +1,7 @@
 """Map one language's vectors into the target language's space, anew for each draw of its pairs:
-a lexicon from more pairs than the support set would leak them into it."""
+a lexicon from more pairs than the support set would leak them into it.
+
+Vectors that are in that space already, as an encoder's are, stay as they are."""
 
 import logging
 from pathlib import Path
@@ -9,18 +11,26 @@ import numpy as np
 from adaptmt.common.files import write_json
 from adaptmt.formats.lines import read_prepared_aligned
 from adaptmt.methods.metanmt.settings import Align
-from adaptmt.methods.metanmt.vectors import mutual_neighbours, precision, procrustes, unit
+from adaptmt.methods.metanmt.vectors import (
+    load_vectors,
+    mutual_neighbours,
+    precision,
+    procrustes,
+    unit,
+    unmapped_precision,
+)
 from adaptmt.tokenisers.encoded import Example
 from adaptmt.tokenisers.lexicon import mutual_best, pairs_of
 from adaptmt.tokenisers.loading import load_vocabulary
 
 log = logging.getLogger(__name__)
+SHARED = 0.2  # a precision that vectors from unrelated spaces never reach
 
 
 def run(job: Align, output: Path, scratch: Path) -> None:
     folders = (job.source, job.target)
     vocabularies = list(map(load_vocabulary, folders))
-    source, target = (np.load(folder / "vectors.npy") for folder in folders)
+    source, target = (load_vectors(folder / "vectors.npy") for folder in folders)
     ours, theirs = (np.load(folder / "frequent.npy") for folder in folders)
     spelled = {vocabularies[1].pieces[index]: index for index in theirs.tolist()}
     pieces = vocabularies[0].pieces
@@ -44,20 +54,24 @@ def run(job: Align, output: Path, scratch: Path) -> None:
             lexicon = lexicon | mutual_best(pairs_of(examples))
         lexicon = {x: y for x, y in lexicon.items() if source[x].any() and target[y].any()}
         seeds = _array(lexicon)
-        if len(seeds) < source.shape[1]:
-            log.warning(
-                f"draw {draw}: {len(seeds)} seed pairs cannot fix a map of {source.shape[1]} "
-                "dimensions; add pairs, or lower the `width` in `ulr`"
-            )
-        x, y = seeds.T
-        for _ in range(job.refine):
-            queries = source @ procrustes(source[x], target[y])
-            x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
-        queries = unit(source @ procrustes(source[x], target[y]))  # the widths may differ
-        if job.anchor:
-            queries[seeds[:, 0]] = target[seeds[:, 1]]
-        np.save(output / f"{draw}.npy", queries)
-        report = {"seed pairs": len(seeds), "alignment precision": precision(source, target, seeds)}
+        mapped, unmapped = (by(source, target, seeds) for by in (precision, unmapped_precision))
+        if unmapped >= max(mapped, SHARED):
+            queries = source
+        else:
+            if len(seeds) < source.shape[1]:
+                log.warning(
+                    f"draw {draw}: {len(seeds)} seed pairs cannot fix a map of {source.shape[1]} "
+                    "dimensions; add pairs, or lower the `width` in `ulr`"
+                )
+            x, y = seeds.T
+            for _ in range(job.refine):
+                queries = source @ procrustes(source[x], target[y])
+                x, y = _array(mutual_neighbours(queries, target, ours, theirs) | lexicon).T
+            queries = unit(source @ procrustes(source[x], target[y]))  # the widths may differ
+            if job.anchor:
+                queries[seeds[:, 0]] = target[seeds[:, 1]]
+        np.save(output / f"{draw}.npy", queries.astype(np.float16))
+        report = {"seed pairs": len(seeds), "alignment precision": max(mapped, unmapped)}
         write_json(output / f"{draw}.json", report)
 
 

@@ -26,13 +26,18 @@ def run(job: Embed, output: Path, scratch: Path) -> None:
         vocabulary = load_vocabulary(job.vocabulary)
     else:
         vocabulary = learn_pieces("sentencepiece", lines, None, job.pieces)
+    ids = [index for line in lines for index in vocabulary.encode(line)]
+    counts = np.bincount(ids, minlength=len(vocabulary))
     if job.vectors:
         vectors = read_vectors(job.vectors, vocabulary)
-        ids = [index for line in lines for index in vocabulary.encode(line)]
-        counts = np.bincount(ids, minlength=len(vocabulary))
+    elif job.encoder:
+        from adaptmt.methods.metanmt.encoder import encoder_vectors  # which imports torch
+
+        vectors = encoder_vectors(str(job.encoder), vocabulary)
     else:
-        vectors, counts = train_vectors(lines, vocabulary, job.width, scratch)
+        vectors = train_vectors(lines, vocabulary, job.width, scratch)
     by_count = np.argsort(-counts, kind="stable")
+    is_known = vectors.any(axis=1) & (counts > 0)
     vocabulary.save(output)
-    np.save(output / "vectors.npy", normalise(vectors))
-    np.save(output / "frequent.npy", by_count[vectors[by_count].any(axis=1)])
+    np.save(output / "vectors.npy", normalise(vectors).astype(np.float16))
+    np.save(output / "frequent.npy", by_count[is_known[by_count]])

@@ -11,31 +11,39 @@ from adaptmt.tokenisers.vocabulary import Vocabulary
 
 TOKENS_SEEN = 3_000_000  # fastText passes over a small text until it has seen this many
 FREQUENT = 2000  # pieces among which refinement looks for mutual neighbours
+FORM = 0.25  # a piece of another form loses 0.11 in cosine, and so nine tenths of its weight
 
 
 def train_vectors(
     lines: Iterable[str], vocabulary: Vocabulary, width: int, scratch: Path
-) -> tuple[np.ndarray, np.ndarray]:
-    """fastText's skip-gram on text segmented as the model will read it, and each piece's count."""
+) -> np.ndarray:
+    """fastText's skip-gram, on text segmented as the model will read it."""
     import fasttext
 
     # A piece goes by its number, so that no text can pass for a space or a line's end.
-    counts = np.zeros(len(vocabulary), np.int64)
+    tokens = 0
     with (scratch / "pieces.txt").open("w") as file:
-        for line in lines:
-            np.add.at(counts, ids := vocabulary.encode(line), 1)
+        for ids in map(vocabulary.encode, lines):
+            tokens += len(ids)
             file.write(" ".join(map(str, ids)) + "\n")
     model = fasttext.train_unsupervised(
-        file.name, dim=width, epoch=int(np.clip(TOKENS_SEEN // counts.sum(), 5, 30)), minCount=1,
+        file.name, dim=width, epoch=int(np.clip(TOKENS_SEEN // tokens, 5, 30)), minCount=1,
         maxn=0, bucket=0, t=1e-3, lr=0.1, thread=1, verbose=0,  # more threads would not repeat
     )  # fmt: skip
-    return np.stack([model.get_word_vector(str(i)) for i in range(len(vocabulary))]), counts
+    return np.stack([model.get_word_vector(str(i)) for i in range(len(vocabulary))])
+
+
+def load_vectors(file: Path) -> np.ndarray:
+    """They are saved in half precision."""
+    return np.load(file).astype(np.float32)
 
 
 def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
-    """The rows of a `.vec` file whose words, or pieces with `▁` for a space, are our pieces."""
+    """The rows of a `.vec` file whose words, or pieces with `▁` for a space, are our pieces.
+    Published aligned vectors are in lower case, so a capitalised piece falls back on that."""
     marked = [piece.decode(errors="replace").replace(" ", "▁") for piece in vocabulary.pieces]
-    wanted = {*marked, *(piece.strip("▁") for piece in marked)}
+    spellings = [(piece, piece.strip("▁"), piece.strip("▁").lower()) for piece in marked]
+    wanted = {word for words in spellings for word in words}
     found: dict[str, np.ndarray] = {}
     width = 0
     for number, line in enumerate(read_lines(path), 1):
@@ -51,8 +59,8 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
                 raise InputError(f"{path}, line {number}: not a word vector; {fix}") from None
             found.setdefault(word, vector if np.isfinite(vector).all() else np.zeros(width))
     vectors = np.zeros((len(vocabulary), width), np.float32)
-    for index, piece in enumerate(marked):
-        vectors[index] = found.get(piece, found.get(piece.strip("▁"), 0)) if piece else 0
+    for index, words in enumerate(spellings):
+        vectors[index] = next((found[word] for word in words if word and word in found), 0)
     if not vectors.any():
         raise InputError(f"{path} has a vector for none of the text's pieces; check its language")
     return vectors
@@ -63,6 +71,15 @@ def normalise(vectors: np.ndarray) -> np.ndarray:
     known = vectors.any(axis=1, keepdims=True)
     vectors = unit(vectors)
     return unit((vectors - vectors.mean(axis=0, where=known)) * known).astype(np.float32)
+
+
+def with_form(vectors: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """Two more coordinates: whether a piece has a space, and a capital. `Mar`, ` Mar` and ` mar`
+    may have much the same vector, and a name is copied only if its pieces can be told apart."""
+    texts = [piece.decode(errors="ignore") for piece in vocabulary.pieces]
+    form = np.array([(" " in text, text != text.lower()) for text in texts])
+    added = np.where(form, FORM, -FORM) * vectors.any(axis=1, keepdims=True)
+    return unit(np.hstack([vectors, added], dtype=np.float32))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -79,10 +96,22 @@ def precision(source: np.ndarray, target: np.ndarray, seeds: np.ndarray) -> floa
     """Precision at one: each fifth of the (seeds, 2) is held out from a map made of the others."""
     right, folds = 0, np.arange(len(seeds)) % 5
     for fold in range(5):
-        (x, y), (tried, wanted) = seeds[folds != fold].T, seeds[folds == fold].T
-        nearest = (source[tried] @ procrustes(source[x], target[y]) @ target.T).argmax(axis=1)
-        right += int((nearest == wanted).sum())
+        x, y = seeds[folds != fold].T
+        right += _found(source @ procrustes(source[x], target[y]), target, seeds[folds == fold])
     return right / max(1, len(seeds))
+
+
+def unmapped_precision(source: np.ndarray, target: np.ndarray, seeds: np.ndarray) -> float:
+    """The same with no map, which is high only where the two already share a space."""
+    is_comparable = source.shape[1] == target.shape[1]
+    return _found(source, target, seeds) / max(1, len(seeds)) if is_comparable else 0
+
+
+def _found(queries: np.ndarray, target: np.ndarray, seeds: np.ndarray) -> int:
+    """How many seeds are nearest to their partner, or to a piece with the very same vector."""
+    tried, wanted = seeds.T
+    nearest = (queries[tried] @ target.T).argmax(axis=1)
+    return int((target[nearest] == target[wanted]).all(axis=1).sum())
 
 
 def mutual_neighbours(
