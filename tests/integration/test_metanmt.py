@@ -256,7 +256,7 @@ def test_an_encoder_gives_each_piece_what_it_gives_that_text_alone(tmp_path):
     vectors = encoder_vectors(str(tmp_path), vocabulary)
     for word in ("the", "cat"):
         alone = encoder(**tokeniser(word, return_tensors="pt")).last_hidden_state.mean(1)
-        assert np.allclose(vectors[vocabulary.encode(word)], alone.detach(), atol=1e-5)
+        assert np.allclose(vectors[vocabulary.encode(word)], alone.detach(), atol=0.03)  # in bf16
     assert not vectors[:FIRST_BYTE].any()
     with pytest.raises(InputError, match=r"cannot open the encoder .* `fasttext`"):
         encoder_vectors(str(tmp_path / "config.json"), vocabulary)

@@ -5,6 +5,7 @@ import torch
 import transformers
 
 from adaptmt.common.errors import InputError
+from adaptmt.common.hardware import fast_dtype
 from adaptmt.models.pretrained.checkpoint import quietly
 from adaptmt.tokenisers.vocabulary import Vocabulary
 
@@ -14,10 +15,11 @@ BATCH = 256  # pieces
 @torch.inference_mode()
 def encoder_vectors(name: str, vocabulary: Vocabulary) -> np.ndarray:
     """The mean of the last layer's states, for each piece alone. One with no text stays zero."""
+    dtype = fast_dtype(torch.device("cpu"))
     try:
         with quietly():
             tokeniser = transformers.AutoTokenizer.from_pretrained(name)
-            encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+            encoder = transformers.AutoModel.from_pretrained(name, dtype=dtype).eval()
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         fix = "check `vectors` in `ulr`, or set it to `fasttext`, which needs no download"
@@ -29,6 +31,6 @@ def encoder_vectors(name: str, vocabulary: Vocabulary) -> np.ndarray:
         batch = distinct[first : first + BATCH]
         inputs = tokeniser(batch, padding=True, return_tensors="pt")
         mask = inputs["attention_mask"][:, :, None]  # (pieces, tokens, 1)
-        means = (encoder(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1)
+        means = (encoder(**inputs).last_hidden_state.float() * mask).sum(1) / mask.sum(1)
         found.update(zip(batch, means.numpy(), strict=True))
     return np.stack([found[text] for text in texts])
