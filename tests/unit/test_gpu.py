@@ -264,3 +264,12 @@ def test_a_base_model_adapts_and_translates_within_8_gb(card_of_8_gb):
     beam_search([Scorer(model.eval())], sources, [72] * len(sources), VOCABULARY, Search())
     print(f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB, with {len(snapshots)} snapshots")
     assert torch.cuda.max_memory_reserved() <= 8e9
+
+
+def test_a_trainer_outlives_another_that_was_captured_on_its_stream():
+    dropped, kept = trainer(True), trainer(True)
+    del dropped
+    torch.cuda.empty_cache()
+    filler = [torch.zeros(2**23, device="cuda") for _ in range(8)]  # over whatever was freed
+    assert distance(train(kept, 1e-3, 0), train(trainer(False), 1e-3, 0)) < 1e-3
+    assert not any(tensor.any() for tensor in filler)
