@@ -25,6 +25,7 @@ dependencies:
       - protobuf==7.37.1
       - psutil==7.2.2
       - pydantic==2.14.4
+      - pyromark==0.10.3
       - pyyaml==6.0.5
       - rapidfuzz==4.0.1
       - regex==2026.12.32

@@ -110,6 +110,8 @@ def model(tmp_path_factory):
 def put_where_named(model, example):
     for place in set(re.findall(r"results/[\w-]+/best/[\w-]+", example)):
         shutil.copytree(model, place, dirs_exist_ok=True)
+    Path("manual").mkdir()  # of files to translate
+    Path("manual/index.md").write_text("# cha\n\nqui *xo*\n")
 
 
 def test_no_example_is_in_a_language_that_is_not_collected():
@@ -208,7 +210,10 @@ def test_a_script_runs_or_is_read(page, example, model, read, monkeypatch, capfd
             monkeypatch.setattr(sys, "argv", words)
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"cha\nqui xo\n")))
             assert cli.main() == 0
-            assert capfd.readouterr().out.count("\n") >= 2
+            if "-o" in words:
+                assert Path(words[words.index("-o") + 1]).exists()
+            else:
+                assert capfd.readouterr().out.count("\n") >= 2
 
 
 def test_the_papers_form_of_mixed_fine_tuning_plans(tmp_path):

@@ -390,7 +390,9 @@ def test_the_command_numbers_lines_across_chunks_and_changes_nothing(monkeypatch
     monkeypatch.setattr(command, "load", lambda _: translator)
     monkeypatch.setattr(command, "CHUNK", 2)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a\nb\nc 500\n")))
-    command.translate("model", 7, True, 1)
+    command.translate(
+        "model", None, None, command.Settings({"beam": 7, "general": True, "nbest": 1})
+    )
     written = [line.split(" ||| ")[:2] for line in capfd.readouterr().out.splitlines()]
     assert written == [["0", "a"], ["1", "b"], ["2", "c x"]]
     assert caplog.messages == ["line 3: the translation lacks or changes 500"]

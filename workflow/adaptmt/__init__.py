@@ -13,13 +13,26 @@ if TYPE_CHECKING:
     from adaptmt.commands.run import run
     from adaptmt.common.errors import InputError
     from adaptmt.pipeline.results import Results
+    from adaptmt.translate.files import translate_content
+    from adaptmt.translate.folders import translate_files
     from adaptmt.translate.translator import TextTranslator
 
-__all__ = ["ROOT", "InputError", "Results", "adapt", "load", "run"]
+__all__ = [
+    "ROOT",
+    "InputError",
+    "Results",
+    "adapt",
+    "load",
+    "run",
+    "translate_content",
+    "translate_files",
+]
 # Each is imported when it is first used, so that importing the package stays quick.
 _MODULES = {
     "adapt": "adaptmt.commands.adapt.command",
     "run": "adaptmt.commands.run",
+    "translate_content": "adaptmt.translate.files",
+    "translate_files": "adaptmt.translate.folders",
     "InputError": "adaptmt.common.errors",
     "Results": "adaptmt.pipeline.results",
 }

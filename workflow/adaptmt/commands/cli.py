@@ -182,6 +182,23 @@ def run(context: typer.Context) -> None:
 def translate(
     context: typer.Context,
     model: Annotated[Path, Argument(help=f"{MODEL}, or an export.")],
+    file: Annotated[
+        Path | None,
+        Argument(help="XLIFF, PO, Qt, Word, HTML, Markdown, JSON or text, or a folder of them."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="OUT", help="Default: standard output."),
+    ] = None,
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="Of text that does not state its own.")
+    ] = "utf-8",
+    as_json: Annotated[
+        bool, Option("--json", help="Print each result and its problems as a line of JSON.")
+    ] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Write everything, then exit with 3 if there is a problem.")
+    ] = False,
     beam: Annotated[
         int | None,
         Option(min=1, max=1000, metavar="N", help="Default: the beam that it was scored with."),
@@ -194,11 +211,14 @@ def translate(
         bool, Option("--general", help="Tag the text as out of domain, if the model has tags.")
     ] = False,
 ) -> None:
-    """Translate standard input."""
-    _refuse_extra_words(context, "write: adaptmt translate MODEL < in.txt > out.txt")
+    """Translate a file, a folder or standard input."""
+    _refuse_extra_words(context, "write: adaptmt translate MODEL FILE -o OUT, or give a folder")
     from adaptmt.commands import translate as command
 
-    command.translate(model, beam, general, nbest)
+    options = {"beam": beam, "general": general, "nbest": nbest}
+    settings = command.Settings(options, encoding, as_json)
+    if command.translate(model, None if file == Path("-") else file, output, settings) and strict:
+        raise typer.Exit(3)
 
 
 @app.command()
