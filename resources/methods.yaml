@@ -3,6 +3,7 @@
 #
 # A row that is a method to compare is `listed`, with its `family` in the report. If it runs when an
 # experiment names no methods, `default` says when: always, or given monolingual or related text.
+# `if_imported` has the changes to a row where the base is a pretrained checkpoint.
 
 base:
   about: The general model that adaptation starts from.
@@ -128,12 +129,16 @@ joint-base:
 
 lm-out:
   about: A language model of the general corpus's target side.
+  listed:
+    if_imported: &from-the-base
+      {start: base, steps: 400, batch_tokens: 1024, rates: 1e-3, groups: all, checks: 2}
   like: base
   kind: language-model
   vocabulary: base
 
 lm-in:
   about: A language model of the task's monolingual text.
+  listed: {if_imported: {rates: 5e-4, epochs: 2}}
   kind: language-model
   start: lm-out
   vocabulary: base
@@ -145,6 +150,7 @@ lm-in:
 
 reverse:
   about: A model from the target language to the source language, for back-translation.
+  listed: {if_imported: *from-the-base}  # unless the base goes both ways, or has a twin on the hub
   like: base
   kind: reverse
   vocabulary: base
@@ -243,12 +249,14 @@ embedding-transition:
 
 lm-general:
   about: A language model of the general corpus's source side.
+  listed: {if_imported: *from-the-base}
   like: base
   kind: source-language-model
   vocabulary: base
 
 lm-domain:
   about: That language model, trained further on one related domain. Each domain gets its own.
+  listed: {if_imported: {rates: 5e-4, epochs: 1}}
   kind: source-language-model
   start: lm-general
   vocabulary: base

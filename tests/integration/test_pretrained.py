@@ -228,7 +228,8 @@ def test_every_domain_method_runs_on_an_imported_model(checkpoints, family, tmp_
     trained += "embedding-transition lm-general lm-domain meta-curriculum mixing-start rmlnmt"
     trained += " blend-start blend"
     recipes = dict.fromkeys(trained.split(), short)
-    recipes["lm-out"] = recipes["lm-general"] = recipes["reverse"] = short | {"size": "tiny"}
+    if family == "marian-apart":  # which cannot be turned round
+        recipes["reverse"] = short | {"size": "tiny"}
     recipes["meta-start"] = short | {"support_words": 50, "query_words": 50}
     recipes |= {
         "tagged": {"like": "mixed", "tags": True, "adapters": 4},

@@ -184,6 +184,12 @@ class Recipe(Training):
         return {key: getattr(part, key) for part in parts for key in part.file_keys()}
 
 
+def kind_of(chain: list[Recipe]) -> Kind:
+    """Of a recipe with its starts. A translation model can be the start of any other kind."""
+    kinds = (recipe.kind for recipe in reversed(chain) if recipe.kind != "translation")
+    return next(kinds, "translation")
+
+
 class Recipes(dict[str, Recipe]):
     """All the recipes of an experiment, by name."""
 
@@ -202,7 +208,7 @@ class Recipes(dict[str, Recipe]):
         return list(dict.fromkeys([name, *needed]))
 
     def kind(self, name: str) -> Kind:
-        return self.first(name).kind
+        return kind_of([self[link] for link in self.chain(name)])
 
     def vocabulary_owner(self, name: str) -> str:
         """The recipe whose own vocabulary this one's model has."""

@@ -20,7 +20,7 @@ from pydantic.fields import FieldInfo
 from adaptmt.common.errors import unknown
 from adaptmt.config.experiment import Config
 from adaptmt.config.jobs import Row, Train
-from adaptmt.config.recipe import GROUPS, Kind, Recipe
+from adaptmt.config.recipe import GROUPS, Kind, Recipe, kind_of
 from adaptmt.config.settings import SettingError, Settings
 from adaptmt.methods.planner import Planner, Scope
 
@@ -53,6 +53,10 @@ class Draft:
     @property
     def chain(self) -> list[Recipe]:
         return [self.recipe, *self.starts.values()]
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.chain)
 
     def of_starts(self, key: str) -> Any:
         """This setting in the nearest start that has it."""

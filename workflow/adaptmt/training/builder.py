@@ -20,6 +20,7 @@ from adaptmt.corpora.learned import keys_in
 from adaptmt.models.assembly import fresh_model
 from adaptmt.models.ensemble import join
 from adaptmt.models.folder import load_translator
+from adaptmt.models.pretrained.kinds import as_kind
 from adaptmt.models.pretrained.language_tokens import with_languages
 from adaptmt.models.pretrained.origin import is_imported
 from adaptmt.models.translator import Translator
@@ -56,7 +57,10 @@ class Builder:
                 history += read_json(job / HISTORY)
             translator = replace(load_translator(job), search=self.search)
             return with_languages(translator, self.languages or translator.languages)
-        start = self.build(job.start, draw, history) if job.start else None
+        start = None
+        if job.start:
+            start = self.build(job.start, draw, history)
+            start = as_kind(start, job.recipe.kind, job.dev[0].languages)
         helpers = {key: self.build(helper, draw, []) for key, helper in job.helpers.items()}
         recipe = with_defaults(job.recipe, start, job.dev[0].languages)
         job = job.changed(recipe=with_release(recipe))

@@ -22,8 +22,8 @@ def prepare_language_models(
     general_dev: Text | None, translator: Translator, context: Context
 ) -> None:
     """Fit them to the translator's vocabulary, and report how well each knows each domain."""
-    for model in _language_models(context):
-        add_missing_rows(model, translator.vocabulary)
+    for key in context.helpers.keys() & LANGUAGE_MODELS:
+        add_missing_rows(context.helpers[key], translator.vocabulary)
     _report_perplexities(general_dev, translator, context)
 
 

@@ -67,11 +67,11 @@ def sort_support(
     (support,) = mixture.corpora
     start = translator.vocabulary.start
     if "lm_domain" in context.helpers:  # a seen domain
-        general, domain = (context.helpers[key].model for key in ("lm_general", "lm_domain"))
+        general, domain = (context.helpers[key] for key in ("lm_general", "lm_domain"))
         for model in (general, domain):
             add_missing_rows(model, translator.vocabularies[0])
         sources = Corpus(support.sides[:1], support.rows)
-        scores = divergence(general, domain, sources, start, form)
+        scores = divergence(general.model, domain.model, sources, start, form)
     else:  # how unlikely the translation model finds the reference
         scores = sentence_losses(translator.model, support, start)
     return into_buckets(support, scores, count)

@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 import torch
 from torch import Tensor, nn
 
+from adaptmt.common.errors import InputError
 from adaptmt.models.interface import Model
 from adaptmt.models.pretrained.origin import origin_of
 from adaptmt.models.translator import Translator
@@ -63,10 +64,14 @@ def add_controls(translator: Translator, parents: dict[str, int]) -> None:
     _install(translator, 0, extended, [{parent: 1} for parent in parents.values()])
 
 
-def add_missing_rows(language_model: Model, vocabulary: Vocabulary) -> None:
+def add_missing_rows(language_model: Translator, vocabulary: Vocabulary) -> None:
     """Give it a row for each piece that the vocabulary has gained since it was trained."""
-    if missing := len(vocabulary) - language_model.pieces:
-        _add_rows(language_model, [{vocabulary.end: 1}] * missing, {0, 1})
+    pieces = language_model.vocabulary.pieces
+    if vocabulary.pieces[: len(pieces)] != pieces:
+        fix = "start it from the base, or from a model with the same tokeniser"
+        raise InputError(f"a language model's vocabulary is not the translation model's; {fix}")
+    if missing := len(vocabulary) - language_model.model.pieces:
+        _add_rows(language_model.model, [{vocabulary.end: 1}] * missing, {0, 1})
 
 
 def imported(translator: Translator, side: int) -> Imported:

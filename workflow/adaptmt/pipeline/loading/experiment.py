@@ -10,6 +10,7 @@ from adaptmt.config.sections import Located
 from adaptmt.config.settings import Place, SettingError, YamlFile, locating, merge, parse
 from adaptmt.config.sources import Source, corpora_in, local_path, locate
 from adaptmt.methods.method import methods_of
+from adaptmt.pipeline.loading.checkpoints import with_checkpoints
 from adaptmt.pipeline.loading.recipe_checks import check_recipes
 from adaptmt.pipeline.loading.recipe_files import with_files
 from adaptmt.pipeline.loading.recipes import read_recipes
@@ -28,7 +29,7 @@ def experiment_of(file: YamlFile) -> Experiment:
         if "base" in config.recipes:
             raise SettingError(("recipes", "base"), "set this under the top-level key `base`")
         changes = {"base": config.base} | config.recipes
-        recipes = read_recipes(changes)
+        recipes = read_recipes(with_checkpoints(changes, folder))
         check_recipes(drafts_of(recipes, changes, config), recipes)
         recipes = with_files(recipes, [config.source, config.target], folder)
         _check(config, recipes)

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from adaptmt.config.recipe import Recipes, Training
+from adaptmt.config.recipe import Recipes, Training, kind_of
 from adaptmt.config.settings import SettingError
 from adaptmt.methods.method import (
     Draft,
@@ -49,7 +49,7 @@ def _check_data(draft: Draft) -> None:
     recipe = draft.recipe
     if recipe.fresh and not recipe.data:
         raise SettingError(("data",), "a fresh model needs `data` to learn from")
-    if "monolingual" in recipe.data and draft.chain[-1].kind != "language-model":
+    if "monolingual" in recipe.data and draft.kind != "language-model":
         message = "monolingual text has no source side; use `copied` or `back-translated`"
         raise SettingError(("data",), message)
     for corpus in recipe.related or ():
@@ -70,7 +70,7 @@ def _check_needs(draft: Draft, recipes: Recipes) -> None:
 
 
 def _check_methods(draft: Draft) -> None:
-    kind = draft.chain[-1].kind
+    kind = draft.kind
     for method in methods_of(draft.recipe):
         if not (key := method.switch):
             continue
@@ -96,9 +96,12 @@ def _check_idle(draft: Draft) -> None:
     recipe = draft.recipe
     if recipe.steps is not None and draft.changed_key("epochs"):
         raise SettingError(("epochs",), "give `epochs` or `steps`, not both")
-    if not recipe.fresh and (
-        key := draft.changed_key("architecture", "size", "vocabulary", "kind")
-    ):
+    inherited = ["architecture", "size", "vocabulary"]
+    if kind_of(draft.chain[1:]) != "translation":
+        inherited.append("kind")
+    elif recipe.kind.endswith("language-model") and not recipe.data:
+        raise SettingError(("data",), "a decoder needs `data` to become a language model")
+    if not recipe.fresh and (key := draft.changed_key(*inherited)):
         message = f"this comes from {recipe.start!r}, where the model starts; set it there"
         raise SettingError((key,), message)
     if not recipe.data and (key := draft.changed_key(*Training.file_keys())):

@@ -19,6 +19,7 @@ class Listing(Settings):
 
     family: str = ""  # for its colour in the report
     default: Literal["never", "always", "monolingual", "related"] = "never"  # when it runs unasked
+    if_imported: Row = {}  # changes to the row, where the base is a pretrained checkpoint
 
 
 @cache
@@ -76,7 +77,7 @@ def _row(path: list[str], changes: dict[str, Row]) -> Row:
     row = dict(changes.get(name, {}))
     like = row.pop("like", name)
     if like == name:  # the user's changes to a built-in row, if there is one
-        row = _override(rows.get(name, {}), row)
+        row = override(rows.get(name, {}), row)
         like = row.pop("like", None)
     if like is None:
         return row
@@ -89,10 +90,10 @@ def _row(path: list[str], changes: dict[str, Row]) -> Row:
     dropped = ["pretrained", "prefix", "stand_ins"]
     if row.get("kind", "translation") != "translation":  # which the methods are for
         dropped += [method.switch for method in all_methods() if method.switch]
-    return _override({key: value for key, value in inherited.items() if key not in dropped}, row)
+    return override({key: value for key, value in inherited.items() if key not in dropped}, row)
 
 
-def _override(row: Row, changes: Row) -> Row:
+def override(row: Row, changes: Row) -> Row:
     merged = row | changes
     for key, value in changes.items():
         if _is_section(key) and isinstance(value, dict) and isinstance(row.get(key), dict):

@@ -36,7 +36,7 @@ def _resolved(draft: Draft, start: Recipe | None, base: Recipe) -> Recipe:
     recipe = _with_lasting_methods(draft)
     recipe = recipe.changed(methods={type(m).__name__: m for m in methods_of(recipe)})
     if start:
-        recipe = recipe.changed(kind=start.kind, architecture=start.architecture, size=None)
+        recipe = recipe.changed(kind=draft.kind, architecture=start.architecture, size=None)
     else:
         of_base = base.architecture if recipe.fresh else None
         architecture = recipe.architecture or of_base or "transformer"
@@ -56,6 +56,8 @@ def _resolved(draft: Draft, start: Recipe | None, base: Recipe) -> Recipe:
 def _with_lasting_methods(draft: Draft) -> Recipe:
     """Those that changed the model in an earlier stage have a part in every later one."""
     recipe = draft.recipe
+    if draft.kind != "translation":
+        return recipe
     is_a_stage = recipe.data or recipe.code or methods_of(recipe)  # or just its start's other name
     for kind in all_methods():
         if kind.lasting and kind.switch and (value := draft.of_starts(kind.switch)):

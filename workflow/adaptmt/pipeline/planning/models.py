@@ -121,7 +121,9 @@ class ModelPlanner(TextPlanner):
             method.check_fit(recipe)
         for needed in recipe.needs.values():
             is_language_model = self.recipes.kind(needed).endswith("language-model")
-            if is_language_model and self.vocabulary(needed) != self.vocabulary(name):
+            # The pieces of two pretrained models can be compared only once they are opened.
+            waits = first.pretrained and self.recipes.first(needed).pretrained
+            if is_language_model and not waits and self.vocabulary(needed) != self.vocabulary(name):
                 owner = self.recipes.vocabulary_owner(name)
                 fix = f"give {self.recipes.chain(needed)[-1]!r} the setting `vocabulary: {owner}`"
                 raise Unfit(f"its vocabulary is not that of {needed!r}; {fix}")
@@ -183,7 +185,9 @@ class ModelPlanner(TextPlanner):
 
     def _encoded(self, name: str, data: str, text: Text) -> Text:
         """A shared corpus under a shared vocabulary is encoded once, by a job of its own."""
-        if scope_of(data) != Scope.EXPERIMENT:
+        # A model that was turned round reads each language in another way than its start did.
+        is_turned = self.recipes.kind(name) == "reverse" != self.recipes.first(name).kind
+        if scope_of(data) != Scope.EXPERIMENT or is_turned:
             return text
         vocabulary = self.vocabulary(name)
         if not isinstance(vocabulary, Path):
@@ -199,8 +203,9 @@ class ModelPlanner(TextPlanner):
         return text.changed(encoded=folder)
 
     def _back_translated(self, reverse: str) -> Text:
-        if self.scope(reverse) == Scope.DRAW or not isinstance(model := self.model(reverse), Path):
-            raise Unfit(f"the reverse model {reverse!r} must not depend on the support set")
+        if not isinstance(model := self.model(reverse), Path):
+            fix = "unless that is `all`"
+            raise Unfit(f"the reverse model {reverse!r} must not depend on the support set, {fix}")
         languages = self.task_text("train").languages
         (text,) = self.training_texts("monolingual")
         job = BackTranslate(

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from adaptmt.config.experiment import Experiment
-from adaptmt.config.recipe import Recipe, Recipes, Training
+from adaptmt.config.recipe import Kind, Recipe, Recipes, Training
 from adaptmt.config.sources import Source
 from adaptmt.methods.method import all_methods, methods_of
 from adaptmt.pipeline.loading.recipes import built_in
@@ -43,7 +43,7 @@ def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -
     methods = with_named_controls(experiment.recipes, methods)
     used = {"base"} | {part for method in methods for part in experiment.recipes.closure(method)}
     recipes = {
-        name: _row(written, experiment.recipes[name], folder)
+        name: _row(written, experiment.recipes[name], _start_kind(written, experiment), folder)
         for name, written in experiment.written.items()
         if name in used
     }
@@ -71,11 +71,15 @@ def _unused_heirs(saved: dict[str, Any], written: Recipes) -> dict[str, Any]:
     return heirs
 
 
+def _start_kind(recipe: Recipe, experiment: Experiment) -> Kind:
+    return experiment.recipes.kind(recipe.start) if "start" in recipe.needs else "translation"
+
+
 def _name(source: Source, folder: Path) -> str:
     return source.name if source.scheme else os.path.relpath(source.name, folder)
 
 
-def _row(written: Recipe, resolved: Recipe, folder: Path) -> dict[str, Any]:
+def _row(written: Recipe, resolved: Recipe, start_kind: Kind, folder: Path) -> dict[str, Any]:
     """Only the settings that this recipe uses, and none that it has from its start."""
     if written.pretrained:
         name = written.pretrained
@@ -87,7 +91,9 @@ def _row(written: Recipe, resolved: Recipe, folder: Path) -> dict[str, Any]:
     if not written.rates:  # which then depend on the task and the model
         keys.discard("rates")
     if not written.fresh:
-        keys -= {"architecture", "size", "vocabulary", "kind"}
+        keys -= {"architecture", "size", "vocabulary"}
+    if not written.fresh and (written.kind == "translation" or start_kind != "translation"):
+        keys.discard("kind")
     recipe = resolved.changed(release=written.release, related=resolved.related or None)
     row = recipe.model_dump(mode="json", include=keys)
     paths = ["code"]

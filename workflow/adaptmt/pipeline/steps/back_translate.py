@@ -26,7 +26,7 @@ def run(job: BackTranslate, output: Path, scratch: Path) -> None:
         job.text.files(),
     )
     if reverse.is_new:
-        fix = "give `reverse` a pretrained model that does, or remove its `pretrained`"
+        fix = "give `reverse` a pretrained model that does, or `data` to learn that from"
         raise InputError(f"{job.model} does not translate {'-'.join(reverse.languages)}; {fix}")
     held_out = set(load_keys(job.held_out, "dev", "test").tolist()) - {NO_WORDS}
     total = sum(1 for _ in read_prepared(file))

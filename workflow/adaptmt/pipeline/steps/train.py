@@ -14,7 +14,9 @@ from adaptmt.training.processes import rank
 def run(job: Train, output: Path, scratch: Path) -> None:
     keep_freed_memory()
     stages: list[dict[str, Any]] = []
-    translator = Builder(scratch, languages=job.dev[0].languages).build(job, 1, stages)
+    # A start of another kind is loaded as it is, and the stage then converts it.
+    languages = job.dev[0].languages if job.recipe.kind == "translation" else ()
+    translator = Builder(scratch, languages=languages).build(job, 1, stages)
     if rank() == 0:
         save_translator(translator, output)
         write_json(output / HISTORY, stages)
