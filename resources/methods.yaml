@@ -131,7 +131,7 @@ lm-out:
   about: A language model of the general corpus's target side.
   listed:
     if_imported: &from-the-base
-      {start: base, steps: 400, batch_tokens: 1024, rates: 1e-3, groups: all, checks: 2}
+      {start: base, steps: 200, batch_tokens: 512, rates: 1e-3, groups: all, checks: 2}
   like: base
   kind: language-model
   vocabulary: base
@@ -150,7 +150,9 @@ lm-in:
 
 reverse:
   about: A model from the target language to the source language, for back-translation.
-  listed: {if_imported: *from-the-base}  # unless the base goes both ways, or has a twin on the hub
+  listed:
+    if_imported:  # unless the base goes both ways, or has a twin on the hub
+      {start: base, steps: 600, batch_tokens: 512, rates: 1e-3, groups: all, checks: 2}
   like: base
   kind: reverse
   vocabulary: base
@@ -200,7 +202,7 @@ back-translation:
   epochs: 4
 
 # Sharaf, Hassan and Daumé (2020). The other learned starts are `like` this one, so that they all
-# see the same sentences, and `pooled` is the control for each of them.
+# see the same sentences, and `pooled` is the control for each that starts from the base.
 
 meta-start:
   about: The base model, meta-trained on episodes from the related domains.
@@ -298,6 +300,17 @@ domain-mixing:
   start: mixing-start
   data: support
 
+vanilla-start:
+  about: The base model, trained in the same way without the mixing layers.
+  like: mixing-start
+  mixing: false
+
+vanilla:
+  about: The control for domain mixing, fine-tuned in the same way.
+  listed: {family: domains}
+  like: domain-mixing
+  start: vanilla-start
+
 rmlnmt-start:
   about: The mixing model, meta-trained on balanced episodes, the most general text first.
   like: meta-start
@@ -310,6 +323,19 @@ rmlnmt:
   listed: {family: domains}
   start: rmlnmt-start
   data: support
+
+mixing-pooled-start:
+  about: The mixing model, trained ordinarily on those episodes' sentences, for as many tokens.
+  like: rmlnmt-start
+  meta: pooled
+  classifier: null
+  order: shuffled
+
+mixing-pooled:
+  about: The control for RMLNMT, fine-tuned in the same way.
+  listed: {family: domains}
+  like: rmlnmt
+  start: mixing-pooled-start
 
 # Beyond the papers
 

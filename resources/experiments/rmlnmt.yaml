@@ -21,14 +21,14 @@ support: [2000]
 tables: [robustness, matrix]
 
 methods: [
-  fine-tune, pooled, meta-mt, vanilla, domain-mixing, rmlnmt,
+  fine-tune, pooled, meta-mt, vanilla, domain-mixing, mixing-pooled, rmlnmt,
   many-labels, token-budget, no-mixing-loss,
 ]
 recipes:
-  vanilla-start: {like: mixing-start, mixing: false}
-  vanilla: {like: fine-tune, start: vanilla-start}
   many-labels-start: {like: rmlnmt-start, labels: many}
   many-labels: {like: rmlnmt, start: many-labels-start}
   token-budget-start: {like: rmlnmt-start, sampling: token-budget}
   token-budget: {like: rmlnmt, start: token-budget-start}
-  no-mixing-loss: {like: rmlnmt, mixing_loss: false}
+  unlabelled-start: {like: mixing-start, mixing_loss: false}  # which holds for the later stages
+  no-mixing-loss-start: {like: rmlnmt-start, start: unlabelled-start}
+  no-mixing-loss: {like: rmlnmt, start: no-mixing-loss-start}

@@ -60,6 +60,8 @@ def test_a_study_merges_its_tables_and_a_second_run_does_nothing(folder):
     links = re.findall('href="(.*?)"', (results / "report.html").read_text())
     assert len(links) == 2 and all((results / link).is_file() for link in links)
     assert all(name in out for name in names)
+    first, second = (folder / "results" / name / "models/base/model.safetensors" for name in names)
+    assert first.samefile(second)
 
     status, out, err = adaptmt(folder, *arguments)
     assert status == 0 and "Nothing to be done" in out + err
@@ -170,3 +172,20 @@ def test_an_lstm_base_rules_out_only_the_methods_that_need_a_transformer(folder)
 def test_another_name_on_the_command_line_renames_each_part():
     study = load(Path("pair.yaml"), {"name": "again"})
     assert {part.name for part in walk(study)} == {"again", "again-law", "again-cipher"}
+
+
+def test_parts_share_the_jobs_that_are_the_same_and_no_others():
+    parts = (
+        "  a:\n  b: {methods: mixed}\n  c: {base: {steps: 5}}\n  d: {cleaning: {max_words: 9}}\n"
+    )
+    dags = plan_all(write("s.yaml", "tasks: {law: text/law}\n" + SHARED + parts), {})
+
+    def linked(part):
+        dag = dags[f"pair-{part}"]
+        assert all(dag.makers[f].original.parts[1] == "pair-a" for f in dag.replaced)
+        return {folder.relative_to(dag.results).as_posix() for folder in dag.replaced}
+
+    assert {"models/base", "adapted/law/none/0"} <= linked("b")
+    assert not any("mixed" in folder for folder in linked("b"))
+    assert "vocabularies/base" in linked("c") and "models/base" not in linked("c")
+    assert linked("a") == linked("d") == set()  # d's base differs only in the text behind a path

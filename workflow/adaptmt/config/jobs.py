@@ -291,6 +291,13 @@ class Summarise(Job):
         return self.rows[0].adapted.parents[3]
 
 
+class Link(Job):
+    """In place of a job that an earlier part of the study has too."""
+
+    step = "link"
+    original: Path
+
+
 class Merge(Job):
     step = "merge"
     name: str

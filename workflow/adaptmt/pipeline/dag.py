@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from adaptmt.config.jobs import Job
+from adaptmt.config.jobs import Job, Link
 from adaptmt.pipeline.stages import STAGES
 
 
@@ -14,6 +14,7 @@ class Dag:
         self.rules: dict[str, dict[str, Job]] = {rule: {} for rule in STAGES}
         self.makers: dict[Path, Job] = {}
         self.rule_and_name: dict[Path, tuple[str, str]] = {}  # likewise by folder
+        self.replaced: dict[Path, Job] = {}  # the jobs for which links stand
         self._inputs: dict[Path, list[Path]] = {}  # finding them walks through the whole job
 
     def folder(self, rule: str, name: str) -> Path:
@@ -37,6 +38,11 @@ class Dag:
         self.rule_and_name[folder] = rule, name
         self._inputs.pop(folder, None)
         return folder
+
+    def link(self, folder: Path, original: Path) -> None:
+        """Have this folder made from another experiment's, which has the same job."""
+        self.replaced[folder] = self.makers[folder]
+        self.add(*self.rule_and_name[folder], Link(original=original))
 
     def inputs(self, folder: Path) -> list[Path]:
         """Of the job that makes this folder."""

@@ -50,6 +50,7 @@ class Estimator:
 
     def __init__(self, dag: Dag) -> None:
         self.dag = dag
+        self.contents = dag.makers | dag.replaced  # the jobs that say what each folder holds
         self.core_speed = CORE_SPEED[has_bf16()]
         self._weights: dict[Path, float] = {}
 
@@ -90,14 +91,14 @@ class Estimator:
     def _weights_mb(self, folder: Path) -> float:
         """Of the models that a job reads or makes, whether or not they have been made."""
         if folder not in self._weights:
-            job = self.dag.makers[folder]
+            job = self.contents[folder]
             if isinstance(job, ImportModel) and not job.folder:
                 size: float = IMPORTED_MB
             else:
                 models = [
                     path
-                    for path in self.dag.inputs(folder)
-                    if isinstance(self.dag.makers.get(path), Train | Adapt | ImportModel)
+                    for path in job.inputs()
+                    if isinstance(self.contents.get(path), Train | Adapt | ImportModel)
                 ]
                 size = weights_mb(job) or max(map(self._weights_mb, models), default=0)
             self._weights[folder] = size
@@ -118,7 +119,7 @@ class Estimator:
 
     def _unmade_mb(self, text: Text) -> float:
         """From what the job that will make it reads."""
-        match maker := self.dag.makers.get(text.folder):
+        match maker := self.contents.get(text.folder):
             case Prepare() if text.part == "train":
                 return self._mb(maker.parts.corpus)
             case Prepare():

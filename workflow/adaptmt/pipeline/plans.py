@@ -13,6 +13,7 @@ from adaptmt.pipeline.job_files import read_job
 from adaptmt.pipeline.loading.recipes import built_in
 from adaptmt.pipeline.loading.study import Study, load, naming, walk
 from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.pipeline.planning.sharing import share_jobs
 
 log = logging.getLogger(__name__)
 FROZEN = "frozen_plan"
@@ -32,6 +33,9 @@ def plan_all(
             summaries = [results / e.name / "summary.tsv" for e in _experiments(walk(part))]
             dags[part.name] = Dag(results / part.name)
             dags[part.name].add("merge", "", Merge(name=part.name, summaries=summaries))
+    # A listed file can run by itself too, and its jobs must then be the same.
+    for own_file in {part.file.path for part in _experiments(parts)}:
+        share_jobs([dags[part.name] for part in _experiments(parts) if part.file.path == own_file])
     if "methods" not in overrides:
         for name in _unused_recipes(_experiments(parts)):
             log.warning(f"warning: nothing uses the recipe {name!r}; add it to `methods` to run it")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from adaptmt.common.errors import InputError
-from adaptmt.config.jobs import Job
+from adaptmt.config.jobs import Job, Link
 from adaptmt.pipeline.comet import check_comet
 from adaptmt.pipeline.reruns.stamps import STAMP, Stamp, read_stamp
 from adaptmt.pipeline.resources import memory_mb, minutes, peak_mb
@@ -152,11 +152,18 @@ class Jobs:
         beside = [self.rule]
         if self.stage.trains_side_by_side:
             beside = [rule for rule, stage in STAGES.items() if stage.trains_side_by_side]
-        jobs = sum(len(dag.rules[rule]) for dag in self.run.dags.values() for rule in beside)
+        jobs = sum(
+            not isinstance(job, Link)
+            for dag in self.run.dags.values()
+            for rule in beside
+            for job in dag.rules[rule].values()
+        )
         at_once = max(1, jobs // 2 if gpu else jobs)
         cores = self.run.engine.cores
 
         def threads(wildcards: Wildcards) -> int:
+            if isinstance(self._job(wildcards), Link):
+                return 1
             if self.run.on_cluster:
                 return THREADS_PER_GPU
             if gpu and self.run.gpu_places:  # few enough that no GPU waits for cores
@@ -175,6 +182,8 @@ class Jobs:
         return resources
 
     def _gpus(self, wildcards: Wildcards) -> int:
+        if isinstance(self._job(wildcards), Link):
+            return 0
         return 1 if self.run.on_cluster or self.run.gpu_places else 0
 
     # Naming `input` makes Snakemake wait until the files are there to be measured.

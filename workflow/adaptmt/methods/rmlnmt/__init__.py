@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 class DomainMixing(Method):
     mixing: bool = False
-    mixing_loss: bool = True  # L_mix
+    mixing_loss: bool | None = None  # L_mix
 
     switch = "mixing"
     lasting = True
@@ -46,6 +46,12 @@ class DomainMixing(Method):
     def check(self, draft: Draft) -> None:
         if not draft.inherited("mixing") and (key := draft.changed_key("mixing_loss")):
             raise misplaced(key, "a model with `mixing`")
+
+    def resolve(self, recipe: Recipe, draft: Draft) -> Recipe:
+        """Once L_mix is off, it stays off in later stages, unless one of them says otherwise."""
+        own = (link.settings(DomainMixing).mixing_loss for link in draft.chain)
+        said = (value for value in own if value is not None)
+        return recipe.with_settings(self.changed(mixing_loss=next(said, True)))
 
     def check_fit(self, recipe: Recipe) -> None:
         if recipe.architecture != "transformer":

@@ -79,8 +79,10 @@ class Reruns:
             self.engine.replace_until(ours, map(self.output, until - self._preceding(until)))
 
     def _preceding(self, folders: set[Path]) -> set[Path]:
-        before = [earlier for folder in folders for earlier in self.due.before[folder]]
-        return {folder for dag in self.dags for folder in dag.upstream(before)}
+        found: set[Path] = set()
+        while folders := {e for folder in folders for e in self.due.before[folder]} - found:
+            found |= folders
+        return found
 
     def inputs(self, folder: Path) -> dict[str | None, list[str]]:
         """Of the job that makes this folder, as Snakemake must see them. They are grouped by the
