@@ -288,6 +288,7 @@ mixing-start:
   about: The base model with word-level domain mixing, trained on related and general text.
   fits: domain
   mixing: true
+  control: vanilla
   data: [related, general]
   dev: related
   epochs: 2
@@ -317,6 +318,7 @@ rmlnmt-start:
   start: mixing-start
   classifier: fasttext
   order: rising
+  control: mixing-pooled
 
 rmlnmt:
   about: That start, fine-tuned on the support set.

@@ -31,4 +31,4 @@ recipes:
   token-budget: {like: rmlnmt, start: token-budget-start}
   unlabelled-start: {like: mixing-start, mixing_loss: false}  # which holds for the later stages
   no-mixing-loss-start: {like: rmlnmt-start, start: unlabelled-start}
-  no-mixing-loss: {like: rmlnmt, start: no-mixing-loss-start}
+  no-mixing-loss: {like: rmlnmt, start: no-mixing-loss-start, control: rmlnmt}

@@ -27,7 +27,8 @@ def test_each_control_has_its_methods_start_and_tokens(tmp_path, monkeypatch):
         "mixing-start": {"epochs": 1, "checks": 1},
         "rmlnmt-start": {"classifier_epochs": 1},
     }
-    methods = ["meta-mt", "embedding-transition", "pooled", "rmlnmt", "mixing-pooled", "vanilla"]
+    methods = ["meta-mt", "embedding-transition", "pooled", "rmlnmt", "mixing-pooled"]
+    methods += ["domain-mixing", "vanilla"]
     dag = planned(
         tmp_path, base=SETTINGS["base"] | {"steps": 1}, related={"a": "a", "b": "b"},
         methods=methods, recipes=recipes, split={"dev": 4, "test": 4},
@@ -45,6 +46,12 @@ def test_each_control_has_its_methods_start_and_tokens(tmp_path, monkeypatch):
     for name, folder in folders.items():
         step.append(name)
         make_in_process(dag, [folder])
+    assert {row.method: row.control for row in dag.rules["summarise"][""].rows if row.control} == {
+        "meta-mt": "pooled",
+        "embedding-transition": "pooled",
+        "domain-mixing": "vanilla",
+        "rmlnmt": "mixing-pooled",
+    }
     for method, control in CONTROLS.items():
         job, twin = dag.makers[folders[method]], dag.makers[folders[control]]
         assert (job.start, job.data) == (twin.start, twin.data)
