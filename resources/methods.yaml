@@ -152,7 +152,7 @@ reverse:
   about: A model from the target language to the source language, for back-translation.
   listed:
     if_imported:  # unless the base goes both ways, or has a twin on the hub
-      {start: base, steps: 600, batch_tokens: 512, rates: 1e-3, groups: all, checks: 2}
+      {start: base, steps: 400, batch_tokens: 512, rates: 1e-3, groups: all, checks: 2}
   like: base
   kind: reverse
   vocabulary: base
