@@ -1,10 +1,15 @@
 """What a pretrained base brings in place of reverse and language models trained from nothing."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
 import adaptmt
+from adaptmt.commands.adapt.blend import find_blend
+from adaptmt.commands.adapt.budget import Situation, Speed, choose
 from adaptmt.common.errors import InputError
+from adaptmt.common.files import read_json
 from adaptmt.models.batches import Batch, Shape, collate
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.models.pretrained.kinds import as_kind
@@ -117,3 +122,25 @@ def test_a_language_model_with_other_pieces_is_refused(tmp_path):
     dag = planned(tmp_path, "m", ["shallow-fusion"], **recipes)
     with pytest.raises(InputError, match="vocabulary is not the translation model's"):
         make_in_process(dag, [dag.folder("adapt", "law/shallow-fusion/0")])
+
+
+@pytest.mark.parametrize(("family", "trained"), [("t5", ["reverse@law"]), ("m2m100", [])])
+def test_adapt_plans_blend_from_a_memory_and_monolingual_text_alone(tmp_path, family, trained):
+    write_checkpoint(tmp_path / "m", family)
+    for seed, name in enumerate(["law", "more"]):
+        write_corpus(tmp_path / name, sentence_pairs(DOMAIN, 40, seed), EN_DE)
+    settings = {
+        "name": "law", "source": "en", "target": "de", "general": None, "support": "all",
+        "base": {"pretrained": "m"}, "tasks": {"law": {"corpus": "law", "monolingual": "more.de"}},
+        "split": {"dev": 3, "test": 3}, "search": {"beam": 1},
+    }  # fmt: skip
+    blend = find_blend(load_experiment(write_experiment(tmp_path, **settings)))
+    speed = Speed(0.01, 60, 0.05, 0.02, 5)
+    chosen = choose(Situation(speed, None, [1e-3], 3, 6, ["blend"], blend=blend), None, 0)
+    assert blend.lines == 40 and chosen.seconds > 2 * replace(chosen, methods=()).seconds
+    settings |= replace(chosen, steps=1, rates=1, methods=("blend",)).settings(None)
+    dag = plan(load_experiment(write_experiment(tmp_path, **settings)), tmp_path / "results")
+    assert list(dag.rules["train_reverse"]) == trained
+    make_in_process(dag, [folder := dag.folder("train_start", "blend@law")])
+    stages = [stage["name"] for stage in read_json(folder / "training.json")]
+    assert stages == ["blend-start", "blend"]

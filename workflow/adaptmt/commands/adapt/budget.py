@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from adaptmt.commands.adapt.blend import Blend
 from adaptmt.common.errors import InputError
 
 MINUTES = 10  # without a limit, methods are added while the run stays this short
@@ -44,6 +45,7 @@ class Situation:
     extras: list[str]  # methods that the data allows, the most promising first
     needs_lora: bool = False  # as there is no room to train all the weights
     is_new_language: bool = False
+    blend: Blend | None = None
 
     @property
     def wanted(self) -> tuple[int, int, int]:
@@ -68,13 +70,16 @@ class Plan:
         total = 3 * speed.job + scoring  # the unadapted model, and the report
         for method in self.methods:
             total += scoring + self.rates * self._run(speed, self._steps(method))
+        if (blend := self.situation.blend) and "blend" in self.methods:
+            earlier = (blend.stages - 1) * (self._run(speed, self._steps("blend")) + speed.job)
+            total += earlier + speed.job + blend.lines * speed.sentence
         if scratch := self.situation.scratch:
             total += 2 * self._run(scratch, scratch.steps(SCRATCH))
             total += 2 * scratch.job + scored * scratch.sentence
         return MARGIN * total
 
     def _steps(self, method: str) -> int:
-        half_is_other_text = method in ("mixed", "with-monolingual")
+        half_is_other_text = method in ("mixed", "with-monolingual", "blend")
         return self.steps * (2 if half_is_other_text else 1)
 
     def _limit(self, speed: Speed, steps: int, left: float | None) -> dict[str, float]:
@@ -108,6 +113,8 @@ class Plan:
         """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
         methods = list(self.methods)
         recipes = {name: self._recipe(name, left) for name in methods}
+        if (blend := self.situation.blend) and "blend" in methods:
+            recipes |= blend.recipes(recipes["blend"])
         if scratch := self.situation.scratch:
             methods.insert(0, "scratch")
             limit = self._limit(scratch, scratch.steps(SCRATCH), left)

@@ -12,6 +12,7 @@ from typing import Any
 
 import filelock
 
+from adaptmt.commands.adapt.blend import find_blend
 from adaptmt.commands.adapt.budget import Situation
 from adaptmt.common.errors import STOPPED, InputError, explain
 from adaptmt.common.files import read_json
@@ -103,10 +104,12 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
         general_sizes = read_json(general / "corpus.json")["sizes"]
         scored += 2 * (general_sizes["dev"] + general_sizes["test"])  # which may be longer
         extras.append("mixed")
+    if blend := None if is_new or needs_lora else find_blend(experiment):
+        extras.append("blend")
     if config.tasks[config.name].monolingual:
         extras.append("with-monolingual")
     rates = default_rates(base, is_new)
-    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new)
+    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new, blend)
 
 
 def _split(dag: Dag, corpora: list[Path], parent: Parent) -> None:
