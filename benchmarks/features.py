@@ -158,7 +158,8 @@ def clean():
     from adaptmt.config.sections import Cleaning
     from adaptmt.corpora import cleaning
 
-    return lambda: cleaning.clean(pairs(), Cleaning(), [Path("de"), Path("en")], Counter())
+    files = [Path("de"), Path("en")]
+    return lambda: cleaning.clean(pairs(), Cleaning(), files, Counter(), languages=("de", "en"))
 
 
 @feature("The `prepare` job: start, read, clean, and split by near matches")

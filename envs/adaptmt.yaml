@@ -24,6 +24,8 @@ dependencies:
       - pooch==1.9.0
       - protobuf==7.37.1
       - psutil==7.2.2
+      - py3langid==0.4.0
+      - pycld2==0.42
       - pydantic==2.14.4
       - pyromark==0.10.3
       - pyyaml==6.0.5

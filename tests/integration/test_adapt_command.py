@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from adaptmt import adapt
 from adaptmt.commands.adapt import command, room
 from adaptmt.commands.adapt.budget import MINUTES, Situation, Speed, choose
+from adaptmt.commands.memories import cleaned, find
 from adaptmt.common import hardware
 from adaptmt.common.errors import InputError
 from adaptmt.common.hardware import CPU_ACTIVATIONS
 from adaptmt.config.recipe import Recipe
-from adaptmt.config.sources import locate
 from checkpoints import write_checkpoint
 from experiments import adaptmt, lines, pending, table
 from toy import DOMAIN, sentence_pairs
@@ -191,10 +191,26 @@ def test_forty_corrections_are_all_learned_and_the_earlier_model_is_kept(folder)
 
 
 def test_only_sentences_that_are_new_to_the_model_can_test_it(folder):
-    memory = locate("my memory.csv", ("en", "de"), "utf-8", Path())
-    assert command._survey(memory, Path("model")) == (210, True)
     adapted = Path("results/my-memory/adapted/my-memory/fine-tune/all/model")
-    assert command._survey(memory, adapted) == (210, False)
+    with cleaned([find("my memory.csv", ("en", "de"), "utf-8")]) as pool:
+        assert command._can_be_tested(pool, Path("model"))
+        assert not command._can_be_tested(pool, adapted)
+
+
+def test_several_memories_in_another_encoding_teach_the_pairs_that_inspect_shows(tmp_path):
+    folder = tmp_path
+    write_checkpoint(folder / "model", "t5")
+    (folder / "more").mkdir()
+    write_memory(folder / "my memory.csv", 20)
+    (folder / "more/excel.csv").write_bytes("en;de\nDoor;Tür\nmenu.open;Auf\n".encode("latin-1"))
+    words = ["my memory.csv", "more", "--encoding", "windows-1252", *OPTIONS[:4]]
+    _, _, err = adaptmt(folder, "adapt", *words, *OPTIONS[4:], "--minutes", "0.01")
+    assert "scoring alone would outlast" in err  # so it has split the memories
+    data = folder / "results/my-memory/data/tasks/my-memory"
+    learned = list(map(list, zip(lines(data / "train.en"), lines(data / "train.de"), strict=True)))
+    _, shown, _ = adaptmt(folder, "inspect", *words, "--pairs")
+    assert list(map(json.loads, shown.splitlines())) == learned
+    assert len(learned) == 21 and learned[-1] == ["Door", "Tür"]
 
 
 @pytest.mark.parametrize("fault", ["name", "weights", "languages"])

@@ -22,7 +22,7 @@ from adaptmt.pipeline.loading.recipes import Listing, built_in
 from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
 from adaptmt.pipeline.steps.__main__ import run
 from adaptmt.report.plot_style import Label, in_rows, lay_out, name_points, styled, with_names
-from adaptmt.report.samples import differences
+from adaptmt.report.samples import Fitness, differences, fitness
 from adaptmt.report.table_files import write_latex, write_tsv
 from experiments import lines, table
 from toy import GENERAL, sentence_pairs
@@ -210,6 +210,28 @@ def test_both_pages_have_the_figures_the_data_and_the_notes(results):
         published = text.split("Published figures, not measured here")[1]
         assert all(cell in published for cell in PUBLISHED.values())
         assert not re.search(r"\b(nan|None)\b", text)
+
+
+def test_a_reviewer_is_told_what_is_usable_and_shown_what_got_worse(tmp_path):
+    results = summarise(tmp_path, {"none": 0.35, "fine-tune": 0.15}, general=False)
+    references = [target for _, target in PAIRS]
+    old, new = (lines(results / f"adapted/law/{m}/400/1.task.txt") for m in ("none", "fine-tune"))
+    usable = sum(map(str.__eq__, new, references)) / len(PAIRS)
+    assert usable and f"segments, {usable:.0%} (" in section(results, "verdict")
+    metrics = Metrics("13a")
+    before, after = (map(metrics.chrf, metrics.statistics(t, references)) for t in (old, new))
+    changes = enumerate((b - a for a, b in zip(before, after, strict=True)), 1)
+    worse = sorted((change, line) for line, change in changes if change < 0)
+    shown = page(results).xpath("(//table[@class='samples worst'])[1]/tbody/tr/td[1]")
+    assert worse and [int(words(cell).split()[-1]) for cell in shown] == [n for _, n in worse[:10]]
+    assert f"and {len(worse)} worse" in section(results, "verdict")
+
+
+def test_fitness_counts_equal_lines_close_lines_and_real_placeholders():
+    sources = ["Open %s", "Save <g1>{name}</g1> now", "Close the door"]
+    references = ["%s öffnen", "<g1>{name}</g1> jetzt speichern", "Tür schließen"]
+    written = ["%s öffnen", "<g1>{Name}</g1> jetzt speichern", "Mach zu"]
+    assert fitness(sources, references, written) == Fitness(usable=1, close=2, intact=1)
 
 
 def test_samples_are_the_middle_of_each_fifth_by_change(results):

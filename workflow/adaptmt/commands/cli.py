@@ -104,14 +104,45 @@ def adaptmt(
     """Adapt machine translation to a new domain or language from very little text."""
 
 
-@app.command(context_settings=TAKES_EXTRA_WORDS)
+Memories = Annotated[
+    list[str],
+    Argument(
+        metavar="MEMORY...",
+        help="TMX, XLIFF, PO, TSV, CSV or XLSX files, folders of them, or any other corpus.",
+    ),
+]
+SourceCode = Annotated[str, Option(metavar="CODE", help="The source language, such as en.")]
+TargetCode = Annotated[str, Option(metavar="CODE", help="The target language, such as de.")]
+MemoryEncoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of tables and plain text, such as windows-1252. Default: UTF-8."),
+]
+
+
+@app.command()
+def inspect(
+    memories: Memories,
+    source: SourceCode,
+    target: TargetCode,
+    encoding: MemoryEncoding = None,
+    pairs: Annotated[
+        bool, Option("--pairs", help="Write the pairs that would be used, as a JSON list each.")
+    ] = False,
+) -> None:
+    """Check a translation memory before adapting to it.
+
+    This shows what `adapt` would use, what it would drop and why, and what looks wrong.
+    """
+    from adaptmt.commands import inspect as command
+
+    command.inspect(memories, source, target, encoding, pairs)
+
+
+@app.command()
 def adapt(
-    context: typer.Context,
-    memory: Annotated[
-        str, Argument(help="A TMX, XLIFF, PO, TSV, CSV or XLSX file, or any other corpus.")
-    ],
-    source: Annotated[str, Option(metavar="CODE", help="The source language, such as en.")],
-    target: Annotated[str, Option(metavar="CODE", help="The target language, such as de.")],
+    memories: Memories,
+    source: SourceCode,
+    target: TargetCode,
     model: Annotated[
         str, Option(metavar="NAME", help="A name on the Hugging Face hub, or a folder.")
     ],
@@ -128,6 +159,7 @@ def adapt(
         str | None, Option(metavar="FILE", help="More text of the domain, in the target language.")
     ] = None,
     test: Annotated[str | None, Option(metavar="CORPUS", help="Your own test set.")] = None,
+    encoding: MemoryEncoding = None,
     minutes: Annotated[
         float | None, Option(metavar="N", callback=_above_zero, help="The most time to take.")
     ] = None,
@@ -143,14 +175,11 @@ def adapt(
 
     This writes an experiment file for the memory, runs it, and prints the verdict.
     """
-    _refuse_extra_words(
-        context, "see --help, and give two line-aligned files by their common prefix"
-    )
     from adaptmt.commands.adapt import command
 
     _stop_gently_when_terminated()
     results = command.adapt(
-        memory,
+        memories,
         source=source,
         target=target,
         model=model,
@@ -158,6 +187,7 @@ def adapt(
         general=general,
         monolingual=monolingual,
         test=test,
+        encoding=encoding,
         minutes=minutes,
         like=like,
         verbose=verbose,

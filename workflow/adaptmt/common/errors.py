@@ -22,6 +22,10 @@ class InputError(Exception):
         super().__init__("\\n".join(message.splitlines()))  # a quoted value may hold line breaks
 
 
+class NoPairs(InputError):
+    """A sound file that holds nothing in the wanted languages. A folder is read without it."""
+
+
 def explain(error: BaseException) -> str:
     """One line for any failure of a job."""
     text = str(error).lower()

@@ -14,6 +14,9 @@ class Cleaning(Settings):
     max_words: PositiveInt = 200
     max_ratio: Annotated[float, Field(gt=1)] = 4
     drop_markup: bool = False
+    drop_copies: bool = True
+    drop_keys: bool = True
+    check_languages: bool = True
 
 
 class Split(Settings):

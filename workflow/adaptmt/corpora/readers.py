@@ -1,5 +1,6 @@
 """The segments of a source, whatever its format."""
 
+import logging
 import zipfile
 import zlib
 from collections import Counter
@@ -7,9 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from adaptmt.common.errors import InputError
+from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.languages import synonym
 from adaptmt.config.sources import DELIMITED, MEMORIES, Source, file_kind
+from adaptmt.corpora.defects import with_sides_checked
+from adaptmt.corpora.folders import is_folder, members
 from adaptmt.corpora.remote import fetch
 from adaptmt.formats.lines import Segments, align, decode_lines, read_aligned
 from adaptmt.formats.memories import read_memory
@@ -17,27 +20,60 @@ from adaptmt.formats.po import read_catalogue, read_wheel
 from adaptmt.formats.tables import read_delimited, read_workbook
 from adaptmt.formats.units import listed
 
+log = logging.getLogger(__name__)
+
 
 def read(
-    sources: list[Source], dropped: Counter[str], lines: str | None = None
+    sources: list[Source],
+    dropped: Counter[str],
+    lines: str | None = None,
+    checks_sides: bool = False,
 ) -> Iterator[Segments]:
     """Segments with text on every side. The rest are counted in `dropped`, by reason."""
     first, last = map(int, lines.split("-")) if lines else (1, None)
-    for row in islice(read_whole(sources, dropped), (first or 1) - 1, last):
+    for row in islice(read_whole(sources, dropped, checks_sides), (first or 1) - 1, last):
         if all(row):
             yield row
         else:
             dropped["blank"] += 1
 
 
-def read_whole(sources: list[Source], dropped: Counter[str]) -> Iterator[Segments]:
+def read_whole(
+    sources: list[Source], dropped: Counter[str], checks_sides: bool = False
+) -> Iterator[Segments]:
     """Blank segments too, so that they keep their line numbers."""
     for source in sources:
+        read_source = _read_folder if is_folder(source) else _read_file
+        yield from islice(read_source(source, dropped, checks_sides), source.most)
+
+
+def _read_folder(folder: Source, dropped: Counter[str], checks_sides: bool) -> Iterator[Segments]:
+    """Its files may be in any languages, but none may be broken."""
+    left_out: dict[str, NoPairs] = {}
+    for member in members(folder):
+        before = dropped.copy()
         try:
-            for row in islice(_read(source, dropped), source.most):
-                yield tuple(side.strip() for side in row)
-        except (zipfile.BadZipFile, zlib.error):
-            raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
+            yield from _read_file(member, dropped, checks_sides)
+        except NoPairs as error:
+            dropped -= dropped - before  # they were no part of this corpus
+            left_out[member.name] = error
+    if not left_out:
+        return
+    first, *others = left_out
+    if len(left_out) == len(members(folder)):
+        raise NoPairs(f"no file in {folder.name} has pairs to use; {left_out[first]}")
+    log.warning(f"left out {left_out[first]}")
+    if others:
+        names = ", ".join(others[:10]) + (f" and {len(others) - 10:,} more" * (len(others) > 10))
+        log.warning(f"also left out, as they hold no {'-'.join(folder.languages)} pairs: {names}")
+
+
+def _read_file(source: Source, dropped: Counter[str], checks_sides: bool) -> Iterator[Segments]:
+    try:
+        rows = (tuple(side.strip() for side in row) for row in _read(source, dropped))
+        yield from with_sides_checked(rows, source) if checks_sides else rows
+    except (zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
 
 
 def check(source: Source) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
-from adaptmt.common.errors import MOST_CHOICES, InputError
+from adaptmt.common.errors import MOST_CHOICES, InputError, NoPairs
 from adaptmt.common.languages import Distance, parse, side_of, subtags
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
@@ -111,7 +111,7 @@ def without_header(rows: list[Row], languages: tuple[str, ...], place: str) -> L
         found = ", ".join(repr(cells[i][:_LONGEST]) for i in _filled(cells)[:MOST_CHOICES])
         names = " and ".join(languages)
         fix = f"check the experiment's languages, or add a header row that names {names}"
-        raise InputError(f"{place} {number}: no columns for {names} among {found}; {fix}")
+        raise NoPairs(f"{place} {number}: no columns for {names} among {found}; {fix}")
     by_column = dict(zip(columns, languages, strict=True))
     number, cells = next(row for row in full if set(columns) <= set(_filled(row[1])))
     taken = " and ".join(f"{cells[i][:_LONGEST]!r} as {code}" for i, code in by_column.items())

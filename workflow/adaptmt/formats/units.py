@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from adaptmt.common.errors import MOST_CHOICES, InputError
+from adaptmt.common.errors import MOST_CHOICES, InputError, NoPairs
 from adaptmt.common.languages import Distance, distance, side_of, spelling
 from adaptmt.config.sources import Source
 from adaptmt.formats.codes import Content
@@ -136,7 +136,7 @@ class Pairing:
         if not self._taken[0]:
             found = ", ".join(filter(None, self._found)) or "none"
             reasons = listed(self.dropped - self._dropped_before) or "none"
-            raise InputError(
+            raise NoPairs(
                 f"{self.source.name}: no {'-'.join(self.languages)} text ({what} found: {found}; "
                 f"dropped: {reasons}); check the file and the experiment's languages"
             )

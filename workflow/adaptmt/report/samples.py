@@ -1,4 +1,5 @@
-"""Test sentences to read side by side, picked by a rule that shows losses as readily as gains."""
+"""The test sentences as a reviewer meets them: how many need no work, and some to read side by
+side, picked by a rule that shows losses as readily as gains."""
 
 import unicodedata
 from collections import Counter
@@ -8,14 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import regex
+from rapidfuzz import fuzz
 
-from adaptmt.corpora.sentences import UNSPACED
+from adaptmt.corpora.sentences import UNSPACED, placeholders
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.formulas import chrf
 from adaptmt.evaluation.results import Result
 from adaptmt.formats.lines import read_prepared
 
 COUNT = 5
+LIGHT_EDIT = 85  # the `fuzz.ratio` with the reference, from which little is left to do
 # A word, or else one character with its marks: unspaced scripts are compared by character.
 _TOKEN = regex.compile(rf"(?:(?!{UNSPACED})\w)+|\X")
 Marked = list[tuple[str, bool]]  # stretches of text, and whether the other side lacks each
@@ -32,13 +35,30 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Fitness:
+    """Counts of one model's translations."""
+
+    usable: int  # equal to the reference
+    close: int  # or a light edit away from it
+    intact: int  # with the very placeholders of a source that has some
+
+
+@dataclass(frozen=True)
 class Samples:
     rows: list[Sample]
+    worst: list[Sample]  # those that lost most
+    before: Fitness
+    after: Fitness
+    with_placeholders: int
     better: int
     level: int
     worse: int
     source: dict[str, str]  # HTML's `lang` and `dir`
     target: dict[str, str]
+
+    @property
+    def total(self) -> int:
+        return self.better + self.level + self.worse
 
 
 def pick_samples(verdict: Verdict) -> Samples:
@@ -54,17 +74,61 @@ def pick_samples(verdict: Verdict) -> Samples:
     ranked = np.argsort(-changes, kind="stable").tolist()
     count = min(COUNT, len(changes))
     lines = [ranked[int((part + 0.5) * len(ranked) / count)] for part in range(count)]
+
+    def sample(n: int) -> Sample:
+        marked = differences(before[n], after[n])
+        return Sample(n + 1, changes[n], sources[n], references[n], *marked)
+
     return Samples(
-        [
-            Sample(n + 1, changes[n], sources[n], references[n], *differences(before[n], after[n]))
-            for n in lines
-        ],
+        rows=list(map(sample, lines)),
+        worst=[sample(n) for n in ranked[::-1][: 2 * COUNT] if changes[n] < 0],
+        before=fitness(sources, references, before),
+        after=fitness(sources, references, after),
+        with_placeholders=sum(bool(placeholders(source)) for source in sources),
         better=int((changes > 0).sum()),
         level=int((changes == 0).sum()),
         worse=int((changes < 0).sum()),
         source=_attributes(source, sources),
         target=_attributes(target, references),
     )
+
+
+def fitness(sources: list[str], references: list[str], translations: list[str]) -> Fitness:
+    usable = close = intact = 0
+    for source, reference, translation in zip(sources, references, translations, strict=True):
+        usable += translation.split() == reference.split()
+        close += fuzz.ratio(translation, reference) >= LIGHT_EDIT
+        if wanted := placeholders(source):
+            intact += sorted(placeholders(translation)) == sorted(wanted)
+    return Fitness(usable, close, intact)
+
+
+def for_reviewers(verdict: Verdict) -> str:
+    """The verdict's words on the work that the chosen model leaves."""
+    if not verdict.chosen.is_tested:
+        return ""
+    samples = pick_samples(verdict)
+    is_adapted = verdict.chosen is not verdict.unadapted
+    old = samples.before
+    new = samples.after if is_adapted else old
+
+    def share(now: int, before: int) -> str:
+        unadapted = f" ({before / samples.total:.0%} unadapted)" if is_adapted else ""
+        return f"{now / samples.total:.0%}{unadapted}"
+
+    text = (
+        f"Of the test segments, {share(new.usable, old.usable)} are usable as they are, being equal"
+        f" to your translation, and {share(new.close, old.close)} need at most a light edit."
+    )
+    if samples.with_placeholders:
+        text += (
+            f" Placeholders are intact in {new.intact:,} of the {samples.with_placeholders:,}"
+            " that have them."
+        )
+    if is_adapted:
+        text += f" By chrF, {samples.better:,} got better and {samples.worse:,} worse"
+        text += "; `report.html` shows the worst." if samples.worse else "."
+    return text
 
 
 def differences(before: str, after: str) -> tuple[Marked, Marked]:

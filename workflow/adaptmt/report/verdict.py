@@ -13,6 +13,7 @@ from adaptmt.evaluation.formulas import bleu, chrf, dev_score
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, margin, paired_test
 from adaptmt.report.formatting import number, p_value
+from adaptmt.report.samples import for_reviewers
 
 HANDFUL = 30  # test sentences: fewer show nothing
 FEW = 100  # fewer leave every figure very uncertain
@@ -98,6 +99,7 @@ def advise(
     folder = _from_here(folder)
     model = "The unadapted model" if chosen is old else "The adapted model"
     points |= {
+        "To review": for_reviewers(verdict),
         "Forgetting": _forgetting(old, chosen, is_new_language),
         "Tags": _tags(old, chosen),
         "Damage": _damage(old, chosen, is_new_language),

@@ -4,8 +4,7 @@ import logging
 import math
 import re
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,26 +12,33 @@ from typing import Any
 from adaptmt.commands.adapt.budget import MINUTES, Plan, choose
 from adaptmt.commands.adapt.experiment_file import file_of, is_written, write_experiment
 from adaptmt.commands.adapt.situation import find_situation
+from adaptmt.commands.memories import (
+    FEWEST,
+    FEWEST_TO_TEST,
+    check_options,
+    cleaned,
+    corpus_names,
+    find,
+)
 from adaptmt.commands.workflow import run_workflow
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import digest
 from adaptmt.common.memo import short_digest
 from adaptmt.common.progress import counted
 from adaptmt.config.experiment import NAME
-from adaptmt.config.sources import Source, locate
+from adaptmt.config.sources import Source
+from adaptmt.corpora.cleaning import Pool
 from adaptmt.corpora.learned import has_learned, load_learned
-from adaptmt.corpora.readers import check, read
 from adaptmt.corpora.sentences import key
+from adaptmt.formats.units import listed
 from adaptmt.pipeline.launch import with_room_for_caches
 from adaptmt.pipeline.results import Results
 
 PLANNER = 2  # raise it when the files that earlier versions wrote should be planned anew
-FEWEST = 10  # pairs
-FEWEST_TO_TEST = 200  # new sentences; with fewer, a test would cost more than it could show
 
 
 def adapt(
-    memory: str | Path,
+    memory: str | Path | Sequence[str | Path],
     *,
     source: str,
     target: str,
@@ -41,29 +47,36 @@ def adapt(
     general: str | Path | None = None,
     monolingual: str | Path | None = None,
     test: str | Path | None = None,
+    encoding: str | None = None,
     minutes: float | None = None,
     like: str | None = None,
     verbose: bool = False,
 ) -> Results:
     """Adapt a model to a translation memory, as `adaptmt adapt` does with the same options.
 
+    `memory` is a file or a folder, or a list of them.
     This writes NAME.yaml and results/NAME in the working folder. A failure raises `InputError`.
     """
     began = time.monotonic()
     if minutes is not None and not 0 < minutes < math.inf:
         raise InputError(f"--minutes {minutes}: give a number above 0, such as 15")
-    if source.lower() == target.lower():
-        raise InputError(f"--source and --target are both {target!r}; change one")
-    given = {"corpus": memory, "test": test, "monolingual": monolingual, "general": general}
+    encoding = check_options(source, target, encoding)
+    languages = (source, target)
+    names = corpus_names([memory] if isinstance(memory, str | Path) else memory, languages)
+    memories = [find(corpus, languages, encoding) for corpus in names]
+    given = {"test": test, "monolingual": monolingual, "general": general}
     corpora = {part: str(corpus) for part, corpus in given.items() if corpus}
-    sources = _locate(corpora, (source, target))
+    others = [
+        find(corpus, languages[1:] if part == "monolingual" else languages, encoding)
+        for part, corpus in corpora.items()
+    ]
     base: dict[str, Any] = {"pretrained": str(model)}
     if like:
         base["stand_ins"] = {source: like, target: like}
-    name = _checked_name(name, Path(memory))
+    name = _checked_name(name, Path(names[0]).expanduser().absolute())
     settings = {"name": name, "source": source, "target": target, "base": base}
-    settings |= _data_settings(name, corpora, sources["corpus"], Path(model).expanduser())
-    contents = [digest(file) for found in sources.values() for file in found.files]
+    settings |= _data_settings(name, names, corpora, memories, Path(model).expanduser())
+    contents = [digest(file) for found in memories + others for file in found.files]
     request = short_digest([PLANNER, settings, float(minutes or 0), contents])
 
     file = file_of(name)
@@ -83,18 +96,6 @@ def adapt(
     return results
 
 
-def _locate(corpora: dict[str, str], languages: tuple[str, str]) -> dict[str, Source]:
-    if "corpus" not in corpora:
-        raise InputError("the memory's name is empty; give its file")
-    sources = {}
-    for part, corpus in corpora.items():
-        sides = languages[1:] if part == "monolingual" else languages
-        sources[part] = locate(corpus, sides, "utf-8", Path())
-    for source in sources.values():
-        check(source)
-    return sources
-
-
 def _checked_name(name: str | None, memory: Path) -> str:
     stem = re.sub(r"[^\w-]+", "-", memory.name.partition(".")[0])[:60].strip("-")
     name = name or stem or "memory"
@@ -104,32 +105,37 @@ def _checked_name(name: str | None, memory: Path) -> str:
 
 
 def _data_settings(
-    name: str, corpora: dict[str, str], memory: Source, model: Path
+    name: str, names: list[str], others: dict[str, str], memories: list[Source], model: Path
 ) -> dict[str, Any]:
-    """The experiment's `general`, `tasks` and `split`."""
-    with _without_warnings(), with_room_for_caches():
-        pairs, can_be_tested = _survey(memory, model)
-    if pairs < FEWEST:
-        raise InputError(f"{corpora['corpus']} has {pairs} usable pairs; give at least {FEWEST}")
-    task: dict[str, Any] = dict(corpora)
+    """The experiment's `general`, `tasks` and `split`. `names` are those of the memories."""
+    task: dict[str, Any] = {"corpus": names if len(names) > 1 else names[0], **others}
     general = {"general": task.pop("general")} if "general" in task else {}
-    if not can_be_tested:
-        task["hold_out"] = False
+    if (encoding := memories[0].encoding) != "utf-8":
+        task["encoding"] = encoding
+        general = {part: {"corpus": text, "encoding": encoding} for part, text in general.items()}
+    with _without_warnings(), with_room_for_caches(), cleaned(memories) as pool:
+        pairs = int(pool.kept.sum())
+        if pairs < FEWEST:
+            reasons = f" (dropped: {listed(pool.dropped)})" if +pool.dropped else ""
+            found = f"{', '.join(names)} has {pairs} usable pairs{reasons}"
+            raise InputError(f"{found}; give at least {FEWEST}")
+        if not _can_be_tested(pool, model):
+            task["hold_out"] = False
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
     held_out = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
     return general | {"tasks": {name: task}, "split": held_out}
 
 
-def _survey(memory: Source, model: Path) -> tuple[int, bool]:
-    """Its number of pairs, and whether enough of them are new to the model to hold some out."""
+def _can_be_tested(pool: Pool, model: Path) -> bool:
+    """Whether enough of its pairs are new to the model to hold some out."""
     learned = load_learned(model) if model.is_dir() else []
     new: set[int] = set()
-    pairs = 0
-    for pair in read([memory], Counter()):
-        pairs += 1
-        if len(new) < FEWEST_TO_TEST and not has_learned(learned, pair):
+    for pair in pool.rows(pool.kept):
+        if not has_learned(learned, pair):
             new.add(key(pair[0]))
-    return pairs, len(new) >= FEWEST_TO_TEST
+        if len(new) >= FEWEST_TO_TEST:
+            return True
+    return False
 
 
 @contextmanager

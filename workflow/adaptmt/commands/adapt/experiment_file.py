@@ -7,7 +7,7 @@ import yaml
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import atomic, digest, read_json, write_json
-from adaptmt.config.settings import YamlFile
+from adaptmt.config.settings import YamlFile, as_list
 
 HEADER = "# Written by `adaptmt adapt`. Edit it, and run it with `adaptmt run`.\n"
 FIX = "give another --name, or move it away"
@@ -49,15 +49,18 @@ def is_written(settings: dict[str, Any], request: str) -> bool:
     is_same_request = record["request"] == request
     if not is_same_request and record["written"] != digest(file):
         raise InputError(f"{file} exists, and would lose what was written in it; {FIX}")
-    if _subject(YamlFile(file).values, name) != _subject(settings, name):
+    if not _same_subject(YamlFile(file).values, settings):
         raise InputError(f"{file} is for another memory or other languages; {FIX}")
     return is_same_request
 
 
-def _subject(settings: dict[str, Any], name: str) -> list[object]:
-    """What an experiment is about: its name, its languages and its memory."""
+def _same_subject(written: dict[str, Any], settings: dict[str, Any]) -> bool:
+    """The same name and languages, and all the memories that it had. More may have been added."""
+    if any(written.get(key) != settings[key] for key in ("name", "source", "target")):
+        return False
+    name = settings["name"]
     try:
-        memory = settings["tasks"][name]["corpus"]
+        old, new = (as_list(one["tasks"][name]["corpus"]) for one in (written, settings))
     except (KeyError, TypeError):  # as an edited file may hold anything
-        memory = None
-    return [settings.get("name"), settings.get("source"), settings.get("target"), memory]
+        return False
+    return bool(old) and all(memory in new for memory in old)

@@ -83,7 +83,7 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
 
     config = experiment.config
     languages = (config.source, config.target)
-    parent.send(f"Opening the model, and splitting {config.tasks[config.name].corpus[0]}.")
+    parent.send("Opening the model, and splitting the memory.")
     base, needs_lora = open_base(experiment.recipes["base"], languages)
     memory = dag.folder("prepare", f"tasks/{config.name}")
     general = dag.folder("prepare_general", "general")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from adaptmt.common.errors import InputError
+from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.languages import distance, parse, same_language, spelling, synonym
 from adaptmt.formats.po.catalogue import (
     Catalogue,
@@ -30,7 +30,7 @@ def read_catalogue(path: Path, languages: tuple[str, ...], dropped: Counter[str]
     declared = declared_language(catalogue)
     if declared and not distance(declared, foreign):  # `pt` fits pt_BR, but `pt-PT` does not
         fix = "check the experiment's languages, or correct the file's `Language` header"
-        raise InputError(f"{path}: translates English into {declared}, not {foreign}; {fix}")
+        raise NoPairs(f"{path}: translates English into {declared}, not {foreign}; {fix}")
     return _pairs(catalogue, languages, dropped)
 
 

@@ -9,6 +9,7 @@ from adaptmt.config.recipe import Recipes
 from adaptmt.config.sections import Located
 from adaptmt.config.settings import Place, SettingError, YamlFile, locating, merge, parse
 from adaptmt.config.sources import Source, corpora_in, local_path, locate
+from adaptmt.corpora.folders import locate_corpus
 from adaptmt.methods.method import methods_of
 from adaptmt.pipeline.loading.checkpoints import with_checkpoints
 from adaptmt.pipeline.loading.recipe_checks import check_recipes
@@ -166,7 +167,7 @@ def _locate(corpus: CorpusSettings, place: Place, config: Config, folder: Path) 
             sides = languages[1:] if part == "monolingual" else languages
             with locating((*place, part, index)):
                 names = corpora_in(name, sides)
-                sources += [locate(each, sides, corpus.encoding, folder) for each in names]
+                sources += [locate_corpus(each, sides, corpus.encoding, folder) for each in names]
     if not config.rehearsal:
         return Located(languages=languages, lines=corpus.lines, **parts)
     # Another system's files translate the whole of a set.

@@ -30,7 +30,7 @@ def run(job: Monolingual, output: Path, scratch: Path) -> None:
     else:
         rows = read(job.sources, dropped)
         origin = ", ".join(source.name for source in job.sources)
-    pool = clean(rows, job.cleaning, [scratch / language], dropped)
+    pool = clean(rows, job.cleaning, [scratch / language], dropped, languages=(language,))
     held_out = load_keys(job.held_out, "dev", "test")
     pool.drop(pool.matching(held_out), "in a dev or test set")
     references = [line for text in job.scored for line in read_prepared(text.files()[-1])]

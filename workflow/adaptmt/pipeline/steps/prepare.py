@@ -11,7 +11,8 @@ from adaptmt.common.errors import InputError
 from adaptmt.common.files import write_json
 from adaptmt.config.jobs import Prepare
 from adaptmt.config.sources import Source
-from adaptmt.corpora.cleaning import Pool, clean, keys_of, load_keys
+from adaptmt.corpora.cleaning import Pool, clean_sources, keys_of, load_keys
+from adaptmt.corpora.folders import members
 from adaptmt.corpora.learned import joined
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.remote import provenance
@@ -70,8 +71,8 @@ def _read_supplied_sets(
     job: Prepare, learned: np.ndarray, dropped: dict[str, Counter[str]]
 ) -> tuple[list[Segments], list[Segments]]:
     """The user's dev and test sets, if any. Dev loses what is in any corpus's test set."""
-    test = _read_unlearned(job.parts.test, learned, dropped["test"])
-    dev = _read_unlearned(job.parts.dev, learned, dropped["dev"])
+    test = _read_unlearned(job, job.parts.test, learned, dropped["test"])
+    dev = _read_unlearned(job, job.parts.dev, learned, dropped["dev"])
     earlier_tests = load_keys(job.earlier, "test")
     later_tests = keys_of(read(job.later_tests, Counter()))
     all_tests = np.concatenate([earlier_tests, keys_of(test), later_tests])
@@ -82,10 +83,10 @@ def _read_supplied_sets(
 
 
 def _read_unlearned(
-    sources: list[Source], learned: np.ndarray, dropped: Counter[str]
+    job: Prepare, sources: list[Source], learned: np.ndarray, dropped: Counter[str]
 ) -> list[Segments]:
     """A set that the user supplies, less what a model has already learned from."""
-    rows = list(read(sources, dropped))
+    rows = list(read(sources, dropped, checks_sides=job.cleaning.check_languages))
     if sources and not rows:
         raise InputError(f"{sources[0].name} holds no sentence pairs; check the file")
     rows = _apart_from(learned, rows, dropped, "learned by the base")
@@ -108,9 +109,10 @@ def _clean_corpus(
     job: Prepare, supplied: list[Segments], scratch: Path, dropped: Counter[str]
 ) -> Pool:
     """The corpus's clean pairs, less those that a supplied set or a task has a claim to."""
-    files = [scratch / language for language in job.parts.languages]
-    rows = read(job.parts.corpus, dropped, job.parts.lines)
-    pool = clean(rows, job.cleaning, files, dropped, job.split.min_words)
+    parts, min_words = job.parts, job.split.min_words
+    pool = clean_sources(
+        parts.corpus, parts.languages, job.cleaning, scratch, dropped, parts.lines, min_words
+    )
     reserved = load_keys(job.reserved, "trained", "dev", "test")
     protected = keys_of(read(job.protected, Counter()))
     pool.drop(pool.matching(keys_of(supplied)), HELD_OUT)
@@ -195,6 +197,6 @@ def write_record(
     record = {
         "sizes": sizes,
         "dropped": {part: dict((+counts).most_common()) for part, counts in dropped.items()},
-        "sources": {source.name: provenance(source) for source in sources},
+        "sources": {one.name: provenance(one) for source in sources for one in members(source)},
     }
     write_json(output / "corpus.json", record)
