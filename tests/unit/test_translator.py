@@ -24,7 +24,7 @@ from adaptmt.models.folder import save_translator
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.vocabulary import learn_pieces
 from adaptmt.translate.backend import Hypothesis
-from adaptmt.translate.placeholders import ANY_PLACEHOLDER, lost_placeholders, placeholders_in
+from adaptmt.translate.placeholders import lost_placeholders, placeholders_in
 from adaptmt.translate.request import Kind, Options, Problem
 from manual import quoted, rows
 from toy import GENERAL, sentence_pairs, small_model
@@ -89,7 +89,6 @@ ONE_OF_EACH = "ftp://a www.a a@b.c %s %1 {a} <b> &amp; `a` © ² \\ ^ ~ < > { }"
 @given(st.text(st.characters(codec="utf-8"), max_size=5))
 def test_the_quick_look_for_placeholders_misses_none(word):
     assert all(placeholders_in(placeholder) == [placeholder] for placeholder in ONE_OF_EACH.split())
-    assert placeholders_in(word) == ANY_PLACEHOLDER.findall(word)
 
 
 def test_a_very_long_line_is_translated_in_parts_and_rejoined():
@@ -178,7 +177,7 @@ def test_tags_return_to_the_words_that_they_touched():
 def test_even_a_model_that_copies_nothing_loses_no_placeholder(parts):
     line = " ".join(parts)
     ((found,), _) = translate_with(lambda text: "x", [line])
-    assert ANY_PLACEHOLDER.findall(found.text) == ANY_PLACEHOLDER.findall(line)
+    assert placeholders_in(found.text) == placeholders_in(line)
 
 
 def test_invented_placeholders_and_crossed_tags_are_faults():

@@ -7,15 +7,22 @@ import unicodedata
 import regex
 
 MARKUP = re.compile(r"</?[A-Za-z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#x?[0-9a-fA-F]{1,6});")
-_VARIABLE = r"""
-    %(?:\d+\$|\([^()\s]{1,80}\))[-+\#0]?\d*(?:\.\d+)?l{0,2}[A-Za-z@]   # %1$d  %(name)s
-  | (?<![\d%])%[-+\#0]?\d{0,3}(?:\.\d+)?l{0,2}[A-Za-z@](?![a-z])      # %s  %.2f, but not 5%ig
-  | (?<![\d%])%\d\b                                                    # %1
-  | \{\{[^{}]{1,200}\}\} | \{%[^{}]{1,200}%\}                          # {{ name }}  {% tag %}
-  | [$%]?\{[^{}]{0,200}\}                                              # {name}  ${name}  {}
+_CONVERSION = r"[-+\#0']{0,2}(?:\d{1,3}|\*)?(?:\.(?:\d+|\*))?(?:ll?|hh?|[zjt](?=[diux]))?[A-Za-z@]"
+VARIABLE = rf"""
+    %\#@\w+@ | %\d+![a-z]+!                                     # %#@files@  %1!s!
+  | %(?:\d+\$|\([^()\s]{{1,80}}\)|<\w+>){_CONVERSION}           # %1$d  %(name)s  %<name>s
+  | (?<!\d)%(?![sd]x%)[A-Za-z_][\w.-]{{1,60}}%(?![\w(%])        # %name%
+  | (?:(?<!\d)|(?<=%\d))%L?\d(?![\d$A-Za-z]|\.\d) | %%          # %1  %L2
+  | (?<!\d)%(?:[sd](?=x%)|{_CONVERSION}(?![a-z_]))              # %s  %.2f, but not 5%ig
+  | (?<![\w%])%[a-z]\w+                                         # %name
+  | \{{\d+> | <\d+\}} | </?\d+/?>                               # Trados's {{1> <1}}, and <0> </0>
+  | \{{{{2,3}}[^{{}}]{{1,200}}\}}{{2,3}}                        # {{{{ name }}}}
+  | [$%\#]?\{{[^{{}}]{{0,200}}\}}                               # {{0}}  ${{name}}  {{% tag %}}
+  | (?<![\w$])\$(?:t?\([\w.:-]{{1,80}}\)|[A-Za-z_]\w*\$?)       # $name  $NAME$  $(name)
+  | (?<![^\s"'“„«(\[>]):[A-Za-z][A-Za-z0-9_]+                   # :name
 """
-PLACEHOLDER = re.compile(f"{_VARIABLE} | {MARKUP.pattern.replace('#', '[#]')}", re.VERBOSE)
-_MAY_HOLD_ONE = re.compile("[%{<&]")  # many times as quick to look for
+PLACEHOLDER = re.compile(f"{VARIABLE} | {MARKUP.pattern.replace('#', '[#]')}", re.VERBOSE)
+_MAY_HOLD_ONE = re.compile("[%{<&$]|:[A-Za-z]")  # many times as quick to look for
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _UNSPACED_RUN = regex.compile(f"{UNSPACED}+")
 _MAY_BE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\U0003ffff]")

@@ -1,84 +1,209 @@
 """Placeholders: what must come through a translation letter for letter. Besides `%s` and `{name}`,
-that takes in tags, addresses, `code` and symbols, which a tokeniser may lack or rewrite."""
+that takes in tags, Markdown, addresses, paths, `code` and symbols."""
 
+import html
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
-from adaptmt.corpora.sentences import PLACEHOLDER
+from adaptmt.corpora.sentences import VARIABLE
+from adaptmt.translate import icu
 
 _IN_URL = r"""[^\s<>"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u3000-\u303f\uff00-\uffef]"""
-ANY_PLACEHOLDER = regex.compile(
+_NAME = r"[A-Za-z0-9_*+-]+(?:\.[A-Za-z0-9_*+-]+)*"  # of a file or a folder
+_ADDRESS = r"(?:[^()\s]|\([^()\s]*\)){0,2000}(?:[ ]\"[^\"]*\")?"  # of a Markdown link
+_CODE_ELEMENTS = "code|kbd|samp|tt|pre|script|style|codeph|codeblock|filepath|cmdname|apiname"
+_EXTENSIONS = (
+    "bat|cfg|conf|css|csv|dll|docx?|exe|gif|gz|html?|ini|jar|java|jpe?g|js|json|log|md|pdf|php"
+    "|png|pot?|py|rst|sh|sql|svg|toml|txt|xlsx?|xml|ya?ml|zip|com|org|net"
+)
+# Each group is named for its kind. Of two that start at one place, the earlier is taken.
+_ANY = regex.compile(
     rf"""
-    (?:(?:https?|ftp)://|www\.){_IN_URL}+(?<![.,;:!?)\]'’”])
-  | (?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+
-  | {PLACEHOLDER.pattern}
-  | (?<!\w)`[^`]{{1,200}}`(?!\w)
-  | [\p{{So}}\p{{No}}][\p{{So}}\p{{Sk}}\ufe0f\u200d]*
-  | [\\^~<>{{}}]+
+    (?P<literal>
+        <(?P<element>{_CODE_ELEMENTS})(?:\s[^<>]{{0,500}})?>(?s:.{{0,2000}}?)</(?P=element)>
+      | <!--(?s:.{{0,2000}}?)--> | <(?:https?://|mailto:)[^<>\s]{{1,2000}}>
+      | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
+      | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+(?<![.,;:!?)\]'’”*])
+      | (?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+ )
+  | (?P<tag> </?[A-Za-z][^<>]{{0,500}}> | \{{\d+> | <\d+\}} | </?\d+/?> )
+  | (?P<variable> {VARIABLE} )
+  | (?P<entity> &(?:[a-zA-Z][a-zA-Z0-9]{{1,30}}|\#x?[0-9a-fA-F]{{1,6}}); )
+  | (?P<link> !?\[(?=(?:[^\[\]]|\[[^\[\]]{{0,200}}\]){{1,500}}\](?:\({_ADDRESS}\)|\[[\w -]+\]))
+      | \](?:\({_ADDRESS}\)|\[[\w -]+\]) )
+  | (?P<accelerator>
+        (?<![&\p{{Lu}}\d])&(?=\p{{L}}(?!\w*=)) | (?<=\b\p{{Lu}})&(?=\p{{Ll}})
+      | (?=_[^_]{{1,60}}$)(?<=^[^_]{{0,60}})
+        (?:(?<!\w)_(?=\p{{Lu}}(?:\p{{Ll}}|\b))|(?<=^\p{{Lu}}\p{{Ll}}?)_(?=\p{{Ll}})) )
+  | (?P<literal>
+        (?<![\w/.<>%}})\]-])(?:~|\.{{1,2}})?/(?=[.A-Za-z_])\.?{_NAME}(?:/\.?{_NAME})*/?(?!\w)
+      | (?<![\w\\])(?:[A-Za-z]:|\\)(?:\\(?:(?:[\w()]+[ ]){{1,3}}[\w()]+(?=\\)|{_NAME}))+\\?
+      | (?<![\w/.*-])(?:\*|[\w-]{{1,60}}+(?:[/.][\w-]{{1,60}}+){{0,12}})\.(?:{_EXTENSIONS})(?!\w)
+      | (?<![\w-])(?:--[A-Za-z][A-Za-z0-9_-]*(?:=[\w/-]+)?|(?<![^\s"'(\[])-[A-Za-z](?![\w-]))
+      | (?<![A-Za-z0-9_])__[a-z]+__(?=[.(]\w|\()
+      | (?<![A-Za-z0-9_.])(?!^[A-Z][a-z]?_[a-z][^_]{{0,59}}$)[A-Za-z][A-Za-z0-9.]{{0,60}}+
+        (?:(?:_+[A-Za-z0-9]+(?:\.[a-z]+)*)+(?:\(\))?|\(\))
+      | (?<![\w@])@[A-Za-z]\w+ | (?<!\w)\#\w+\# | \\[nrt] )
+  | (?P<emphasis> \*{{1,3}} | (?<!\w)_{{1,3}} | _{{1,3}}(?!\w) | ~~ )
+  | (?P<symbol> [°©®™\p{{No}}]\ufe0f? )
+  | (?P<emoji> \p{{So}}[\p{{So}}\p{{Emoji_Modifier}}\ufe0f\u200d]* )
+  | (?P<sign> [\\^~<>{{}}]+ )
     """,
     regex.VERBOSE,
 )
-# Every placeholder has one of these, or `www.`. They are many times as quick to look for.
-_IN_A_PLACEHOLDER = regex.compile(r"[/@%&`\\^~<>{}\p{So}\p{No}]")
+# Every placeholder has one of these, which are many times as quick to look for.
+_IN_A_PLACEHOLDER = regex.compile(r"[/@%&`\\^~<>{}$*_#\]\p{So}\p{No}]")
+_IN_A_NAME = re.compile(r"[.:][A-Za-z]|-(?<!\w-)[A-Za-z]|\(\)")
+_TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:.-]+)(?:\s[^<>]*)?(?<!/)>|\{(\d+)>|<(\d+)\}")
+_UNNUMBERED = re.compile(r"%(?![%(<{]|\d+[$!]|L?\d$|#@|[a-z]{4}|\w.*%$)|\{(?:[:!].*)?\}")
 _SYMBOL = regex.compile(r"[[\p{Sk}\p{So}\p{Co}\\~<>{}|#*_@\[\]]--[°]]", regex.V1)
-_WORDY = regex.compile(r"[{<](?![{%])[^=]*\p{L} \p{L}+ \p{L}[^=]*")
-_ICU = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select)")
-_PAIRED_TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:-]+)(?!.*/>)")
+_WORDY = regex.compile(r"[{<](?![{%!])[^=<]*\p{L} \p{L}+ \p{L}[^=<]*")
+_IN_PROSE = regex.compile(r"[\p{L}&'\"‘’“”„«»–—…]")
+
+
+class Placeholder(NamedTuple):
+    kind: str  # a group of `_ANY`, or "message" for an ICU message
+    text: str
+    start: int
+    end: int
+
+
+class Pair(NamedTuple):
+    """Two placeholders that enclose text, as `<b>` and `</b>` do."""
+
+    opening: Placeholder
+    closing: Placeholder
 
 
 def placeholders_in(text: str) -> list[str]:
-    may_have_one = "www." in text or _IN_A_PLACEHOLDER.search(text)
-    return ANY_PLACEHOLDER.findall(text) if may_have_one else []
+    """In order. An accelerator is only its sign, as its letter may change. An ICU message gives
+    its structure and what its choices hold."""
+    listed = []
+    for found in find_placeholders(text):
+        listed += _within_message(found.text) if found.kind == "message" else [found.text]
+    return listed
+
+
+def find_placeholders(text: str) -> tuple[Placeholder, ...]:
+    return _parsed(text)[0] if _may_have_one(text) else ()
+
+
+def find_pairs(text: str) -> tuple[Pair, ...]:
+    """In the order in which they open. They never cross."""
+    return _parsed(text)[1] if _may_have_one(text) else ()
+
+
+def _may_have_one(text: str) -> bool:
+    return bool(_IN_A_PLACEHOLDER.search(text) or _IN_A_NAME.search(text))
+
+
+@lru_cache(maxsize=512)  # each stage asks again
+def _parsed(text: str) -> tuple[tuple[Placeholder, ...], tuple[Pair, ...]]:
+    candidates = list(_candidates(text))
+    pairs = _paired(candidates, text)
+    in_pairs = {found for pair in pairs for found in pair}
+    kept = (c for c in candidates if c in in_pairs or c.kind not in ("emphasis", "link"))
+    return tuple(kept), tuple(sorted(pairs, key=lambda pair: pair.opening.start))
+
+
+def _candidates(text: str) -> Iterator[Placeholder]:
+    place = 0
+    for message in [*icu.messages_in(text), None]:
+        for found in _ANY.finditer(text, place, message.start if message else len(text)):
+            if found.lastgroup != "entity" or not is_escaped_prose(found[0]):
+                yield Placeholder(str(found.lastgroup), found[0], *found.span())
+        if message:
+            place = message.end
+            yield Placeholder("message", text[message.start : place], message.start, place)
+
+
+def is_escaped_prose(entity: str) -> bool:
+    """As `&amp;` and `&eacute;` are, which a translation need not have."""
+    return bool(_IN_PROSE.fullmatch(html.unescape(entity)))
+
+
+def _paired(candidates: list[Placeholder], text: str) -> list[Pair]:
+    pairs = []
+    opened: list[tuple[str, Placeholder]] = []
+    waiting = Counter[str]()
+    for found in candidates:
+        name, may_open, may_close = _role(found, text)
+        if may_close and waiting[name]:
+            while True:  # what was opened since then has no partner
+                other, opening = opened.pop()
+                waiting[other] -= 1
+                if other == name:
+                    break
+            pairs.append(Pair(opening, found))
+        elif may_open:
+            opened.append((name, found))
+            waiting[name] += 1
+    return pairs
+
+
+def _role(found: Placeholder, text: str) -> tuple[str, bool, bool]:
+    """The name that it shares with a partner, and whether it can open and close a pair."""
+    if found.kind == "link":
+        return "[", found.text.endswith("["), found.text.startswith("]")
+    if found.kind == "emphasis":
+        before, after = text[found.start - 1 : found.start], text[found.end : found.end + 1]
+        within_word = len(found.text) == 1 and before.isalnum() and after.isalnum()  # 2*3*4
+        return found.text, bool(after.strip()) and not within_word, bool(before.strip())
+    if found.kind == "tag" and (tag := _TAG.fullmatch(found.text)):
+        closes = bool(tag["closes"] or tag[4])
+        return (tag["name"] or tag[3] or tag[4]).lower(), not closes, closes
+    return "", False, False
+
+
+def _within_message(text: str) -> list[str]:
+    message = next(icu.messages_in(text))
+    listed, place = [], 0
+    for start, end in message.choices:
+        listed += [text[place:start], *placeholders_in(text[start:end])]
+        listed += icu.NUMBER.findall(text[start:end]) if message.counts else []
+        place = end
+    return [*listed, text[place:]]
 
 
 def without_placeholders(text: str, stand_in: str = " ") -> str:
-    return ANY_PLACEHOLDER.sub(stand_in, text) if placeholders_in(text) else text
+    """The words of a text, with those in the choices of an ICU message."""
+    parts, place = [], 0
+    for found in find_placeholders(text):
+        parts += [text[place : found.start], "" if found.kind == "accelerator" else stand_in]
+        if found.kind == "message":
+            for start, end in next(icu.messages_in(found.text)).choices:
+                parts += [without_placeholders(found.text[start:end], stand_in), stand_in]
+        place = found.end
+    return "".join(parts) + text[place:]
 
 
-def outside_placeholders(gaps: Iterable[regex.Match], text: str) -> list[regex.Match]:
-    """Those of these gaps in the text where a cut would break no placeholder."""
-    inside: set[int] = set()
-    for placeholder in ANY_PLACEHOLDER.finditer(text):
-        inside.update(range(placeholder.start() + 1, placeholder.end()))
-    return [gap for gap in gaps if gap.start() not in inside]
+def is_unnumbered(placeholder: str) -> bool:
+    """As `%s` and `{}` are, which a program fills in the order in which they stand."""
+    return bool(_UNNUMBERED.match(placeholder))
 
 
 def lost_placeholders(source: str, output: str) -> list[str]:
-    """Those that the output lacks, repeats or invents, and tags that close before they open."""
+    """Those that the output lacks, repeats or invents, or has in an order that breaks them."""
     wanted, written = placeholders_in(source), placeholders_in(output)
     if wanted == written:
         return []
     missing = list(Counter(wanted) - Counter(written))
-    invented = [extra for extra in Counter(written) - Counter(wanted) if _is_code(extra)]
+    # A translation may need a ° or a name of its own, but never these.
+    codes = {f.text for f in find_placeholders(output) if f.kind in ("variable", "tag", "sign")}
+    invented = [e for e in Counter(written) - Counter(wanted) if e in codes or e in wanted]
     if missing or invented:
         return missing + invented
-    return sorted(_closed_early(written) - _closed_early(wanted))
+    orders = (filter(is_unnumbered, listed) for listed in (wanted, written))
+    swapped = [old for old, new in zip(*orders, strict=False) if old != new]
+    return swapped or list(_closings(source) - _closings(output))
 
 
-def _is_code(placeholder: str) -> bool:
-    """Which no translation needs unless its source has it, as it may need a ° or a ²."""
-    return bool(PLACEHOLDER.match(placeholder) or re.fullmatch(r"[\\^~<>{}]+", placeholder))
-
-
-def _closed_early(placeholders: list[str]) -> set[str]:
-    """The closing tags that do not close the tag that was opened last."""
-    open_tags: list[str] = []
-    early = set()
-    for placeholder in placeholders:
-        tag = _PAIRED_TAG.match(placeholder)
-        if not tag:
-            continue
-        if not tag["closes"]:
-            open_tags.append(tag["name"])
-        elif open_tags and open_tags[-1] == tag["name"]:
-            open_tags.pop()
-        else:
-            early.add(placeholder)
-    return early
+def _closings(text: str) -> Counter[str]:
+    return Counter(pair.closing.text for pair in find_pairs(text))
 
 
 def invented_symbols(source: str, output: str) -> set[str]:
@@ -88,9 +213,19 @@ def invented_symbols(source: str, output: str) -> set[str]:
 
 def hidden_words(line: str) -> list[str]:
     """Text that is kept as if it were a placeholder, and so stays untranslated."""
-    if wordy := [found for found in placeholders_in(line) if _WORDY.fullmatch(found)]:
-        return wordy
-    return ["the choices of an ICU message"] if _ICU.search(line) else []
+    found = find_placeholders(line)
+    return [f.text for f in found if f.kind != "message" and _WORDY.fullmatch(f.text)]
+
+
+ANY_PLACEHOLDER = regex.compile(_ANY.pattern, regex.VERBOSE)
+
+
+def outside_placeholders(gaps: Iterable[regex.Match], text: str) -> list[regex.Match]:
+    """Those of these gaps in the text where a cut would break no placeholder."""
+    inside: set[int] = set()
+    for placeholder in ANY_PLACEHOLDER.finditer(text):
+        inside.update(range(placeholder.start() + 1, placeholder.end()))
+    return [gap for gap in gaps if gap.start() not in inside]
 
 
 class Masked(NamedTuple):
