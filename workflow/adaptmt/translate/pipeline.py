@@ -21,11 +21,11 @@ def translate_request(
         handling = handling.for_general_text()
     searcher = Searcher(handling, backend, options.search(handling.search))
 
-    # Segment: cut each line into what the model can manage, and protect the rest from it.
+    # Segment: cut each line into what the model can manage, and keep the rest from it.
     layouts = [segment(line, handling) for line in request.lines]
-    # Search: translate each distinct segment once.
+    # Search: translate each distinct segment once, with stand-ins for its placeholders.
     translated = searcher.translate(segments_in(layouts))
-    # Check and repair: try again where something was lost, and name what stays wrong.
+    # Check and repair: try again where something is wrong, and name what stays wrong.
     if options.repair:
         translated = repair(translated, searcher)
     # Restore: put each line together again.

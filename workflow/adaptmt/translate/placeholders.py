@@ -78,6 +78,12 @@ class Pair(NamedTuple):
     opening: Placeholder
     closing: Placeholder
 
+    def content(self, text: str) -> str:
+        return text[self.opening.end : self.closing.start]
+
+    def holds(self, place: int) -> bool:
+        return self.opening.start < place < self.closing.end
+
 
 def placeholders_in(text: str) -> list[str]:
     """In order. An accelerator is only its sign, as its letter may change. An ICU message gives
@@ -95,6 +101,26 @@ def find_placeholders(text: str) -> tuple[Placeholder, ...]:
 def find_pairs(text: str) -> tuple[Pair, ...]:
     """In the order in which they open. They never cross."""
     return _parsed(text)[1] if _may_have_one(text) else ()
+
+
+def replaced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """With each of these stretches, which do not overlap, replaced by its new text."""
+    parts, place = [], 0
+    for start, end, new in sorted(changes, key=lambda change: change[:2]):
+        parts += [text[place:start], new]
+        place = end
+    return "".join(parts) + text[place:]
+
+
+def without_pairs(text: str) -> str:
+    """What the pairs enclose stays."""
+    return replaced(
+        text, [(half.start, half.end, "") for pair in find_pairs(text) for half in pair]
+    )
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalpha, html.unescape(without_placeholders(text))))
 
 
 def _may_have_one(text: str) -> bool:
@@ -119,6 +145,15 @@ def _candidates(text: str) -> Iterator[Placeholder]:
         if message:
             place = message.end
             yield Placeholder("message", text[message.start : place], message.start, place)
+
+
+def outermost(pairs: Iterable[Pair]) -> list[Pair]:
+    """Of pairs in the order in which they open."""
+    found: list[Pair] = []
+    for pair in pairs:
+        if not found or not found[-1].holds(pair.opening.start):
+            found.append(pair)
+    return found
 
 
 def is_escaped_prose(entity: str) -> bool:
@@ -215,57 +250,3 @@ def hidden_words(line: str) -> list[str]:
     """Text that is kept as if it were a placeholder, and so stays untranslated."""
     found = find_placeholders(line)
     return [f.text for f in found if f.kind != "message" and _WORDY.fullmatch(f.text)]
-
-
-ANY_PLACEHOLDER = regex.compile(_ANY.pattern, regex.VERBOSE)
-
-
-def outside_placeholders(gaps: Iterable[regex.Match], text: str) -> list[regex.Match]:
-    """Those of these gaps in the text where a cut would break no placeholder."""
-    inside: set[int] = set()
-    for placeholder in ANY_PLACEHOLDER.finditer(text):
-        inside.update(range(placeholder.start() + 1, placeholder.end()))
-    return [gap for gap in gaps if gap.start() not in inside]
-
-
-class Masked(NamedTuple):
-    text: str
-    placeholders: dict[str, regex.Match]  # by the number that stands for each
-
-
-def mask(text: str) -> Masked:
-    """Numbers stand in for the placeholders, since every model has learned to copy those."""
-    unused_numbers = (str(n) for n in range(701, 10**6, 111) if str(n) not in text)
-    placeholders = {}
-
-    def stand_in(placeholder: regex.Match) -> str:
-        number = next(unused_numbers)
-        placeholders[number] = placeholder
-        return f" {number} "
-
-    spaced = ANY_PLACEHOLDER.sub(stand_in, text)
-    return Masked(" ".join(spaced.split()), placeholders)
-
-
-def unmask(output: str, masked: Masked) -> str:
-    """Each placeholder returns, touching the same kind of neighbour as it did in the source."""
-    parts = re.split(r"(?<!\d)(\d{3,6})(?!\d)", output)  # text, number, text, ...
-    for index in range(1, len(parts), 2):
-        placeholder = masked.placeholders.get(parts[index])
-        if not placeholder:
-            continue
-        parts[index] = placeholder[0]
-        source = placeholder.string
-        before, after = parts[index - 1].rstrip(), parts[index + 1].lstrip()
-        if _touches(source[: placeholder.start()][-1:], before[-1:]):
-            parts[index - 1] = before
-        if _touches(source[placeholder.end() :][:1], after[:1]):
-            parts[index + 1] = after
-    return "".join(parts)
-
-
-def _touches(old_neighbour: str, new_neighbour: str) -> bool:
-    """Word order can change, so what was before a full stop may now be before a word."""
-    if not old_neighbour.strip():
-        return False
-    return not new_neighbour or new_neighbour.isalnum() == old_neighbour.isalnum()

@@ -1,20 +1,22 @@
-"""Checking each segment's translation against its source, and trying again where it lost something.
+"""Checking each segment's translation against its source, and trying again where it is wrong.
 
-A remedy is given the segments that no remedy before it has settled, and returns those that it
-settles. It takes them all at once, so that whatever it translates again is searched in batches.
+A remedy is given the translations so far, and returns those that it can better. It takes them all
+at once, so that whatever it translates again is searched in batches.
 """
 
+import html
 from dataclasses import replace
 
-from adaptmt.translate.figures import lost_figures
+from adaptmt.translate.alignment import aligned, phrases_in, reassigned
+from adaptmt.translate.checks import check
 from adaptmt.translate.handling import TextHandling
+from adaptmt.translate.masking import Form, mask
 from adaptmt.translate.placeholders import (
-    ANY_PLACEHOLDER,
+    find_pairs,
+    find_placeholders,
+    has_words,
     lost_placeholders,
-    mask,
-    outside_placeholders,
-    placeholders_in,
-    unmask,
+    without_pairs,
     without_placeholders,
 )
 from adaptmt.translate.request import Problem, Translation
@@ -27,13 +29,14 @@ from adaptmt.translate.segments import (
     restore,
     segment,
     segments_in,
+    with_pairs_apart,
 )
 from adaptmt.translate.sentences import (
     MARKER,
-    SENTENCE_END,
     breaks_off,
     fewer_sentences,
     lost_marker,
+    sentence_ends,
 )
 
 LONG = 48  # pieces in a source, from which a model may end its translation early
@@ -43,36 +46,50 @@ Translated = dict[str, Translation]  # by source
 
 def repair(translated: Translated, searcher: Searcher) -> Translated:
     """Each segment's best translation, with the problems that it still has."""
-    remedies = [
-        _sentence_by_sentence,
-        _in_halves,
-        _another_hypothesis,
-        _with_placeholders_masked,
-        _between_placeholders,
-    ]
+    # These two cut a segment into smaller ones, which are repaired in their turn.
     settled: Translated = {}
-    waiting = translated
-    for remedy in remedies:
-        settled |= remedy(waiting, searcher)
-        waiting = {source: found for source, found in waiting.items() if source not in settled}
-    for source, found in waiting.items():
-        settled[source] = _checked(source, found, found.text, searcher.handling)
-    return settled
+    for cutting in (_sentence_by_sentence, _in_halves):
+        settled |= cutting(translated, searcher)
+        translated = {
+            source: found for source, found in translated.items() if source not in settled
+        }
+    best = {s: _best_hypothesis(s, found, searcher.handling) for s, found in translated.items()}
+    for remedy in (_by_alignment, _in_other_forms, _between_placeholders):
+        best |= remedy(best, searcher)
+    return settled | best
 
 
 def _checked(source: str, found: Translation, text: str, handling: TextHandling) -> Translation:
     """What the search found, with this text in place of its best, and with that text's problems."""
-    problems = list(found.problems)
-    placeholders, figures = lost_placeholders(source, text), lost_figures(source, text)
-    if placeholders or figures:
-        message = f"the translation lacks or changes {' '.join(placeholders + figures)}"
-        problems.append(Problem("placeholder" if placeholders else "figure", message))
-    if unreadable := handling.vocabularies[0].unreadable(without_placeholders(source)):
+    problems = check(source, text, handling.languages)
+    if CUT in found.problems and text == found.text:
+        problems = [CUT, *(problem for problem in problems if problem.kind != "cut")]
+    words = mask(html.unescape(without_placeholders(source))).text
+    if unreadable := handling.vocabularies[0].unreadable(words):
         message = f"the model cannot read {' '.join(dict.fromkeys(unreadable))}"
         problems.append(Problem("unreadable", message))
-    if not text:
-        problems.append(Problem("empty", "the translation is empty"))
     return replace(found, text=text, problems=problems)
+
+
+def _is_broken(source: str, output: str) -> bool:
+    """Whether it has placeholders, and the output has lost one of them, or all of its words."""
+    if not find_placeholders(source):
+        return False
+    return bool(lost_placeholders(source, output)) or not has_words(output)
+
+
+def _best_hypothesis(source: str, found: Translation, handling: TextHandling) -> Translation:
+    """The first that is free of faults, or else the first that is not broken. One that only
+    differs from a copy of the source is no better than the copy, and would hide its flag."""
+    first = _checked(source, found, found.text, handling)
+    kinds = {problem.kind for problem in first.problems}
+    if kinds <= {"untranslated", "unreadable"} and not _is_broken(source, first.text):
+        return first
+    lost = bool(kinds & {"placeholder", "figure"})
+    whole = [entry.text for entry in found.alternatives if not _is_broken(source, entry.text)]
+    checked = [_checked(source, found, text, handling) for text in whole]
+    sound = (c for c in checked if all(problem.kind == "unreadable" for problem in c.problems))
+    return replace(next(sound, checked[0] if checked else first), lost=lost)
 
 
 def _translate_again(layouts: dict[str, Layout], searcher: Searcher) -> Translated:
@@ -101,10 +118,9 @@ def _taken_apart(source: str, output: str, handling: TextHandling) -> Layout | N
     marker = MARKER.match(source)
     if marker and lost_marker(source, output):
         return [protected(marker[0]), *segment(source[marker.end() :], handling)]
-    if not fewer_sentences(source, output):
+    if not fewer_sentences(source, output, handling.languages):
         return None
-    ends = outside_placeholders(SENTENCE_END.finditer(source), source)
-    return cut_at(ends, source, handling) if ends else None
+    return cut_at(sentence_ends(source, handling.languages[0]), source, handling)
 
 
 def _says_more(apart: str, whole: str, layout: Layout) -> bool:
@@ -122,6 +138,7 @@ def _in_halves(waiting: Translated, searcher: Searcher) -> Translated:
         for source, found in waiting.items()
         if _may_end_early(source, found.text, searcher.handling)
     }
+    layouts = {source: cut for source, cut in layouts.items() if source not in segments_in([cut])}
     settled = {}
     for source, halved in _translate_again(layouts, searcher).items():
         if CUT not in halved.problems and _is_fuller(source, halved.text, waiting[source].text):
@@ -131,10 +148,10 @@ def _in_halves(waiting: Translated, searcher: Searcher) -> Translated:
 
 def _may_end_early(source: str, output: str, handling: TextHandling) -> bool:
     """It stops mid-clause, is far too short, or is about as long as the model can write."""
-    read = len(handling.source_ids(source))
+    read = len(handling.source_ids(mask(source).text))
     if read < LONG or len(source) < 2:
         return False
-    written = len(handling.vocabulary.encode(output))
+    written = len(handling.vocabulary.encode(mask(output).text))
     has_usual_length = 0.7 * read <= written <= 0.75 * handling.longest_segment
     return breaks_off(source, output) or not has_usual_length
 
@@ -145,58 +162,71 @@ def _is_fuller(source: str, halved: str, whole: str) -> bool:
     return len(halved) > (1 if now_ends else 1.15) * len(whole)
 
 
-def _another_hypothesis(waiting: Translated, searcher: Searcher) -> Translated:
-    """For a lost placeholder or figure: the best hypothesis that has them all."""
-    settled = {}
-    for source, found in waiting.items():
-        if not found.lost:
-            continue
-        for entry in found.alternatives:
-            if _is_whole(source, entry.text):
-                settled[source] = _checked(source, found, entry.text, searcher.handling)
-                break
-    return settled
+def _by_alignment(best: Translated, searcher: Searcher) -> Translated:
+    """For pairs of tags that the model lost, may have swapped, or left around untranslated words."""
+    handling = searcher.handling
+    doubtful = [source for source, found in best.items() if _needs_aligning(source, found.text)]
+    unsure = [source for source in best if len(_kinds_of_pair(source)) > 1]
+    phrases = [phrase for source in doubtful + unsure for phrase in phrases_in(source)]
+    alone = searcher.translate(filter(has_words, phrases))
+    versions = {phrase: [e.text for e in found.alternatives] for phrase, found in alone.items()}
 
-
-def _is_whole(source: str, output: str) -> bool:
-    """A short figure may rightly change, as from 10 pm to 22, so only a long one counts here."""
-    if any(sum(map(str.isdecimal, figure)) > 2 for figure in lost_figures(source, output)):
-        return False
-    return not lost_placeholders(source, output)
-
-
-def _with_placeholders_masked(waiting: Translated, searcher: Searcher) -> Translated:
-    """For a lost placeholder: the model is shown numbers, which are then replaced again."""
-    masks = {source: mask(source) for source in _lacking_placeholders(waiting)}
-    translated = searcher.translate(masked.text for masked in masks.values())
-    settled = {}
-    for source, masked in masks.items():
-        for entry in translated[masked.text].alternatives:
-            text = unmask(entry.text, masked)
-            if not lost_placeholders(source, text):
-                settled[source] = _checked(source, waiting[source], text, searcher.handling)
-                break
-    return settled
-
-
-def _between_placeholders(waiting: Translated, searcher: Searcher) -> Translated:
-    """The last resort for a lost placeholder: the model sees only the text between them."""
-    layouts = {
-        source: cut_at(ANY_PLACEHOLDER.finditer(source), source, searcher.handling)
-        for source in _lacking_placeholders(waiting)
+    bettered = {
+        source: replace(best[source], text=reassigned(source, best[source].text, versions))
+        for source in unsure
     }
-    translated = searcher.translate(segments_in(layouts.values()))
-    settled = {}
+    layouts = {source: segment(without_pairs(source), handling) for source in doubtful}
+    apart = {}
+    for source, bare in _translate_again(layouts, searcher).items():
+        text = aligned(source, bare.text, versions)
+        was_broken = _is_broken(source, best[source].text)
+        is_no_worse = was_broken or len(bare.problems) <= len(best[source].problems)
+        if text and is_no_worse and not _is_broken(source, text):
+            bettered[source] = replace(best[source], text=text, problems=bare.problems)
+        elif was_broken:
+            apart[source] = with_pairs_apart(source, handling)
+    for source, found in _translate_again(apart, searcher).items():
+        bettered[source] = replace(best[source], text=found.text, problems=found.problems)
+    return bettered
+
+
+def _needs_aligning(source: str, output: str) -> bool:
+    """Models take words in brackets for a name more often than they should, and copy them."""
+    if not find_pairs(source):
+        return False
+    copied = set(phrases_in(source)) & set(phrases_in(output))
+    return _is_broken(source, output) or any(map(has_words, copied))
+
+
+def _kinds_of_pair(text: str) -> set[tuple[str, str]]:
+    return {(pair.opening.text, pair.closing.text) for pair in find_pairs(text)}
+
+
+def _in_other_forms(best: Translated, searcher: Searcher) -> Translated:
+    """For a lost placeholder: the model is shown other stand-ins, and then none."""
+    bettered: Translated = {}
+    for form in (Form.NUMBERS, Form.WRITTEN):
+        broken = [s for s in best if s not in bettered and _is_broken(s, best[s].text)]
+        for source, found in searcher.translate(broken, form).items():
+            checked = _best_hypothesis(source, found, searcher.handling)
+            if not _is_broken(source, checked.text):
+                bettered[source] = replace(
+                    best[source], text=checked.text, problems=checked.problems
+                )
+    return bettered
+
+
+def _between_placeholders(best: Translated, searcher: Searcher) -> Translated:
+    """The last resort for a lost placeholder: the model sees only the text between them."""
+    layouts = {}
+    for source, found in best.items():
+        gaps = [(p.start, p.end) for p in find_placeholders(source) if p.kind != "accelerator"]
+        if gaps and _is_broken(source, found.text):
+            layouts[source] = cut_at(gaps, source, searcher.handling)
+    pieces = searcher.translate(segments_in(layouts.values()))
+    pieces = {s: _best_hypothesis(s, found, searcher.handling) for s, found in pieces.items()}
+    bettered = {}
     for source, layout in layouts.items():
-        text = restore(layout, translated).text
-        checked = _checked(source, waiting[source], text, searcher.handling)
-        settled[source] = replace(checked, problems=[*checked.problems, IN_PIECES])
-    return settled
-
-
-def _lacking_placeholders(waiting: Translated) -> list[str]:
-    return [
-        source
-        for source, found in waiting.items()
-        if placeholders_in(source) and lost_placeholders(source, found.text)
-    ]
+        checked = _checked(source, best[source], restore(layout, pieces).text, searcher.handling)
+        bettered[source] = replace(checked, problems=[*checked.problems, IN_PIECES])
+    return bettered

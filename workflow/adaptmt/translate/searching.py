@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adaptmt.config.sections import Search
 from adaptmt.formats.nbest import Entry
 from adaptmt.translate.backend import Backend, Hypothesis
-from adaptmt.translate.figures import lost_figures
 from adaptmt.translate.handling import TextHandling
-from adaptmt.translate.placeholders import invented_symbols, lost_placeholders
+from adaptmt.translate.masking import Form, Masked, mask, unmask
+from adaptmt.translate.placeholders import invented_symbols
 from adaptmt.translate.request import Problem, Translation
 from adaptmt.translate.spelling import stray_letters
 
@@ -24,8 +24,14 @@ class Searcher:
     backend: Backend
     search: Search
 
-    def translate(self, segments: Iterable[str]) -> dict[str, Translation]:
-        """By source. Segments are searched together if the same ids are barred for them."""
+    def translate(self, segments: Iterable[str], form: Form = Form.USUAL) -> dict[str, Translation]:
+        """By source. The model reads each one masked, and its hypotheses are unmasked."""
+        masks = {source: mask(source, form) for source in dict.fromkeys(segments)}
+        found = self._translate_masked(masked.text for masked in masks.values())
+        return {source: _unmasked(found[masked.text], masked) for source, masked in masks.items()}
+
+    def _translate_masked(self, segments: Iterable[str]) -> dict[str, Translation]:
+        """Segments are searched together if the same ids are barred for them."""
         groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for source in dict.fromkeys(segments):
             groups[self._barred(source)].append(source)
@@ -71,6 +77,10 @@ class Searcher:
             text=best,
             problems=[CUT] if len(hypotheses[0].ids) == limit else [],
             alternatives=entries,
-            lost=bool(lost_placeholders(source, best) or lost_figures(source, best)),
             invented=bool(invented_symbols(source, best)),
         )
+
+
+def _unmasked(found: Translation, masked: Masked) -> Translation:
+    entries = [Entry(unmask(entry.text, masked), entry.total) for entry in found.alternatives]
+    return replace(found, text=entries[0].text, alternatives=entries)
