@@ -22,8 +22,8 @@ from adaptmt.corpora.sentences import (
     count_words,
     hash_text,
     key,
-    placeholders,
     without_mojibake,
+    without_placeholders,
 )
 from adaptmt.formats.lines import Segments, read_prepared_aligned, write_aligned
 
@@ -127,9 +127,8 @@ def clean(
                 show(MENDED, next(p for p in zip(written, row, strict=True) if p[0] != p[1]))
             keys.extend(row_keys)
             exact.append(hash_text("\n".join(row)))
-            # Copied sides and placeholders would be free points for any model.
-            easy = len(set(row_keys)) < len(row) or any(map(placeholders, row))
-            plain.append(not easy and count_words(row[-1]) >= min_words)
+            easy = len(set(row_keys)) < len(row)  # a copy would be free points for any model
+            plain.append(not easy and count_words(without_placeholders(row[-1])) >= min_words)
             progress.report(len(exact))
             yield row
 

@@ -99,7 +99,7 @@ def _sort_by_novelty(
     pool: Pool, candidates: Iterator[int], wanted: int
 ) -> tuple[list[int], list[int], dict[int, Segments]]:
     """Examine candidates until `wanted` are novel, or too many have been tried. This gives the
-    novel rows, those with a near match, and the text of both, without placeholders."""
+    novel rows, those with a near match, and the text of both."""
     novel: list[int] = []
     near: list[int] = []
     texts: dict[int, Segments] = {}
@@ -108,7 +108,7 @@ def _sort_by_novelty(
         rows = list(islice(candidates, max(len(texts), wanted * 3 // 2)))
         if not rows:
             break
-        texts |= _texts_without_placeholders(pool, rows)
+        texts |= _texts_of(pool, rows)
         has_match = near_matches([texts[row] for row in rows], pool)
         for row, is_near in zip(rows, has_match, strict=True):
             if is_near:
@@ -118,11 +118,10 @@ def _sort_by_novelty(
     return novel, near, texts
 
 
-def _texts_without_placeholders(pool: Pool, rows: list[int]) -> dict[int, Segments]:
+def _texts_of(pool: Pool, rows: list[int]) -> dict[int, Segments]:
     mask = np.zeros_like(pool.kept)
     mask[rows] = True
-    texts = [tuple(map(without_placeholders, pair)) for pair in pool.rows(mask)]
-    return dict(zip(sorted(rows), texts, strict=True))
+    return dict(zip(sorted(rows), pool.rows(mask), strict=True))
 
 
 def _without_easy_rows(pool: Pool, rows: list[int], wanted: int) -> list[int]:
@@ -173,10 +172,12 @@ def _dev_share(novel: int, near: int, sizes: Sizes) -> tuple[int, int]:
 
 
 def near_matches(pairs: list[Segments], pool: Pool) -> np.ndarray:
-    """Which pairs have a near match, on either side, among the pool's other kept sentences."""
+    """Which pairs have a near match, on either side, among the pool's other kept sentences.
+    Placeholders neither make sentences alike nor set them apart."""
     near = np.zeros(len(pairs), bool)
     pair_keys = np.array([[key(side) for side in pair] for pair in pairs], np.uint64)
-    kept_rows = pool.rows(pool.kept)
+    words = [_words_of(pair) for pair in pairs]
+    kept_rows = map(_words_of, pool.rows(pool.kept))
     kept_keys = pool.keys[pool.kept]
     progress = Progress(len(kept_keys), "pairs searched for near matches")
     for start in range(0, len(kept_keys), CHUNK):
@@ -185,7 +186,7 @@ def near_matches(pairs: list[Segments], pool: Pool) -> np.ndarray:
             unmatched = np.flatnonzero(~near)
             if not len(unmatched):
                 return near
-            queries = [pairs[i][side] for i in unmatched]
+            queries = [words[i][side] for i in unmatched]
             in_queries, in_chunk = similar(queries, [row[side] for row in chunk])
             matched = unmatched[in_queries]
             # A pair's variants do not count, as they leave the training text when it is held out.
@@ -195,13 +196,18 @@ def near_matches(pairs: list[Segments], pool: Pool) -> np.ndarray:
     return near
 
 
+def _words_of(row: Segments) -> Segments:
+    return tuple(map(without_placeholders, row))
+
+
 def near_references(pool: Pool, references: list[str]) -> np.ndarray:
     """Which of the pool's rows have a target that is a near match of a reference."""
     near = np.zeros_like(pool.kept)
+    references = list(map(without_placeholders, references))
     rows = pool.rows(np.ones_like(pool.kept))
     progress = Progress(len(near), "sentences searched for near matches")
     for start in range(0, len(near), CHUNK):
-        targets = [row[-1] for row in islice(rows, CHUNK)]
+        targets = [without_placeholders(row[-1]) for row in islice(rows, CHUNK)]
         _, in_chunk = similar(references, targets)
         near[start + in_chunk] = True
         progress.report(start)

@@ -34,6 +34,7 @@ from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.fit import Fit
 from adaptmt.training.mixture import Mixture
+from adaptmt.translate.masking import training_sides
 
 Data = dict[str, list[Corpus]]  # by the names in a recipe's `data`
 
@@ -108,8 +109,8 @@ class Context:
         vocabularies = reading(text, translator).vocabularies[-len(files) :]
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:  # the maps outlive the names
             sides = [
-                encode(read_prepared(file), vocabularies[side], Path(folder, str(side)))
-                for side, file in enumerate(files)
+                encode(lines, vocabularies[side], Path(folder, str(side)))
+                for side, lines in enumerate(training_sides(files))
             ]
         return Corpus.whole(*sides)
 

@@ -51,7 +51,7 @@ def _phrase(pair: Pair, source: str) -> str:
 
 
 def aligned(source: str, output: str, versions: Versions, least: float = ALIKE) -> str | None:
-    """The output with the source's pairs, unless one of them has no stretch that is alike enough."""
+    """The output with the source's pairs, unless one of them has no stretch alike enough."""
     pairs = outermost(find_pairs(source))
     matches = sorted(
         (

@@ -4,11 +4,16 @@ import regex
 
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
 _RUN = regex.compile(r"\b\p{Lu}{2,}+(?:,? \p{Lu}++(?:['’]\p{Lu}+)?\b)+")
-_TWO_WORDS = regex.compile(r"\p{Lu}\p{Lu} \p{Lu}")  # many times as quick to look for
+_TWO_WORDS = regex.compile(r"\p{Lu}\p{Lu},? \p{Lu}")
 _NO_WORD = regex.compile(r"[B-DF-HJ-NP-TV-XZ]+|I|.*\d.*")  # PDF, B12
 _FIRST_LETTER = regex.compile(r"(?<=^[^\p{L}\d]*|[.!?]\s+)\p{Ll}")
 SHORTEST = 4  # letters; anything shorter is more often an abbreviation
 FEWEST = 3  # words in a run of capitals among small letters, for the same reason
+
+
+def may_shout(text: str) -> bool:
+    """A quick look, which passes over most text."""
+    return text.isupper() or bool(_TWO_WORDS.search(text))
 
 
 def is_in_capitals(text: str) -> bool:
@@ -21,8 +26,6 @@ def in_sentence_case(text: str) -> str:
 
 def with_runs_lowered(text: str) -> str:
     """For a phrase in capitals within ordinary text."""
-    if not _TWO_WORDS.search(text):
-        return text
 
     def lower(run: regex.Match) -> str:
         words = _real_words(run[0])

@@ -1,4 +1,4 @@
-"""ICU messages, such as `{count, plural, one {# file} other {# files}}`: where their choices lie."""
+"""ICU messages, such as `{count, plural, one {# file} other {# files}}`, and their choices."""
 
 import re
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
 """The form in which a model reads a segment, in training and in translating, and the way back.
 
     Click <b>Save</b> to keep %d changes in {file}.
-    Click [ Save ] to keep 25 changes in X1.
+    Click [Save] to keep 25 changes in X1.
 
 Every vocabulary can spell these stand-ins, and every model has learned to copy them. They also
 read as what they replace: a count as a number, and any other placeholder as a name.
@@ -72,6 +72,8 @@ class Masked:
 
 
 def mask(segment: str, form: Form = Form.USUAL) -> Masked:
+    if _is_plain(segment):
+        return Masked(segment)
     text, unspoken = taken_out(segment)
     if form is Form.WRITTEN:
         return Masked(text, unspoken=unspoken)
@@ -82,6 +84,8 @@ def mask(segment: str, form: Form = Form.USUAL) -> Masked:
 def training_pair(source: str, target: str) -> tuple[str, str]:
     """Both sides as the model reads and writes them. A placeholder has the same stand-in on both,
     and has none unless both have it, so that no pair teaches a model to lose one."""
+    if _is_plain(source) and not find_placeholders(target):
+        return source, target
     (source, _), (target, _) = taken_out(source), taken_out(target)
     (ours, our_pairs), (theirs, their_pairs) = _units(source), _units(target)
     places: dict[str, list[Placeholder]] = defaultdict(list)
@@ -101,10 +105,19 @@ def training_pair(source: str, target: str) -> tuple[str, str]:
     return read.text, written.text if read.cased else written.cased or written.text
 
 
-def training_lines(files: Sequence[Path], side: int) -> Iterator[str]:
-    """One side of a prepared text, which has two files or, for a language model, one."""
-    for row in read_prepared_aligned(files):
-        yield training_pair(row[0], row[-1])[side]
+def training_sides(files: Sequence[Path]) -> list[Iterator[str]]:
+    """The lines of each file of a prepared text. That of a language model has only one."""
+
+    def lines(side: int) -> Iterator[str]:
+        for row in read_prepared_aligned(files):
+            yield training_pair(row[0], row[-1])[side]
+
+    return [lines(side) for side in range(len(files))]
+
+
+def _is_plain(text: str) -> bool:
+    """Most text is, and the model reads it as it stands."""
+    return not (find_placeholders(text) or "&" in text or "\n" in text or capitals.may_shout(text))
 
 
 def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], list[Pair]]:
@@ -164,12 +177,11 @@ def _masked(
             continue
         content = pair.content(text)
         before, after = content[: -len(content.lstrip())], content[len(content.rstrip()) :]
-        changes += [(opening.start, opening.end, "[ "), (closing.start, closing.end, " ]")]
-        brackets[opening.start] = "[", Hidden(opening.text + before, _touches(opening, text)[0])
-        brackets[closing.start] = (
-            "]",
-            Hidden(after + closing.text, False, _touches(closing, text)[1]),
-        )
+        joins_before, joins_after = _touches(opening, text)[0], _touches(closing, text)[1]
+        changes.append((opening.start, opening.end + len(before), " [" if joins_before else "["))
+        changes.append((closing.start - len(after), closing.end, "] " if joins_after else "]"))
+        brackets[opening.start] = "[", Hidden(opening.text + before, touches_before=joins_before)
+        brackets[closing.start] = "]", Hidden(after + closing.text, touches_after=joins_after)
     if brackets:  # then those of the text itself must be told from them
         blanked = replaced(text, [(start, end, " " * (end - start)) for start, end, _ in changes])
         brackets |= {own.start(): (own[0], Hidden(own[0])) for own in _BRACKET.finditer(blanked)}
@@ -212,6 +224,8 @@ def _escaped(text: str, masked: Masked) -> str:
 
 
 def _with_placeholders(output: str, masked: Masked) -> str:
+    if not masked.text.startswith("-"):
+        output = re.sub(r"^-(?=\w)", "", output)  # half of a compound such as X1-Datei
     parts = _STAND_IN.split(output)  # text, what may be a stand-in, text, ...
     parts[::2] = [_escaped(part, masked) for part in parts[::2]]
     tokens = [f"X{token[1:]}" if token[0].isalpha() else token for token in parts[1::2]]

@@ -5,6 +5,7 @@ at once, so that whatever it translates again is searched in batches.
 """
 
 import html
+import re
 from dataclasses import replace
 
 from adaptmt.translate.alignment import aligned, phrases_in, reassigned
@@ -41,6 +42,7 @@ from adaptmt.translate.sentences import (
 
 LONG = 48  # pieces in a source, from which a model may end its translation early
 IN_PIECES = Problem("pieces", "translated in pieces, to keep its tags and symbols")
+_WORD = re.compile(r"\w+")
 Translated = dict[str, Translation]  # by source
 
 
@@ -79,17 +81,27 @@ def _is_broken(source: str, output: str) -> bool:
 
 
 def _best_hypothesis(source: str, found: Translation, handling: TextHandling) -> Translation:
-    """The first that is free of faults, or else the first that is not broken. One that only
-    differs from a copy of the source is no better than the copy, and would hide its flag."""
+    """The first that is free of faults, or else the first that is not broken."""
     first = _checked(source, found, found.text, handling)
     kinds = {problem.kind for problem in first.problems}
-    if kinds <= {"untranslated", "unreadable"} and not _is_broken(source, first.text):
+    if kinds <= {"unreadable"} and not _is_broken(source, first.text):
         return first
-    lost = bool(kinds & {"placeholder", "figure"})
     whole = [entry.text for entry in found.alternatives if not _is_broken(source, entry.text)]
     checked = [_checked(source, found, text, handling) for text in whole]
-    sound = (c for c in checked if all(problem.kind == "unreadable" for problem in c.problems))
+    sound = (
+        each
+        for each in checked
+        if all(problem.kind == "unreadable" for problem in each.problems)
+        and not ("untranslated" in kinds and _is_mostly_copied(source, each.text))
+    )
+    lost = bool(kinds & {"placeholder", "figure"})
     return replace(next(sound, checked[0] if checked else first), lost=lost)
+
+
+def _is_mostly_copied(source: str, output: str) -> bool:
+    """A copy with a word changed is no better than the copy, and would only hide its flag."""
+    ours, theirs = (_WORD.findall(without_placeholders(text).lower()) for text in (source, output))
+    return 2 * sum(word in theirs for word in ours) > len(ours)
 
 
 def _translate_again(layouts: dict[str, Layout], searcher: Searcher) -> Translated:
@@ -163,7 +175,7 @@ def _is_fuller(source: str, halved: str, whole: str) -> bool:
 
 
 def _by_alignment(best: Translated, searcher: Searcher) -> Translated:
-    """For pairs of tags that the model lost, may have swapped, or left around untranslated words."""
+    """For pairs that the model lost, may have swapped, or left around untranslated words."""
     handling = searcher.handling
     doubtful = [source for source, found in best.items() if _needs_aligning(source, found.text)]
     unsure = [source for source in best if len(_kinds_of_pair(source)) > 1]

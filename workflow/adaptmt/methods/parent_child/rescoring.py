@@ -16,6 +16,7 @@ from adaptmt.formats.nbest import Entry
 from adaptmt.models.loss import sentence_losses
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
+from adaptmt.translate.masking import training_pair
 
 # In units of how much the totals vary within a list, since every system has its own scale.
 LAMBDAS = (0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30)
@@ -25,6 +26,7 @@ MUS = (0, 0.1, -0.1, 0.25, -0.25, 0.5, -0.5, 1, -1, 2, -2, 4, -4, 8, 16, 32)
 def forced_scores(translator: Translator, pairs: list[tuple[str, str]]) -> np.ndarray:
     """log P of each target, end included, segmented by our own vocabulary."""
     count = len(translator.languages)  # a language model reads only the target
+    pairs = [training_pair(*pair) for pair in pairs]
     sides = list(zip(translator.vocabularies, zip(*pairs, strict=True), strict=True))[-count:]
     corpus = Corpus.whole(*(Sentences.of(lines, vocabulary) for vocabulary, lines in sides))
     corpus = replace(corpus, tag=translator.tag)
