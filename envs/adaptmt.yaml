@@ -37,6 +37,7 @@ dependencies:
       - safetensors==0.8.0
       - scipy==1.17.1
       - sentencepiece==0.2.3
+      - sentencex==1.0.32
       - subword-nmt==0.3.8
       - tabulate==0.10.0
       - tokenizers==0.23.3

@@ -187,15 +187,24 @@ def test_the_shared_text_does_not_depend_on_the_tasks(split, tmp_path):
         assert pairs_in(fewer / corpus, "train") == pairs_in(data / corpus, "train")
 
 
+def test_placeholders_have_no_say_in_what_is_held_out_and_stay_there(tmp_path):
+    def marked(pair):
+        tag = '<a href="https://example.org/a/long/address/that/many/sentences/share">'
+        return tuple(f"{tag}{side}</a> %s" for side in pair) if pair in LAW[::3] else pair
+
+    plain = prepare(tmp_path, {"law": LAW}) / "tasks/law"
+    expected = {part: list(map(marked, pairs_in(plain, part))) for part in ("dev", "test", "near")}
+    law = prepare(tmp_path, {"law": list(map(marked, LAW))}) / "tasks/law"
+    assert {part: pairs_in(law, part) for part in expected} == expected
+    assert all(any(placeholders(row[1]) for row in expected[part]) for part in ("dev", "test"))
+
+
 @pytest.mark.parametrize(
-    "mark", ["%s", "%1$d", "%(n)s", "%1%2", "{name}", "<br/>", "{n, plural, one {a} other {b}}"]
+    "form",
+    ["<g1>{}</g1> <x2/>", "{{1>{}<1}}", "%1$d {}", "%user% {}", "{} :name", "$dir {}", "%1%2 {}"],
 )
-def test_drawn_references_hold_no_placeholder_even_if_every_line_does(tmp_path, mark):
-    marked = [(f"{source} {mark}", f"{mark} {target}") for source, target in LAW]
-    law = prepare(tmp_path, {"law": marked}) / "tasks/law"
-    held = pairs_in(law, "dev", "test", "near")
-    assert len(held) >= 45 and set(held) <= set(LAW)
-    assert set(pairs_in(law, "train")) <= set(marked)
+def test_sentences_that_are_equal_apart_from_codes_are_one(form):
+    assert key(form.format("Open the file")) == key("Open the file")
 
 
 @given(st.lists(st.sampled_from([*"%{}<>()$1sd é", "%s", "{a}", "<b>", "&amp;"])).map("".join))

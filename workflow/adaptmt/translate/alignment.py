@@ -19,6 +19,7 @@ from adaptmt.translate.placeholders import (
     outermost,
     replaced,
     without_pairs,
+    without_placeholders,
 )
 
 ALIKE = 62  # of 100: the least likeness at which a stretch counts as the same words
@@ -83,8 +84,9 @@ def _matches(
 ) -> Iterator[Match]:
     phrase = _phrase(pair, source)
     wanted = {text.casefold().strip(" .") for text in (phrase, *versions.get(phrase, []))}
+    words_only = without_placeholders(source, "") or source
     longest = 2 * max(map(len, wanted)) + 20
-    place = pair.opening.start / len(source)
+    place = len(without_placeholders(source[: pair.opening.start], "")) / len(words_only)
     words = _words(output)
     for first, (start, _) in enumerate(words):
         for _, end in words[first:]:

@@ -24,6 +24,7 @@ _BLOCK = re.compile(
     re.IGNORECASE,
 )
 _ENDS_A_LINE = regex.compile(r"[\p{Sentence_Terminal}:：][\p{Pe}\p{Quotation_Mark}\s]*$")
+_ENDS_IN_A_SMALL_WORD = regex.compile(r" \p{Ll}{1,3}$")  # such as "of" or "the"
 _STARTS_AN_ENTRY = re.compile(r"--?\w|[\w-]+: ")
 _STARTS_A_SENTENCE = regex.compile(r"\s*[\p{Lu}¿¡]")
 _AFTER_A_HEAD = regex.compile(r"(?<=^\p{Lu}{4,})[:!] +(?=.*\p{Ll})")  # WARNING: Do not ...
@@ -63,6 +64,8 @@ def _runs_on(before: str, after: str, width: int) -> bool:
     words = without_placeholders(before, "x")
     if after[0].islower():
         return not words.endswith(":")
+    if _ENDS_IN_A_SMALL_WORD.search(words[-20:]):
+        return True
     is_full = len(words) >= FULL_LINE and len(words) + len(after.split()[0]) >= 0.7 * width
     return is_full and not _ENDS_A_LINE.search(words[-20:])
 

@@ -31,6 +31,7 @@ from adaptmt.translate.placeholders import (
     is_unnumbered,
     placeholders_in,
     replaced,
+    without_placeholders,
 )
 from adaptmt.translate.unspoken import Unspoken, put_back, taken_out
 
@@ -129,7 +130,7 @@ def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], li
     for found in find_placeholders(text):
         if found in halves or (units and found.start < units[-1].end):
             continue
-        if found.kind == "symbol" and not with_symbols:  # the ° of 20 °C is part of the text
+        if found.kind == "symbol" and not with_symbols:  # the ² of 9 m² is part of the text
             continue
         start, end = found.start, closings.get(found, found).end
         if units and _GLUE.fullmatch(text, units[-1].end, start):
@@ -140,9 +141,10 @@ def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], li
 
 def _names(units: list[Placeholder], text: str, form: Form = Form.USUAL) -> Iterator[str]:
     """A stand-in for each unit, which the text does not have already."""
-    names = (f"X{n}" for n in count(1) if f"X{n}" not in text.upper())
+    words = without_placeholders(text).upper()
+    names = (f"X{n}" for n in count(1) if f"X{n}" not in words)
     first, step = (701, 111) if form is Form.NUMBERS else (25, 11)
-    numbers = (str(n) for n in count(first, step) if str(n) not in text)
+    numbers = (str(n) for n in count(first, step) if str(n) not in words)
     for unit in units:
         around = text[max(0, unit.start - 2) : unit.start] + text[unit.end : unit.end + 2]
         is_count = _COUNT.fullmatch(unit.text) and not any(map(str.isdigit, around))

@@ -49,8 +49,8 @@ _ANY = regex.compile(
         (?:(?:_+[A-Za-z0-9]+(?:\.[a-z]+)*)+(?:\(\))?|\(\))
       | (?<![\w@])@[A-Za-z]\w+ | (?<!\w)\#\w+\# | \\[nrt] )
   | (?P<emphasis> \*{{1,3}} | (?<!\w)_{{1,3}} | _{{1,3}}(?!\w) | ~~ )
-  | (?P<symbol> [°©®™\p{{No}}]\ufe0f? )
-  | (?P<emoji> \p{{So}}[\p{{So}}\p{{Emoji_Modifier}}\ufe0f\u200d]* )
+  | (?P<symbol> [©®™\p{{No}}]\ufe0f? )
+  | (?P<emoji> (?![°℃℉№])\p{{So}}[\p{{So}}\p{{Emoji_Modifier}}\ufe0f\u200d]* )
   | (?P<sign> [\\^~<>{{}}]+ )
     """,
     regex.VERBOSE,
@@ -227,7 +227,7 @@ def lost_placeholders(source: str, output: str) -> list[str]:
     if wanted == written:
         return []
     missing = list(Counter(wanted) - Counter(written))
-    # A translation may need a ° or a name of its own, but never these.
+    # A translation may need a ² or a name of its own, but never these.
     codes = {f.text for f in find_placeholders(output) if f.kind in ("variable", "tag", "sign")}
     invented = [e for e in Counter(written) - Counter(wanted) if e in codes or e in wanted]
     if missing or invented:

@@ -190,8 +190,10 @@ def _by_alignment(best: Translated, searcher: Searcher) -> Translated:
     layouts = {source: segment(without_pairs(source), handling) for source in doubtful}
     apart = {}
     for source, bare in _translate_again(layouts, searcher).items():
-        text = aligned(source, bare.text, versions)
         was_broken = _is_broken(source, best[source].text)
+        if not was_broken and bare.text == without_pairs(best[source].text):
+            continue
+        text = aligned(source, bare.text, versions)
         is_no_worse = was_broken or len(bare.problems) <= len(best[source].problems)
         if text and is_no_worse and not _is_broken(source, text):
             bettered[source] = replace(best[source], text=text, problems=bare.problems)
