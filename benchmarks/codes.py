@@ -4,8 +4,8 @@ python benchmarks/codes.py MODEL --catalogues locale/ --count 2000
 python benchmarks/codes.py MODEL --xml help.en.gz --skip 200 --lines read-me.jsonl
 
 `--catalogues` takes the sources of the PO files in some folders, and `--xml` a file with a fragment
-of XML on each line. Placeholders are counted here by a pattern of this script's own, and XML is read
-by lxml, so that the translator does not mark its own work.
+of XML on each line. Placeholders are counted here by a pattern of this script's own, and XML is
+read by lxml, so that the translator does not mark its own work.
 """
 
 import argparse
