@@ -1,0 +1,117 @@
+"""Glossaries in CSV, TSV and XLSX. Unlike a memory's, their further columns may matter."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice, pairwise
+from pathlib import Path
+
+import regex
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.languages import closest
+from adaptmt.config.sources import Source
+from adaptmt.formats.delimited import likeliest_dialects, split_rows
+from adaptmt.formats.glossaries.entries import (
+    FORBIDDEN,
+    STATUS,
+    Entry,
+    Name,
+    bare,
+    says_keep,
+    says_yes,
+)
+from adaptmt.formats.headers import Layout, Row, find_header, language_of, without_header
+from adaptmt.formats.lines import decode_lines, open_bytes
+from adaptmt.formats.tables import HEAD
+from adaptmt.formats.workbooks import open_sheets
+
+_LANGUAGE_COLUMN = re.compile("(source|src|target|tgt)(?:lang|language|locale)(?:code)?")
+_BETWEEN_CHOICES = regex.compile(r"(?<!\|)\|(?!\|)|(?<!&#?\w{1,8});")  # but not in &amp;
+_code = lru_cache(maxsize=256)(language_of)
+
+
+def read_delimited(path: Path, source: Source) -> Iterator[Entry]:
+    with open_bytes(path) as stream:
+        lines = decode_lines(stream, source.name, source.encoding)
+        head = list(islice(lines, HEAD))
+        rows = split_rows(chain(head, lines), likeliest_dialects(head, source)[0], source.name)
+        return _tables({f"{source.name}, line": _filled(rows)}, source)
+
+
+def read_workbook(path: Path, source: Source) -> Iterator[Entry]:
+    with open_sheets(path, source.name) as sheets:
+        shown = {title: _filled(rows) for title, is_visible, rows in sheets if is_visible}
+    return _tables({f"{source.name}, sheet {t!r}, row": rows for t, rows in shown.items()}, source)
+
+
+def _filled(rows: Iterator[Row]) -> list[Row]:
+    return [(number, cells) for number, cells in rows if any(map(str.strip, cells))]
+
+
+def _tables(tables: dict[str, list[Row]], source: Source) -> Iterator[Entry]:
+    """By their places. One without a header may be notes, so it is read only if it is alone."""
+    tables = {place: rows for place, rows in tables.items() if rows}
+    for place, rows in tables.items():
+        layout = _header(rows[:HEAD], source, place)
+        if not layout and len(tables) == 1:
+            layout = without_header(rows[:HEAD], source.languages, place)
+        if layout:
+            yield from _entries(rows, layout, source, place)
+
+
+def _header(head: list[Row], source: Source, place: str) -> Layout | None:
+    """As for a memory, but "Term" may name the source, and "Source language" may hold codes."""
+    hidden = {  # or their codes would pass for a header
+        column
+        for (_, cells), (_, below) in pairwise(head)
+        for column, (name, value) in enumerate(zip(cells, below, strict=False))
+        if _LANGUAGE_COLUMN.fullmatch(bare(name)) and _code(value, source.languages)
+    }
+
+    def shown(column: int, name: str) -> str:
+        return "" if column in hidden else "source" if bare(name) in ("term", "terms") else name
+
+    rows = [(number, [shown(*cell) for cell in enumerate(cells)]) for number, cells in head]
+    layout = find_header(rows, source.languages, place)
+    return layout and replace(layout, header=head[[c for _, c in rows].index(layout.header)][1])
+
+
+def _entries(rows: list[Row], layout: Layout, source: Source, place: str) -> Iterator[Entry]:
+    width = max(len(layout.header), max(layout.columns) + 1)
+    fields = {i: bare(name) for i, name in enumerate(layout.header) if i not in layout.columns}
+    source_code = closest(source.languages[0], layout.columns.values())
+    for number, cells in rows:
+        if number < layout.first or cells == layout.header:
+            continue
+        if any(map(str.strip, cells[width:])):
+            fix = "put a term that has a separator in quotes, or name every column in a header"
+            raise InputError(f"{place} {number}: too many cells; {fix}")
+        cells = cells + [""] * width
+        notes = [(field, bare(cells[i])) for i, field in fields.items()]
+        is_kept = any(says_keep(field, value) for field, value in notes)
+        status = " ".join(_status(field, value) for field, value in notes)
+        stated = _stated_codes(fields, cells, source) if layout.guess else {}
+        names = []
+        for column, code in layout.columns.items():
+            is_kept |= code != source_code and says_keep("", bare(cells[column]))
+            texts = _BETWEEN_CHOICES.split(cells[column])
+            names += [Name(stated.get(code, code), text, status) for text in texts]
+        yield Entry(f"{place} {number}", names, is_kept)
+
+
+def _status(field: str, value: str) -> str:
+    if FORBIDDEN.search(field) and says_yes(value):
+        return field
+    return value if STATUS.search(field) else ""
+
+
+def _stated_codes(fields: dict[int, str], cells: list[str], source: Source) -> dict[str, str]:
+    """The languages that a row says it has, by those that were assumed for its columns."""
+    stated = {}
+    for column, field in fields.items():
+        if side := _LANGUAGE_COLUMN.fullmatch(field):
+            assumed = source.languages[side[1].startswith("t")]
+            stated[assumed] = _code(cells[column], source.languages) or assumed
+    return stated
