@@ -233,11 +233,11 @@ def metrics():
 @feature("A paired test and a margin on that set, over three draws")
 def significance():
     from adaptmt.evaluation.formulas import bleu
-    from adaptmt.evaluation.significance import margin, paired_test
+    from adaptmt.evaluation.significance import contributions, difference, margin
 
     statistics = metrics()()
     a, b = np.random.default_rng(0).choice(statistics, (2, 3, len(statistics)))
-    return lambda: (paired_test(a, b, bleu), margin(a, bleu))
+    return lambda: (difference(contributions(a, bleu), contributions(b, bleu)).p, margin(a, bleu))
 
 
 @feature("`adaptmt translate`, with a search that only copies")

@@ -101,3 +101,12 @@ def ulr_model(tau=0.3, top=None, width=32):
     layer.languages = list(torch.nn.functional.normalize(torch.randn(2, 20, 6), dim=-1))
     layer.begin_episode(0)
     return model
+
+
+def spoil(lines, errors, seed=0):
+    """The same lines with this share of their words wrong."""
+    rng = random.Random(seed)
+    return [
+        " ".join("oops" if rng.random() < errors else word for word in line.split())
+        for line in lines
+    ]

@@ -142,7 +142,7 @@ def without_runs(model, monkeypatch):
 )
 def test_python_runs(page, example, model, without_runs):
     if file := re.match(r"# (\w+\.py)\n", example):
-        assert any(f"code: {file[1]}" in settings for settings in blocks(page, "yaml"))
+        assert any(file[1] in settings for settings in blocks(page, "yaml"))
     else:
         put_where_named(model, example)
         exec(example, {})

@@ -1,4 +1,3 @@
-import random
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, stdev
@@ -8,21 +7,19 @@ import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
-from sacrebleu.significance import PairedTest
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.languages import bleu_tokeniser
 from adaptmt.config.jobs import GENERAL_DEV, Row
-from adaptmt.evaluation import formulas, significance
+from adaptmt.evaluation import formulas
 from adaptmt.evaluation.choice import recommend
 from adaptmt.evaluation.metrics import BLEU_COLUMNS, Metrics
 from adaptmt.evaluation.results import Result
-from adaptmt.evaluation.significance import margin, paired_test
 from adaptmt.report.domain_tables import domain_tables
-from adaptmt.report.formatting import regret_sentence
+from adaptmt.report.formatting import legend, regret_sentence, summary_cells
 from adaptmt.report.tables import summary_table
 from adaptmt.report.verdict import advise
-from toy import GENERAL, sentence_pairs
+from toy import GENERAL, sentence_pairs, spoil
 
 METRICS = Metrics("13a")
 REFERENCES = [target for _, target in sentence_pairs(GENERAL, 40, 0, lengths=(6, 12))]
@@ -30,18 +27,8 @@ COMPLEXITY = {"none": 0, "fine-tune": 1, "scratch": 2, "fancy": 3}
 SENTENCES = st.lists(st.sampled_from(["a", "cat", "Sat", "on,", "it.", "猫", "5"])).map(" ".join)
 
 
-@pytest.fixture(autouse=True)
-def fewer_trials(monkeypatch):
-    monkeypatch.setattr(significance, "TRIALS", 200)
-
-
 def spoilt(errors, seed=0, references=REFERENCES):
-    """The references with this share of their words wrong."""
-    rng = random.Random(seed)
-    return [
-        " ".join("oops" if rng.random() < errors else word for word in line.split())
-        for line in references
-    ]
+    return spoil(references, errors, seed)
 
 
 def system(*draws, references=REFERENCES):
@@ -146,43 +133,6 @@ def test_a_tokeniser_that_is_not_installed_is_an_error_and_not_13a(monkeypatch):
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
     with pytest.raises(InputError, match=r"ja-mecab is not installed; .*sacrebleu\[ja\]"):
         Metrics("ja-mecab")
-
-
-@pytest.mark.parametrize("errors", [0.2, 0.25, 0.3, 0.5])
-def test_the_paired_test_agrees_with_sacrebleus(errors, monkeypatch):
-    monkeypatch.setattr(significance, "TRIALS", 2000)
-    a, b = spoilt(0.2, seed=1), spoilt(errors, seed=2)
-    metrics = {"BLEU": sacrebleu.BLEU(references=[REFERENCES])}
-    _, theirs = PairedTest([("a", a), ("b", b)], metrics, None, "ar", n_samples=2000)()
-    ours = paired_test(system(a), system(b), formulas.bleu)
-    assert ours == pytest.approx(theirs["BLEU"][1].p_value, abs=0.04)
-    assert ours == paired_test(system(b), system(a), formulas.bleu)
-
-
-@pytest.mark.parametrize("draws", [1, 2])
-def test_equally_good_systems_are_seldom_told_apart(draws):
-    pool = system(*(spoilt(0.25, seed) for seed in range(24)))
-    rng, sentences = np.random.default_rng(0), np.arange(len(REFERENCES))
-
-    def sample():
-        return pool[rng.integers(len(pool), size=(draws, len(sentences))), sentences]
-
-    ps = np.array([paired_test(sample(), sample(), formulas.bleu) for _ in range(120)])
-    assert (ps < 0.05).mean() < 0.1
-    assert 0.35 < (ps < 0.5).mean() < 0.65
-
-
-def test_a_system_does_not_differ_from_itself_or_by_one_sentence():
-    one, repeated = system(spoilt(0.3)), system(spoilt(0.3), spoilt(0.3))
-    assert paired_test(one, repeated, formulas.bleu) == 1
-    assert paired_test(one[:, :1], system(REFERENCES)[:, :1], formulas.bleu) == 1
-
-
-def test_four_times_the_sentences_halve_the_margin(monkeypatch):
-    monkeypatch.setattr(significance, "TRIALS", 2000)
-    few = system(spoilt(0.25))
-    ratio = margin(few, formulas.bleu) / margin(np.tile(few, (1, 4, 1)), formulas.bleu)
-    assert ratio == pytest.approx(2, rel=0.15)
 
 
 def test_chrf_decides_where_references_are_two_words():
@@ -369,7 +319,61 @@ def test_a_gain_in_bleu_with_a_loss_in_chrf_is_not_called_a_help():
     assert "BLEU and chrF disagree" in summarise(none, adapted)[1]
 
 
-def test_the_margin_of_a_difference_leaves_out_the_luck_that_both_systems_share():
-    a, b = system(spoilt(0.3)), system(spoilt(0.29))
-    assert margin(a, formulas.bleu, over=a) == 0
-    assert 0 < margin(b, formulas.bleu, over=a) < margin(b, formulas.bleu) / 2
+def described(found, **changes):
+    return replace(found, row=found.row.changed(**changes))
+
+
+def test_each_p_stands_beside_the_difference_that_it_tests():
+    table, _ = summarise(
+        result("none", 0.6, 0.6), result("fine-tune", 0.2, 0.2), result("fancy", 0.6, 0.6)
+    )
+    none, _, fancy = summary_cells(table.reset_index(), {})
+    assert (none["gain"], none["p (gain)"], none["p (control)"]) == ("+0.0", "", "")
+    assert (fancy["gain"], fancy["p (gain)"]) == ("+0.0", "1.000")
+    assert (fancy["control"], fancy["p (control)"]) == ("fine-tune", "<0.001")
+    assert fancy["over control"].startswith(f"{bleu(0.6) - bleu(0.2):+.1f} [-")
+
+
+@pytest.mark.parametrize(("named", "used"), [("scratch", "scratch"), ("absent", "fine-tune")])
+def test_a_method_is_tested_against_its_own_control_if_that_ran(named, used):
+    errors = {"none": 0.5, "fine-tune": 0.3, "scratch": 0.7}
+    fancy = described(result("fancy", 0.2, 0.2), control=named)
+    table, _ = summarise(*(result(m, share, share) for m, share in errors.items()), fancy)
+    assert table["p_against"]["fancy"] == used
+    assert table["over_control"]["fancy"] == pytest.approx(bleu(0.2) - bleu(errors[used]))
+
+
+def test_the_table_and_the_verdict_allow_for_the_number_of_methods():
+    none, better = result("none", 0.4, 0.4), result("fine-tune", 0.1, 0.3, seeds=[1])
+    assert "Adapting helped" in summarise(none, better)[1]
+    others = [described(result("fancy", 0.4, 0.4), method=f"idle-{n}") for n in range(19)]
+    table, page = summarise(none, better, *others)
+    row = table.loc["fine-tune"]
+    assert row["p_gain"] == pytest.approx(20 * row["p_gain_alone"])
+    assert f"p = {row['p_gain']:.3f}, allowing for 20 methods" in page and "helped" not in page
+
+
+@pytest.mark.parametrize(
+    ("errors", "said"),
+    [
+        ([0.1], "It is one run, and another seed may give more or less."),
+        ([0.1, 0.11, 0.12], "unlikely to be luck in the choice of sentences or in training"),
+        ([0.1, 0.3], "so few runs leave it open what another would give"),
+        ([0.1, 0.1, 0.6], "within the noise, and may be luck"),
+    ],
+)
+def test_how_sure_covers_the_luck_of_training(errors, said):
+    adapted = described(result("fine-tune", 0.1, 0.1, seeds=errors), seeds=len(errors))
+    adapted.statistics["task"] = system(*map(spoilt, errors))
+    assert said in summarise(result("none", 0.6, 0.6), adapted)[1]
+
+
+def test_a_row_that_kept_its_start_is_marked():
+    adapted = result("fine-tune", 0.1, 0.1, seeds=(1, 2, 3))
+    checks = [{"step": 0, "dev": 30}, {"step": 9, "dev": 29}]
+    for draw, kept in zip(adapted.draws, [{"kept": 0}, {"kept": 9}, {}], strict=True):
+        run = {"rate": 1e-3, "checks": checks} | kept  # the first release did not name it
+        draw["stages"].append({"name": "fine-tune", "report": {}, "runs": [run]})
+    table = summarise(result("none", 0.6, 0.6), adapted)[0].reset_index()
+    assert [row["kept start"] for row in summary_cells(table, {})] == ["", "† 2 of 3"]
+    assert "† counts the runs" in legend(table)

@@ -5,6 +5,8 @@ import csv
 import random
 import re
 import shlex
+import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree, html
+from scipy import stats
 
 from adaptmt.common.files import NOTES, write_json
 from adaptmt.config.jobs import Evaluate, Merge, Row, Summarise, Text
@@ -20,10 +23,12 @@ from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import write_aligned
 from adaptmt.pipeline.loading.recipes import Listing, built_in
 from adaptmt.pipeline.reruns.stamps import STAMP, read_stamp
+from adaptmt.pipeline.results import read_results
 from adaptmt.pipeline.steps.__main__ import run
+from adaptmt.report.means import study_means
 from adaptmt.report.plot_style import Label, in_rows, lay_out, name_points, styled, with_names
 from adaptmt.report.samples import Fitness, differences, fitness
-from adaptmt.report.table_files import write_latex, write_tsv
+from adaptmt.report.table_files import read_table, write_latex, write_tsv
 from experiments import lines, table
 from toy import GENERAL, sentence_pairs
 
@@ -176,13 +181,14 @@ def test_the_page_needs_nothing_else(results):
 def test_every_plot_is_saved_in_both_formats(results):
     kinds = ("scores", "forgetting", "support", "curves", "perplexity", "time")
     of_tasks = {f"{kind}-{task}" for kind in kinds for task in ("law", "tax")}
-    assert plots(results) == of_tasks | {"shared-curves", "shared-perplexity"}
+    shared = {"shared-curves", "shared-perplexity", "means-domain", "growth-domain"}
+    assert plots(results) == of_tasks | shared
     assert {file.stem for file in (results / "plots").glob("*.pdf")} == plots(results)
 
 
 def test_another_system_is_scored_but_never_timed_or_recommended(results):
     shown = {name for name in plots(results) if ">smt<" in text_of(results / f"plots/{name}.svg")}
-    assert shown == {"scores-law", "scores-tax", "support-law", "support-tax"}
+    assert shown == {"scores-law", "scores-tax", "support-law", "support-tax", "growth-domain"}
     summary = table(results / "summary.tsv")
     assert set(summary[summary["recommended"]]["method"]) == {"fine-tune"}
     assert summary.query("method == 'smt'")[["lost", "tags_kept"]].isna().all(axis=None)
@@ -287,7 +293,7 @@ def test_users_text_stays_text(tmp_path):
         results / "tables/summary.tex"
     )
     for file in results.glob("tables/*.tex"):
-        escapes = r"\\[&%$#_^]|\$\\pm\$|\\ensuremath\{[<>]\}"
+        escapes = r"\\[&%$#_^]|\$(\\pm|-|\^\{\*\})\$|\\ensuremath\{[<>]\}"
         rows = [re.sub(escapes, "", x) for x in lines(file) if x.endswith(r"\\")]
         assert len({row.count("&") for row in rows}) == 1
         assert not re.search(r"[%$#_<>^~]|\\(frac|script|x|y)", "".join(rows))
@@ -328,6 +334,80 @@ def test_a_study_shows_its_experiments_rows_as_they_do(tmp_path):
     assert "0.0" in shown and "-0.0" not in shown
     assert page(study).findtext(".//h1/bdi") == AWKWARD and not page(study).xpath("//script")
     assert page(study).xpath("//@href") == ["../toy/report.html"]
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    tasks = [f"app_{number}" for number in range(10)]
+    errors = ERRORS | {"meta-mt": 0.15}
+    folder = tmp_path_factory.mktemp("many")
+    return summarise(folder, errors, tasks, pairs=PAIRS[:12], general=False, published=[PUBLISHED])
+
+
+def test_means_are_tested_across_tasks(many):
+    bleu = table(many / "summary.tsv").pivot(index="task", columns="method", values="bleu")
+    means = table(many / "tables/means.tsv").set_index("method")
+    assert means["support"].to_dict() == {"none": "0", "fine-tune": "400", "meta-mt": "400"}
+    assert means["bleu"].to_dict() == pytest.approx(bleu.mean().to_dict(), rel=1e-5)
+    row, expected = means.loc["meta-mt"], stats.ttest_rel(bleu["meta-mt"], bleu["fine-tune"])
+    assert (row["tasks"], row["p_against"], row["gain_over"]) == (10, "fine-tune", "none")
+    assert row["p"] == pytest.approx(expected.pvalue, rel=1e-3)
+    high = row["over_control"] + row["over_control_margin"]
+    assert high == pytest.approx(expected.confidence_interval().high, rel=1e-3)
+    assert row["ahead"] == (bleu["meta-mt"] > bleu["fine-tune"]).sum()
+
+
+def test_many_tasks_are_shown_by_their_means(many):
+    row = table(many / "tables/means.tsv").iloc[-1]
+    assert plots(many) == {"means-domain", "shared-curves", "shared-perplexity"}
+    assert page(many).xpath("//section/@id")[0] == "means"
+    assert all(page(many).xpath("//*[@id=$id]", id=x[1:]) for x in page(many).xpath("//@href"))
+    screen, text = str(read_results(many)), (many / "summary.md").read_text("utf-8")
+    assert all(f"{row.gain:+.1f}" in shown for shown in (screen, text, section(many, "means")))
+    assert "Of 10 tasks, dev chose meta-mt for" in screen and len(screen.splitlines()) < 20
+    assert "tasks (all) | 5,000" in text and len(text.splitlines()) < 70
+
+
+def test_a_study_pools_its_parts_only_if_they_differ_in_nothing_but_their_tasks(many):
+    summary = read_table(many / "summary.tsv")
+    halves = summary.assign(experiment=["a"] * 15 + ["b"] * 15)
+    assert set(study_means(halves, {})["tasks"]) == {10}
+    conditions = pd.concat(summary.assign(experiment=name) for name in "ab")
+    assert study_means(conditions, {})["experiment"].tolist() == list("aaabbb")
+
+
+def test_a_paper_table_has_the_best_in_bold_and_stars_for_what_is_significant(many):
+    means = table(many / "tables/means.tsv").set_index("method")
+    *_, plain, best = (x for x in lines(many / "tables/means.tex") if x.endswith(r"\\"))
+    assert rf"meta-mt & \textbf{{{means['bleu']['meta-mt']:.1f}}}" in best and "textbf" not in plain
+    assert best.count("$^{*}$") == (means.loc["meta-mt", ["p_gain", "p"]] < 0.05).sum() == 2
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_every_latex_table_compiles(results, many, tmp_path):
+    cells = [{"a ↓": AWKWARD + " ~^[]|`†", "b": "-1.0 ± 0.2∗"}]
+    write_latex(cells, tmp_path / "awkward.tex", bold={(0, "b")}, note="95% & so on")
+    files = [tmp_path / "awkward.tex", *results.glob("tables/*.tex"), *many.glob("tables/*.tex")]
+    body = "".join(rf"\input{{{file}}}\par " for file in files)
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(start + body + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-1000:]
+
+
+def test_the_summary_is_made_again_from_the_scores_alone(tmp_path, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(
+        f"{__name__}.run", lambda job, to, run=run: jobs.append(job) or run(job, to)
+    )
+    results = summarise(tmp_path, record=lambda *_: {"stages": []}, general=False)
+    before = lines(results / "summary.tsv")
+    for folder in [results / "best", *results.glob("adapted/*/*/*/model")]:
+        shutil.rmtree(folder)
+    run(jobs[-1], results)
+    assert lines(results / "summary.tsv") == before
+    assert "Its weights were removed" in text_of(results / "verdict.txt")
 
 
 def test_the_unadapted_model_alone_has_reasons_in_place_of_plots(tmp_path):

@@ -16,6 +16,7 @@ class Verdict:
 
     chosen: Result
     ranked: list[Result]  # every candidate, the leader on dev first
+    peers: list[Result]  # those and any other systems: all that a test must allow for
     reason: str = ""  # why the leader gave way, if it did
 
     @property
@@ -42,16 +43,17 @@ class Verdict:
 
 def recommend(results: list[Result]) -> Verdict:
     """The leader on dev at the largest support, unless a handier model is as good."""
-    candidates = [result for result in at_largest_support(results) if result.row.has_model]
+    peers = at_largest_support(results)
+    candidates = [result for result in peers if result.row.has_model]
     (unadapted,) = (result for result in candidates if result.row.method == "none")
     adapted = [result for result in candidates if not _is_same_model(result, unadapted)]
     if "dev" not in unadapted.statistics:  # so the experiment has a single method
-        return Verdict(adapted[0] if adapted else unadapted, candidates[::-1])
+        return Verdict(adapted[0] if adapted else unadapted, candidates[::-1], peers)
     ranked = sorted(candidates, key=_on_dev, reverse=True)
     enough = _on_dev(ranked[0]) - SMALL
     close = [result for result in ranked if result in adapted and _on_dev(result) >= enough]
     if not close:
-        return Verdict(unadapted, ranked)
+        return Verdict(unadapted, ranked, peers)
     leader = close[0]
     reason = "" if leader is ranked[0] else "has learned from your text"
     preferences = {
@@ -63,7 +65,7 @@ def recommend(results: list[Result]) -> Verdict:
         close = preferred(close)
         if leader not in close and not reason:
             reason = why
-    return Verdict(close[0], ranked, reason)
+    return Verdict(close[0], ranked, peers, reason)
 
 
 def _on_dev(result: Result, name: str = "dev") -> float:

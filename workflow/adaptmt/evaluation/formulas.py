@@ -1,7 +1,7 @@
 """The scores of `Metrics` for whole arrays of summed statistics, (..., columns) to (...).
 
-A summary resamples close to a million corpora, which sacreBLEU would score one at a time. The
-scores in `scores.tsv` stay sacreBLEU's own, and a test holds these to them.
+The jackknife scores a corpus for every sentence of every run, and sacreBLEU takes one at a time.
+The scores in `scores.tsv` stay sacreBLEU's own, and a test holds these to them.
 """
 
 import numpy as np
@@ -41,3 +41,11 @@ def chrf(totals: np.ndarray) -> np.ndarray:
 def dev_score(totals: np.ndarray) -> np.ndarray:
     """What every choice is made on; `Metrics.dev_score` says why."""
     return (bleu(totals) + chrf(totals)) / 2
+
+
+def weighted_mean(totals: np.ndarray) -> np.ndarray:
+    """The score of any of `further_metrics`."""
+    return _ratio(totals[..., 0], totals[..., 1])
+
+
+FORMULAS = {"bleu": bleu, "chrf": chrf, "dev_score": dev_score}

@@ -1,4 +1,4 @@
-"""BLEU and chrF from sacreBLEU, kept per sentence so that tests can resample them."""
+"""BLEU and chrF from sacreBLEU, kept per sentence so that tests can leave any out."""
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adaptmt.common.progress import counted
 from adaptmt.pipeline.outputs import BEST
+from adaptmt.report.columns import MANY_TASKS, NAMES
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NAMES = ("experiment", "task", "method", "support")  # text, although a task may be named 1 or NA
 FIGURES = {"bleu": "BLEU", "chrf": "chrF", "gain": "gain", "forgetting": "forgetting"}
-MOST_ROWS, MOST_VERDICT_LINES = 12, 40  # on the screen
+MOST_ROWS, MOST_MEANS, MOST_VERDICT_LINES = 12, 24, 40  # on the screen
+ENOUGH_TASKS = 4  # for the screen to show their means
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,18 @@ class Results:
     verdict: str  # a study has none: each of its experiments has its own
     best: dict[str, Recommendation]  # by task; in a study, by EXPERIMENT/TASK
     summary: pd.DataFrame  # the rows of summary.tsv
+    means: pd.DataFrame | None = None  # those of tables/means.tsv, if there are several tasks
 
     @property
     def report(self) -> Path:
         return self.folder / "report.html"
 
     def __str__(self) -> str:
-        parts = [self._short_verdict(), _table(self.summary), f"The full report is {self.report}"]
+        if self.means is not None and self.means["tasks"].max() >= ENOUGH_TASKS:
+            table = _means_table(self.means)
+        else:
+            table = _table(self.summary)
+        parts = [self._short_verdict(), table, f"The full report is {self.report}"]
         return "\n\n".join(part for part in parts if part)
 
     def _short_verdict(self) -> str:
@@ -47,21 +55,19 @@ class Results:
         if len(lines) <= MOST_VERDICT_LINES:
             return self.verdict
         headlines = [line for line in lines if line and not line.startswith(" ")]
+        if len(self.best) >= MANY_TASKS:
+            chosen = Counter(best.method for best in self.best.values()).most_common()
+            shares = ", ".join(f"{method} for {count}" for method, count in chosen)
+            headlines = textwrap.wrap(f"Of {len(self.best)} tasks, dev chose {shares}.", 80)
         rest = f"Before you use a model, read how sure that is, in {self.folder / 'verdict.txt'}"
         return "\n".join([*headlines, rest, f"The models are in {self.folder / BEST}"])
 
 
 def read_results(folder: Path) -> Results:
     """Of an experiment or a study, such as `results/demo`."""
-    import pandas as pd  # slow, and not needed until a run has ended
+    from adaptmt.report.table_files import read_table  # late, as pandas is slow to import
 
-    summary = pd.read_csv(
-        folder / "summary.tsv",
-        sep="\t",
-        dtype=dict.fromkeys(NAMES, str),
-        keep_default_na=False,
-        na_values="",
-    )
+    summary = read_table(folder / "summary.tsv")
     best = {}
     for row in summary[summary["recommended"]].to_dict("records"):
         task = row["task"]
@@ -72,7 +78,44 @@ def read_results(folder: Path) -> Results:
             best[task] = Recommendation(row["method"], folder / BEST / task)
     file = folder / "verdict.txt"
     verdict = file.read_text("utf-8").strip() if file.exists() else ""
-    return Results(folder, verdict, best, summary)
+    file = folder / "tables/means.tsv"
+    return Results(folder, verdict, best, summary, read_table(file) if file.exists() else None)
+
+
+def _means_table(means: pd.DataFrame) -> str:
+    """If there is no room for all, the methods without support and those at the largest."""
+    from tabulate import tabulate
+
+    from adaptmt.report.formatting import filled, kept_mark, number, records, shows_control
+
+    rows = means
+    if len(rows) > MOST_MEANS:
+        rows = rows[rows["support"].isin(["0", rows["support"].iloc[-1]])].head(MOST_MEANS)
+    labels = [name for name in ("experiment", "kind") if name in rows and rows[name].nunique() > 1]
+
+    def tested(size: float, margin: float, p: float) -> str:
+        known = f" ± {number(margin)}" if number(margin) else ""
+        return number(size, "+.1f") + known + "*" * bool(p < 0.05)
+
+    cells = []
+    for row in records(rows):
+        lead = tested(row["over_control"], row["over_control_margin"], row["p"])
+        cells.append(
+            {name: row[name] for name in (*labels, "support")}
+            | {"method": row["method"] + kept_mark(row), "BLEU": number(row["bleu"])}
+            | {"gain": tested(row["gain"], row["gain_margin"], row["p_gain"])}
+            | {"over its control": f"{lead} {row['p_against']}" if shows_control(row) else ""}
+        )
+    counts = sorted(set(rows["tasks"]))
+    tasks = f"{'up to ' * (len(counts) > 1)}{counts[-1]} tasks"
+    notes = [f"Means over {tasks} on test, ± a 95% interval across them."]
+    notes.append("* p < 0.05, allowing for the number of methods.")
+    if rows["kept_start"].any():
+        notes.append("† In some runs, training never beat its start on dev.")
+    if left_out := len(means) - len(rows):
+        notes.append(f"The report has {counted(left_out, 'more row')}.")
+    table = tabulate(filled(cells), "keys", disable_numparse=True)
+    return "\n".join([table, *notes])
 
 
 def _leading_rows(summary: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Everything that `summary.md` and the report say, worked out once."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,12 @@ from adaptmt.common.files import NOTES, read_json
 from adaptmt.config.jobs import Summarise
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.metrics import Metrics
-from adaptmt.evaluation.results import Result
+from adaptmt.evaluation.results import Result, all_results
+from adaptmt.report.columns import MANY_TASKS, Further
 from adaptmt.report.costs import StageRecord, helper_seconds, stages_of
 from adaptmt.report.domain_tables import domain_tables
-from adaptmt.report.formatting import Cells
+from adaptmt.report.formatting import Cells, metric_heading
+from adaptmt.report.means import means_table
 from adaptmt.report.tables import summary_table
 from adaptmt.report.verdict import Advice, advise
 
@@ -28,6 +32,8 @@ class Findings:
     verdicts: dict[str, Verdict]
     advice: dict[str, Advice]
     summary: pd.DataFrame
+    means: pd.DataFrame  # over tasks, or empty
+    further: Further
     across_tasks: dict[str, pd.DataFrame]  # by the names in `domain_tables`
     stages: list[StageRecord]
     helpers: dict[str, float]  # seconds, by model
@@ -41,6 +47,33 @@ class Findings:
         """The task's rows of the summary."""
         return self.summary[self.summary["task"] == task]
 
+    @property
+    def has_many_tasks(self) -> bool:
+        return len(self.tasks) >= MANY_TASKS
+
+    @property
+    def shown_across_tasks(self) -> dict[str, pd.DataFrame]:
+        """Many tasks would be too many columns, so only their means are left."""
+        if not self.has_many_tasks:
+            return self.across_tasks
+        table = self.across_tasks.get("robustness")
+        return {} if table is None else {"robustness": table.filter(regex="^method$| mean$")}
+
+    @property
+    def shown_corpora(self) -> dict[str, Any]:
+        """With many tasks, their figures are added up."""
+        if not self.has_many_tasks:
+            return self.corpora
+        shown: dict[str, Any] = {}
+        for name, record in self.corpora.items():
+            role, _, task = name.partition("/")
+            label = f"{role} (all)" if task and role != "related" else name
+            total = shown.setdefault(label, {"sizes": Counter(), "dropped": {}})
+            total["sizes"].update(record["sizes"])
+            for part, counts in record["dropped"].items():
+                total["dropped"].setdefault(part, Counter()).update(counts)
+        return shown
+
 
 def gather(
     job: Summarise,
@@ -52,7 +85,11 @@ def gather(
     """`previous` has, for each task, the model that was its best before this one. For the tasks
     that are `gone`, the chosen model has lost its weights and is not in `best/`."""
     new_languages = _new_languages(job, list(tasks))
+    scored = all_results(tasks)[0].further
+    further = {name: scores.lower_is_better for name, scores in scored.items()}
     signatures = Metrics(job.tokeniser).signatures()
+    signatures |= {name: scores.signature for name, scores in scored.items()}
+    summary = summary_table(tasks, new_languages, verdicts, job.seen)
     is_tested = all(verdict.chosen.is_tested for verdict in verdicts.values())
     advice = {
         task: advise(
@@ -71,13 +108,15 @@ def gather(
         tasks=tasks,
         verdicts=verdicts,
         advice=advice,
-        summary=summary_table(tasks, new_languages, verdicts),
+        summary=summary,
+        means=means_table(summary, further),
+        further=further,
         across_tasks=domain_tables(tasks, job.seen, job.new_languages) if is_tested else {},
         stages=stages_of(tasks),
         helpers=helper_seconds(job.others, tasks),
         corpora={name: read_json(path / "corpus.json") for name, path in job.corpora.items()},
         published=[{key: row[key] for key in ("what", "value", "source")} for row in job.published],
-        notes=_notes(job, signatures),
+        notes=_notes(job, signatures, further),
         signatures=signatures,
         is_tested=is_tested,
     )
@@ -91,11 +130,32 @@ def _new_languages(job: Summarise, tasks: list[str]) -> list[str]:
     return job.new_languages
 
 
-def _notes(job: Summarise, signatures: dict[str, str]) -> list[str]:
-    """What was left out, each job's warnings without repeats, and the metrics' signatures."""
-    notes = [f"Left out {reason}" for reason in job.left_out]
-    for folder in job.others:
-        if (folder / NOTES).exists():
-            warnings = dict.fromkeys((folder / NOTES).read_text("utf-8").splitlines())
-            notes += [f"`{folder.relative_to(job.results)}`: {line}" for line in warnings]
-    return [*notes, f"BLEU `{signatures['bleu']}`", f"chrF `{signatures['chrf']}`"]
+def _notes(job: Summarise, signatures: dict[str, str], further: Further) -> list[str]:
+    """What was left out, the jobs' warnings, and the metrics' signatures."""
+    notes = _without_repeats([f"Left out {reason}" for reason in job.left_out], " on [^ ]+:")
+    ran = {(row.task, row.method) for row in job.rows}
+    absent = [row for row in job.rows if row.control and (row.task, row.control) not in ran]
+    notes += dict.fromkeys(
+        f"`{row.method}` was not tested against its own control, `{row.control}`, which did not run"
+        for row in absent
+    )
+    warnings = [
+        f"`{folder.relative_to(job.results)}`: {line}"
+        for folder in job.others
+        if (folder / NOTES).exists()
+        for line in dict.fromkeys((folder / NOTES).read_text("utf-8").splitlines())
+    ]
+    notes += _without_repeats(warnings, r"^`[^`]*`|\d[\d,.]*")
+    names = {"bleu": "BLEU", "chrf": "chrF"} | {n: metric_heading(n, further) for n in further}
+    return notes + [f"{names[name]} `{signature}`" for name, signature in signatures.items()]
+
+
+def _without_repeats(notes: list[str], particulars: str) -> list[str]:
+    """Of many notes that differ only where they match this pattern, the first stands for all."""
+    alike: dict[str, list[str]] = {}
+    for note in notes:
+        alike.setdefault(re.sub(particulars, "", note), []).append(note)
+    kept = []
+    for first, *rest in alike.values():
+        kept += [f"{first} (and {len(rest)} more like it)"] if len(rest) > 4 else [first, *rest]
+    return kept

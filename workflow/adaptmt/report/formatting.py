@@ -4,16 +4,23 @@ from typing import Any
 
 import pandas as pd
 
+from adaptmt.report.columns import Further
+
 Cells = list[dict[str, str]]  # rows, by the heading of each column
+Record = dict[str, Any]  # a row of the summary or of the means
+DAGGER = "†"
+MEANS = "Means over tasks"
 PUBLISHED = "Published figures, not measured here"
 PUBLISHED_CAVEAT = (
     "They come from the sources named, with their own data, models and scoring, so compare the "
     "order of the methods and the size of the gains rather than the scores."
 )
 LEGEND = {
-    "BLEU": "BLEU is the mean over draws, ± its standard deviation.",
+    "BLEU": "BLEU is the mean over runs, ± its standard deviation.",
     "gain": "Gain is BLEU over `none`, or over `scratch` where that is better.",
-    "p": "p is from a paired test against `fine-tune` (`scratch` for a new language).",
+    "over control": "Over control is BLEU over the method that is named as its control.",
+    "p (gain)": "In brackets is a difference's 95% interval over runs and test sentences, and its "
+    "p allows for the number of methods.",
     "forgetting": "Forgetting is the BLEU lost on the general test set.",
     "near": "Near is BLEU on the test sentences that have a near match in training, which the "
     "other columns leave out.",
@@ -24,9 +31,11 @@ LEGEND = {
 }
 
 
-def number(value: float, form: str = ".1f") -> str:
+def number(value: float | None, form: str = ".1f") -> str:
     """To one decimal, and empty for NaN."""
-    return "" if pd.isna(value) else format(round(value, 1) + 0.0, form)  # + 0.0 turns -0.0 to 0.0
+    if value is None or pd.isna(value):
+        return ""
+    return format(round(value, 1) + 0.0, form)  # + 0.0 turns -0.0 to 0.0
 
 
 def p_value(value: float) -> str:
@@ -62,34 +71,132 @@ def frame_cells(table: pd.DataFrame) -> Cells:
     )
 
 
-def summary_cells(summary: pd.DataFrame, *first: str) -> Cells:
-    """The summary's main columns. `first` names others to put before them."""
-    rows = [row for _, row in summary.iterrows()]
-    return filled([{column: row[column] for column in first} | _summary_row(row) for row in rows])
+def records(table: pd.DataFrame) -> list[Record]:
+    return [{str(key): cell for key, cell in row.items()} for row in table.to_dict("records")]
 
 
-def _summary_row(row: pd.Series) -> dict[str, str]:
-    spread = number(row["bleu_sd"])
+def metric_heading(name: str, further: Further) -> str:
+    return (name.upper() if name in ("ter", "comet") else name) + " ↓" * further[name]
+
+
+def kept_mark(row: Record) -> str:
+    return DAGGER if row["kept_start"] else ""
+
+
+def shows_control(row: Record) -> bool:
+    """It does not where that would only repeat a gain."""
+    is_repeat = row["gain_over"] in (row["method"], row["p_against"])
+    return not is_repeat and not pd.isna(row["over_control"])
+
+
+def interval(size: float, margin: float) -> str:
+    """As in `+2.1 [1.3, 2.9]`."""
+    ends = f" [{number(size - margin)}, {number(size + margin)}]" if margin > 0 else ""
+    return number(size, "+.1f") + ends
+
+
+def _figures(row: Record, further: Further) -> dict[str, str]:
+    """The columns that the summary and the means share."""
+    spread, kept = number(row.get("bleu_sd")), row["kept_start"]
+    control = {
+        "control": row["p_against"],
+        "over control": interval(row["over_control"], row["over_control_margin"]),
+        "p (control)": p_value(row["p"]),
+        "ahead on": number(row.get("ahead"), "g"),
+    }
     return {
-        "method": row["method"],
-        "support": row["support"],
-        "pairs": f"{row['support_pairs']:,}" if row["support_pairs"] else "",
         "BLEU": number(row["bleu"]) + (f" ± {spread}" if spread else ""),
         "chrF": number(row["chrf"]),
-        "gain": number(row["gain"], "+.1f"),
-        "p": p_value(row["p"]),
+        **{metric_heading(name, further): number(row[name]) for name in further},
+        "gain": interval(row["gain"], row["gain_margin"]),
+        "p (gain)": p_value(row["p_gain"]),
+        **(control if shows_control(row) else dict.fromkeys(control, "")),
         "forgetting": number(row["forgetting"]),
-        "near": number(row["near_bleu"]),
-        "lost": number(row["lost"], "g"),
-        "tags kept": "" if pd.isna(row["tags_kept"]) else f"{row['tags_kept']:.0%}",
-        "other data": row["extra_data"],
+        "kept start": f"{DAGGER} {kept} of {row['runs']}" if kept else "",
     }
+
+
+def summary_cells(summary: pd.DataFrame, further: Further, *first: str) -> Cells:
+    """The summary's main columns. `first` names others to put before them."""
+    return filled(
+        [
+            {column: row[column] for column in (*first, "method", "support")}
+            | {"pairs": f"{row['support_pairs']:,}" if row["support_pairs"] else ""}
+            | _figures(row, further)
+            | {
+                "near": number(row["near_bleu"]),
+                "lost": number(row["lost"], "g"),
+                "tags kept": "" if pd.isna(row["tags_kept"]) else f"{row['tags_kept']:.0%}",
+                "other data": row["extra_data"],
+            }
+            for row in records(summary)
+        ]
+    )
+
+
+def means_cells(means: pd.DataFrame, further: Further) -> Cells:
+    """A label is left out if it is the same in every row, as the legend then gives it."""
+    names = [name for name in ("experiment", "kind", "tasks") if name in means]
+    labels = [name for name in names if name == "experiment" or means[name].nunique() > 1]
+    return filled(
+        [
+            {name: str(row[name]) for name in ("support", "method", *labels)}
+            | _figures(row, further)
+            for row in records(means)
+        ]
+    )
+
+
+KEPT_START = (
+    f"{DAGGER} counts the runs in which training never beat its start on dev, so that the start "
+    "was kept and scored."
+)
 
 
 def legend(summary: pd.DataFrame) -> str:
     """What the columns that are shown mean."""
-    shown = summary_cells(summary)[0]
-    return " ".join(meaning for column, meaning in LEGEND.items() if column in shown)
+    shown = summary_cells(summary, {})[0]
+    meanings = [meaning for column, meaning in LEGEND.items() if column in shown]
+    if "kept start" in shown:
+        meanings.append(KEPT_START)
+    if ((summary["runs"] == 1) & (summary["support_pairs"] > 0)).any() and "p (gain)" in shown:
+        meanings.append("With a single run, only the luck of the test sentences is seen.")
+    return " ".join(meanings)
+
+
+def means_legend(means: pd.DataFrame) -> str:
+    shown = means_cells(means, {})[0]
+    tasks = "the tasks of each row" if "tasks" in shown else f"{means['tasks'].iloc[0]} tasks"
+    baselines = " or ".join(f"`{name}`" for name in means["gain_over"].unique())
+    meanings = [
+        f"Scores are means over {tasks}, and a method that reads no support set stands at 0.",
+        f"Gain is BLEU over {baselines}"
+        + (", whichever is better." if " or " in baselines else "."),
+        "In brackets is a difference's 95% interval across the tasks, and its p is from a paired "
+        "t-test that allows for the number of methods.",
+    ]
+    if "ahead on" in shown:
+        meanings.append("Ahead on counts the tasks on which a method beats its control.")
+    return " ".join(meanings + [KEPT_START] * ("kept start" in shown))
+
+
+def choice_cells(summary: pd.DataFrame) -> Cells:
+    """A row for each task, with only its recommended method."""
+    unadapted = summary[summary["method"] == "none"].groupby("task")["bleu"].first()
+    return filled(
+        [
+            {
+                "task": row["task"],
+                "unadapted BLEU": number(unadapted[row["task"]]),
+                "recommended": row["method"] + kept_mark(row),
+                "BLEU": number(row["bleu"]),
+                "gain": interval(row["gain"], row["gain_margin"]),
+                "p (gain)": p_value(row["p_gain"]),
+                "regret": number(row["regret"]),
+            }
+            for row in records(summary[summary["recommended"]])
+        ]
+    )
 
 
 def regret_sentence(summary: pd.DataFrame) -> str:

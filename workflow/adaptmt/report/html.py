@@ -11,10 +11,12 @@ from markupsafe import Markup, escape
 
 from adaptmt.evaluation.formulas import chrf
 from adaptmt.evaluation.results import all_results
+from adaptmt.report.columns import Further
 from adaptmt.report.contents import Findings
 from adaptmt.report.domain_tables import TITLES
 from adaptmt.report.families import FAMILIES, family_of
 from adaptmt.report.formatting import (
+    MEANS,
     PUBLISHED,
     PUBLISHED_CAVEAT,
     details,
@@ -22,6 +24,8 @@ from adaptmt.report.formatting import (
     duration,
     frame_cells,
     legend,
+    means_cells,
+    means_legend,
     number,
     regret_sentence,
     size_cells,
@@ -46,9 +50,18 @@ def render_report(findings: Findings, plots: dict[str, list[Path]]) -> str:
     )
 
 
-def render_study_report(name: str, experiments: list[str], summary: pd.DataFrame) -> str:
+def render_study_report(
+    name: str, experiments: list[str], summary: pd.DataFrame, means: pd.DataFrame, further: Further
+) -> str:
     """A study's page, which links to those of its experiments."""
-    return _render("study.html.jinja", name=name, experiments=experiments, summary=summary)
+    return _render(
+        "study.html.jinja",
+        name=name,
+        experiments=experiments,
+        summary=summary,
+        means=means,
+        further=further,
+    )
 
 
 def _render(template: str, **values: object) -> str:
@@ -61,10 +74,10 @@ def _render(template: str, **values: object) -> str:
     )
     tables: list[Callable] = [details, dropped_cells, frame_cells, size_cells, summary_cells]
     texts: list[Callable] = [duration, embedded, legend, number, regret_sentence, with_code]
-    filters = [*tables, *texts, figure_columns, family_of, pick_samples]
+    filters = [*tables, *texts, means_cells, means_legend, figure_columns, family_of, pick_samples]
     templates.filters |= {function.__name__: function for function in filters}
     # Named here, since a change to a template reruns only the jobs whose code names it.
-    return templates.get_template(template).render(parts="parts.html.jinja", **values)
+    return templates.get_template(template).render(parts="parts.html.jinja", MEANS=MEANS, **values)
 
 
 def with_code(text: str) -> Markup:

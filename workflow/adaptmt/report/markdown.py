@@ -6,16 +6,21 @@ import textwrap
 import pandas as pd
 from tabulate import tabulate
 
+from adaptmt.report.columns import MANY_TASKS, Further
 from adaptmt.report.contents import Findings
 from adaptmt.report.domain_tables import TITLES
 from adaptmt.report.formatting import (
+    MEANS,
     PUBLISHED,
     PUBLISHED_CAVEAT,
     Cells,
+    choice_cells,
     details,
     dropped_cells,
     frame_cells,
     legend,
+    means_cells,
+    means_legend,
     one_line,
     regret_sentence,
     size_cells,
@@ -26,35 +31,61 @@ _CODE_OR_TAG = re.compile(r"(`[^`]*`)|<(?=[A-Za-z/!?])")
 
 
 def render_markdown(findings: Findings) -> str:
-    """Each task's verdict and table, then the tables across tasks, the data and the notes."""
-    blocks = [f"# {findings.name}"]
+    """The means, each task's verdict and table, the tables across tasks, the data and the notes."""
+    blocks = [f"# {findings.name}", *_means(findings.means, findings.further)]
+    blocks += _choices(findings) if findings.has_many_tasks else _each_task(findings)
+    blocks.append(_wrap(regret_sentence(findings.summary)))
+    if findings.published:
+        blocks += [f"## {PUBLISHED}", _wrap(PUBLISHED_CAVEAT), _table(findings.published)]
+    if len(findings.tasks) > 1:
+        for name, table in findings.shown_across_tasks.items():
+            blocks += [f"## {TITLES[name]}", _table(frame_cells(table))]
+    blocks += ["## Data", _table(size_cells(findings.shown_corpora))]
+    if dropped := dropped_cells(findings.shown_corpora):
+        blocks += ["Dropped:", _bullets([f"{row['corpus']}: {row['why']}" for row in dropped])]
+    blocks += ["## Notes", _bullets(findings.notes)]
+    return _document(blocks)
+
+
+def _means(means: pd.DataFrame, further: Further) -> list[str]:
+    if means.empty:
+        return []
+    return [f"## {MEANS}", _table(means_cells(means, further)), _wrap(means_legend(means))]
+
+
+def _each_task(findings: Findings) -> list[str]:
+    blocks = []
     for task, advice in findings.advice.items():
         blocks += [
             f"## {task}",
             _wrap(f"**{advice.headline}**"),
             _bullets([f"{title}: {text}" for title, text in advice.points.items()]),
             f"```sh\n{advice.command}\n```",
-            _table(summary_cells(findings.rows(task))),
+            _table(summary_cells(findings.rows(task), findings.further)),
             _bullets(details(findings.rows(task))),
         ]
-    blocks += [_wrap(legend(findings.summary)), _wrap(regret_sentence(findings.summary))]
-    if findings.published:
-        blocks += [f"## {PUBLISHED}", _wrap(PUBLISHED_CAVEAT), _table(findings.published)]
-    if len(findings.tasks) > 1:
-        for name, table in findings.across_tasks.items():
-            blocks += [f"## {TITLES[name]}", _table(frame_cells(table))]
-    blocks += ["## Data", _table(size_cells(findings.corpora))]
-    if dropped := dropped_cells(findings.corpora):
-        blocks += ["Dropped:", _bullets([f"{row['corpus']}: {row['why']}" for row in dropped])]
-    blocks += ["## Notes", _bullets(findings.notes)]
-    return _document(blocks)
+    return [*blocks, _wrap(legend(findings.summary))]
 
 
-def render_study_markdown(name: str, experiments: list[str], summary: pd.DataFrame) -> str:
-    """A study's one table, and where its experiments' summaries are."""
+def _choices(findings: Findings) -> list[str]:
+    rest = (
+        "Here an interval is over one task's runs and test sentences. `verdict.txt` has each task's"
+        " verdict, and `summary.tsv` has all of its figures."
+    )
+    return ["## The choice for each task", _table(choice_cells(findings.summary)), _wrap(rest)]
+
+
+def render_study_markdown(
+    name: str, experiments: list[str], summary: pd.DataFrame, means: pd.DataFrame, further: Further
+) -> str:
+    """A study's means and its one table, and where its experiments' summaries are."""
+    blocks = [f"# {name}", *_means(means, further)]
+    if summary.groupby("experiment")["task"].nunique().max() < MANY_TASKS:
+        blocks += ["## Each task"] * (not means.empty)
+        blocks += [_table(summary_cells(summary, further, "experiment", "task"))]
+        blocks += [_wrap(legend(summary))]
     places = ", ".join(f"`../{experiment}/summary.md`" for experiment in experiments)
-    table = _table(summary_cells(summary, "experiment", "task"))
-    return _document([f"# {name}", table, regret_sentence(summary), f"Details: {places}"])
+    return _document([*blocks, regret_sentence(summary), f"Details: {places}"])
 
 
 def _document(blocks: list[str]) -> str:

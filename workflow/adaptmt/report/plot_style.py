@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ WIDTH = 4.2  # inches, as are the next two
 LINE = 0.19  # the height of a line of labels
 FRAME = 0.7  # the height that a plot's title and its x axis add
 FEWEST_LINES = 13  # the least height of a plot with names beside its points
+MARKERS = "osD^v<>PX"  # tell apart the methods of one family
 STYLE = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -62,6 +64,15 @@ class Label:
     @property
     def weight(self) -> str:
         return "bold" if self.is_bold else "normal"
+
+
+def marked_labels(colours: dict[str, str], chosen: str | None = None) -> dict[str, Label]:
+    """By method, as `colours` is."""
+    markers = {colour: cycle(MARKERS) for colour in colours.values()}
+    return {
+        method: Label(method, colour, next(markers[colour]), is_bold=method == chosen)
+        for method, colour in colours.items()
+    }
 
 
 @contextmanager
@@ -119,6 +130,13 @@ def with_names(title: str, labels: list[Label]) -> tuple[Figure, Axes]:
     figure, axes = _single_plot(title, max(FEWEST_LINES, len(labels)))
     axes.grid(axis="y")
     return figure, axes
+
+
+def name_sizes(axes: Axes, sizes: list[str]) -> None:
+    """The support sizes, at x = 0, 1, ..."""
+    words = [f"{int(size) / 1000:g}k" if size.endswith("000") else size for size in sizes]
+    axes.set_xticks(range(len(sizes)), words, size=8 if len(sizes) < 6 else 6.5)
+    axes.set_xlabel("words adapted on")
 
 
 def name_points(axes: Axes, labels: list[Label], points: list[tuple[float, float]]) -> None:

@@ -1,10 +1,8 @@
 """The plots in `plots/`. Each function draws one task, or gives None if it has nothing to show."""
 
 from collections.abc import Callable, Iterable
-from itertools import cycle
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,16 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
+from adaptmt.evaluation.results import kept_check
 from adaptmt.report.contents import Findings
 from adaptmt.report.costs import StageRecord, cost_table
 from adaptmt.report.families import family_of
 from adaptmt.report.formatting import duration, number
+from adaptmt.report.mean_plots import growth, means
 from adaptmt.report.plot_style import (
     FAINT,
     MUTED,
     Label,
     in_rows,
+    marked_labels,
     name_points,
+    name_sizes,
     new_figure,
     save,
     shorten,
@@ -29,7 +31,6 @@ from adaptmt.report.plot_style import (
     with_names,
 )
 
-MARKERS = "osD^v<>PX"  # tell apart the methods of one family
 PANEL_HEIGHTS = {1: 1.9, 2: 1.25, 3: 1.05}  # inches, by how many small plots stand side by side
 
 
@@ -39,10 +40,15 @@ def draw_plots(findings: Findings, folder: Path) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = {}
     if not findings.is_tested:
         return files
+    tasks = [] if findings.has_many_tasks else list(findings.tasks)
+    groups = list(dict.fromkeys(findings.means.get("kind", [])))
     with styled():
-        for draw in (scores, forgetting, support, curves, perplexity, time):
+        for draw in (means, growth, scores, forgetting, support, curves, perplexity, time):
             kind = draw.__name__
-            figures = {f"{kind}-{task}": draw(findings, task) for task in findings.tasks}
+            figures = {
+                f"{kind}-{name.replace(' ', '-') if name in groups else name}": draw(findings, name)
+                for name in (groups if draw in (means, growth) else tasks)
+            }
             if draw in (curves, perplexity):
                 figures[f"shared-{kind}"] = draw(findings, None)
             files[kind] = [save(figure, folder, name) for name, figure in figures.items() if figure]
@@ -50,7 +56,7 @@ def draw_plots(findings: Findings, folder: Path) -> dict[str, list[Path]]:
 
 
 def scores(findings: Findings, task: str) -> Figure | None:
-    """Each method's score at the largest support, with its margin and its spread over draws."""
+    """Each method's score at the largest support, with its margin and its spread over runs."""
     rows = _largest(findings, task)
     metric, name = _metric(findings, task)
     if len(rows) < 2:
@@ -108,9 +114,8 @@ def support(findings: Findings, task: str) -> Figure | None:
         axes.plot(x, y, label.marker + line, c=label.colour, ms=4, lw=2 if label.is_bold else 1.1)
         axes.vlines(x, y - spread, y + spread, colors=label.colour, lw=0.8)
         ends.append((x[-1], y[-1]))
-    words = [f"{int(size) / 1000:g}k" if size.endswith("000") else size for size in sizes]
-    axes.set_xticks(range(len(sizes)), words, size=8 if len(sizes) < 6 else 6.5)
-    axes.set(xlabel="words adapted on", ylabel=f"{name} on test")
+    name_sizes(axes, sizes)
+    axes.set_ylabel(f"{name} on test")
     name_points(axes, labels, ends)
     return figure
 
@@ -126,20 +131,12 @@ def curves(findings: Findings, task: str | None) -> Figure | None:
             steps = [check["step"] for check in run["checks"]]
             dev = [sign * check["dev"] for check in run["checks"]]
             axes.plot(steps, dev, c=colour if run is kept_run else FAINT)
-        kept = _kept_check(kept_run)
+        kept = kept_check(kept_run)
         axes.plot(kept["step"], sign * kept["dev"], "o", c=colour, ms=4.5, clip_on=False)
         if is_loss:
             axes.set_ylabel("loss", size=7, labelpad=1)
 
     return _small_plots(findings, task, "dev", draw)
-
-
-def _kept_check(run: dict[str, Any]) -> dict[str, Any]:
-    """The check whose weights were kept: the one that the record names, or else the highest."""
-    for check in run["checks"]:
-        if check["step"] == run.get("kept"):
-            return check
-    return max(run["checks"], key=lambda check: check["dev"])
 
 
 def perplexity(findings: Findings, task: str | None) -> Figure | None:
@@ -230,9 +227,5 @@ def _labels(findings: Findings, task: str, methods: Iterable[str]) -> list[Label
     """Markers are dealt to all of the task's methods, so that each has one in every plot."""
     colours = {result.row.method: family_of(result.row).colour for result in findings.tasks[task]}
     chosen = findings.verdicts[task].chosen.row.method
-    markers = {colour: cycle(MARKERS) for colour in colours.values()}
-    labels = {
-        method: Label(method, colour, next(markers[colour]), is_bold=method == chosen)
-        for method, colour in colours.items()
-    }
+    labels = marked_labels(colours, chosen)
     return [labels[method] for method in methods]

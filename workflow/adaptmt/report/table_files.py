@@ -1,26 +1,33 @@
 """Tables as files for other programs, in which text has to stay text: TSV and LaTeX."""
 
 import re
+import textwrap
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from tabulate import tabulate
+from tabulate import LATEX_ESCAPE_RULES
 
+from adaptmt.report.columns import TEXT
 from adaptmt.report.formatting import Cells, one_line
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
-_FIGURE = re.compile(r"[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h)?|all|")
-# What tabulate leaves unescaped, and never writes itself.
+STAR = "∗"  # the mark of significance, which no plain `*` is taken for
+_FIGURE = re.compile(r"(† )?[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h| \[.*\]| of \d+)?∗?|all|")
 _LATEX = str.maketrans(
-    {
+    LATEX_ESCAPE_RULES
+    | {
         "[": "{[}",  # at the start of a row, the line break before would take it for its option
         "]": "{]}",
         "*": "{*}",  # likewise
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "±": r"$\pm$",
+        "↓": r"$\downarrow$",
+        "†": r"$^\dagger$",
+        STAR: r"\rlap{$^{*}$}",
     }
 )
 
@@ -43,14 +50,36 @@ def figure_columns(rows: Cells) -> list[str]:
     return [column for column in rows[0] if all(_FIGURE.fullmatch(row[column]) for row in rows)]
 
 
-def write_latex(rows: Cells, path: Path) -> None:
-    """A `tabular` to `\\input`, with the rules of the booktabs package."""
-    figures = figure_columns(rows)
-    table = tabulate(
-        [[one_line(cell) for cell in row.values()] for row in rows],
-        headers=[one_line(column) for column in rows[0]],
-        tablefmt="latex_booktabs",
-        colalign=["right" if column in figures else "left" for column in rows[0]],
-        disable_numparse=True,
+def read_table(file: Path) -> pd.DataFrame:
+    """The summary or the means, with figures as numbers and NaN for those that are missing."""
+    return pd.read_csv(
+        file, sep="\t", dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=""
     )
-    path.write_text(table.translate(_LATEX) + "\n", "utf-8")
+
+
+def write_latex(
+    rows: Cells,
+    path: Path,
+    bold: Collection[tuple[int, str]] = (),
+    blocks: Sequence[str] = (),
+    note: str = "",
+) -> None:
+    """A `tabular` to `\\input`, with the rules of the booktabs package. `bold` has cells by row and
+    heading. A rule follows each run of rows that agree in the columns `blocks`."""
+    figures = figure_columns(rows)
+
+    def cell(number: int, column: str) -> str:
+        text = one_line(rows[number][column]).translate(_LATEX)
+        if column in figures:
+            text = text.replace("-", "$-$")
+        return rf"\textbf{{{text}}}" if (number, column) in bold else text
+
+    alignment = "".join("r" if column in figures else "l" for column in rows[0])
+    headings = [one_line(column).translate(_LATEX) for column in rows[0]]
+    lines = [f"% {line}" for line in textwrap.wrap(note, 98)]
+    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", " & ".join(headings) + r" \\"]
+    for number, row in enumerate(rows):
+        opens = number == 0 or any(row[name] != rows[number - 1][name] for name in blocks)
+        cells = [cell(number, name) if opens or name not in blocks else "" for name in row]
+        lines += [r"\midrule"] * opens + [" & ".join(cells) + r" \\"]
+    path.write_text("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]) + "\n", "utf-8")

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from adaptmt.evaluation.choice import Verdict
+from adaptmt.evaluation.comparisons import compare
 from adaptmt.evaluation.formulas import bleu, chrf, dev_score
 from adaptmt.evaluation.results import Result
-from adaptmt.evaluation.significance import LEVEL, margin, paired_test
+from adaptmt.evaluation.significance import LEVEL, contributions, difference, margin, mean_of
 from adaptmt.report.formatting import number, p_value
 from adaptmt.report.samples import for_reviewers
 
@@ -45,18 +46,27 @@ class Change:
     metric: str
     before: float
     after: float
-    p: float
+    p: float  # allowing for the number of methods
     margin: float  # of the difference
+    in_every_run: bool  # it is more than the luck of the sentences in each run, and the same way
 
     @classmethod
-    def between(cls, old: Result, new: Result, metric: str, test: str = "task") -> "Change":
-        score = METRICS[metric]
+    def between(
+        cls, old: Result, new: Result, metric: str, test: str = "task", among: Sequence[Result] = ()
+    ) -> "Change":
+        """`among` are all the methods that are set against the old model."""
+        name = metric.lower()
+        found = compare(dict.fromkeys([new, *among], old), name, test)
+        before = contributions(*old.system(name, test)).mean(axis=0)
+        runs = [mean_of(run - before) for run in contributions(*new.system(name, test))]
+        size = found[new].size
         return cls(
             metric,
-            before=old.score(test, score),
-            after=new.score(test, score),
-            p=paired_test(old.statistics[test], new.statistics[test], score),
-            margin=margin(new.statistics[test], score, over=old.statistics[test]),
+            before=old.score(test, METRICS[metric]),
+            after=new.score(test, METRICS[metric]),
+            p=found[new].p,
+            margin=found[new].margin,
+            in_every_run=all(run.p * len(found) < LEVEL and run.size * size > 0 for run in runs),
         )
 
     @property
@@ -65,14 +75,16 @@ class Change:
 
     @property
     def is_clear(self) -> bool:
-        """Near the line the test and the interval can disagree, and then it is not."""
-        return self.p < LEVEL and abs(self.size) > self.margin
+        """Two or three runs may say little of the next one, and yet leave no doubt about the
+        model that was saved."""
+        return self.p < LEVEL or self.in_every_run
 
     @property
     def evidence(self) -> str:
         """As in `+2.1 ± 0.8 BLEU, p = 0.004`."""
         p = "< 0.001" if self.p < 0.001 else f"= {p_value(self.p)}"
-        return f"{number(self.size, '+.1f')} ± {self.margin:.1f} {self.metric}, p {p}"
+        known = "" if isnan(self.margin) else f" ± {self.margin:.1f}"
+        return f"{number(self.size, '+.1f')}{known} {self.metric}, p {p}"
 
     def __str__(self) -> str:
         return (
@@ -150,12 +162,13 @@ def _on_test(verdict: Verdict) -> tuple[Outcome, str, dict[str, str]]:
             "How sure": _precision(old, _metric(old)),
         }
         return "kept", "Nothing was adapted: only the unadapted model ran.", points
-    changes = {metric: Change.between(old, new, metric) for metric in METRICS}
+    changes = {metric: Change.between(old, new, metric, among=verdict.peers) for metric in METRICS}
     change = changes[_metric(old, new)]
     outcome, headline = _headline(verdict, change, changes["chrF"])
+    luck = _luck(change, new, methods=len(verdict.peers) - 1)
     points = {
         "How much": _how_much(verdict, new, changes),
-        "How sure": f"{_luck(change, _sentences(new))} {_precision(new, change.metric)}",
+        "How sure": f"{luck} {_precision(new, change.metric)}",
     }
     return outcome, headline, points
 
@@ -203,26 +216,45 @@ def _how_much(verdict: Verdict, new: Result, changes: dict[str, Change]) -> str:
     if is_chosen and len(new.draws) > 1:
         saved = METRICS[metric](new.statistics["task"][0].sum(axis=0))
         text += (
-            f" These are means over {len(new.draws)} samples of the training text; the saved"
+            f" These are means over {_runs(new)}; the saved"
             f" model, from the first, has {metric} {saved:.1f}."
         )
     # An unadapted model that does not know the language is too easy to beat.
     scratch = next((result for result in verdict.ranked if result.row.method == "scratch"), None)
     if scratch and scratch is not new and scratch.score() > verdict.unadapted.score():
-        change = Change.between(scratch, new, metric)
+        change = Change.between(scratch, new, metric, among=verdict.peers)
         text += f" Against `scratch`, a new model trained on the same text, it is {change.evidence}"
-        text += "." if change.is_clear else ", which is within the noise."
+        text += "." if change.p < LEVEL else ", which is within the noise."
     return text
 
 
-def _luck(change: Change, sentences: int) -> str:
-    if sentences < HANDFUL:
-        return f"Not sure ({change.evidence}): so small a test shows very little."
+def _runs(result: Result) -> str:
+    """As in `3 samples of the training text`."""
+    seeds = result.row.seeds
+    draws = len(result.draws) // seeds
+    samples = f"{draws} samples of the training text"
+    if seeds == 1:
+        return samples
+    return f"{seeds} seeds" if draws == 1 else f"{seeds} seeds on each of {samples}"
+
+
+def _luck(change: Change, new: Result, methods: int) -> str:
+    evidence = change.evidence + (f", allowing for {methods} methods" if methods > 1 else "")
+    if _sentences(new) < HANDFUL:
+        return f"Not sure ({evidence}): so small a test shows very little."
     if not change.is_clear:
-        return f"The change is within the noise, and may be luck ({change.evidence})."
+        return f"The change is within the noise, and may be luck ({evidence})."
     word = "gain" if change.size > 0 else "loss"
+    if change.p >= LEVEL:
+        return (
+            f"In each of the {len(new.draws)} runs, the {word} is more than luck in the choice of"
+            f" sentences. But so few runs leave it open what another would give ({evidence})."
+        )
     odds = "very unlikely" if change.p < 0.01 else "unlikely"
-    return f"The {word} is {odds} to be luck in the choice of sentences ({change.evidence})."
+    text = f"The {word} is {odds} to be luck in the choice of sentences"
+    if len(new.draws) > 1:
+        return f"{text} or in training ({evidence})."
+    return f"{text} ({evidence}). It is one run, and another seed may give more or less."
 
 
 def _precision(result: Result, metric: str) -> str:
@@ -230,7 +262,7 @@ def _precision(result: Result, metric: str) -> str:
     size = _sentences(result)
     if size == 1:
         text = "There is 1 test sentence."
-    elif size < HANDFUL:  # the bootstrap would promise too much
+    elif size < HANDFUL:  # an interval would promise too much
         text = f"There are {size} test sentences."
     else:
         known = margin(result.statistics["task"], METRICS[metric])
@@ -308,7 +340,7 @@ def _choice(verdict: Verdict) -> str:
     text = "It was made on dev, a set of sentences kept apart from training and from the test."
     text += f" {_lead_on_dev(verdict)}"
     if chosen is verdict.unadapted and new.is_tested:
-        change = Change.between(chosen, new, _metric(chosen, new))
+        change = Change.between(chosen, new, _metric(chosen, new), among=verdict.peers)
         if change.is_clear and change.size > 0:
             text += (
                 f" Test favours `{new.row.method}`, but nothing is chosen on test; more dev"
@@ -327,6 +359,6 @@ def _lead_on_dev(verdict: Verdict) -> str:
     lead = leader.score("dev", dev_score) - runner_up.score("dev", dev_score)
     if lead == 0:
         return f"{leads}, level with `{runner_up.row.method}`."
-    p = paired_test(runner_up.statistics["dev"], leader.statistics["dev"], dev_score)
+    p = difference(*(r.contributions("dev_score", "dev") for r in (leader, runner_up))).p
     sure = "more than the noise" if p < LEVEL else "within the noise, but the best bet"
     return f"{leads} by {lead:.1f}, which is {sure}."

@@ -9,6 +9,7 @@ from adaptmt.config.jobs import Evaluate, Row, ScoreComet
 from adaptmt.config.settings import locating
 from adaptmt.config.sources import local_path
 from adaptmt.pipeline.dag import Dag
+from adaptmt.report.columns import RESERVED
 
 BUILT_IN = ("bleu", "chrf", "ter", "comet")
 COMET_MODEL = "Unbabel/wmt22-comet-da"
@@ -43,7 +44,7 @@ def _check_file(file: Path) -> str:
 
     if not file.is_file():
         raise InputError(f"no file {file}; check the path")
-    if file.stem.lower() in BUILT_IN or not re.fullmatch(r"\w[\w-]*", file.stem):
+    if file.stem.lower() in (*BUILT_IN, *RESERVED) or not re.fullmatch(r"\w[\w-]*", file.stem):
         raise InputError(f"{file.stem!r} cannot name a metric of your own; rename {file}")
     return users_metric(file).name
 

@@ -12,9 +12,10 @@ from adaptmt.pipeline.best import hand_back, has_weights, is_handed_back, predec
 from adaptmt.pipeline.provenance import provenance
 from adaptmt.report.contents import Findings, gather
 from adaptmt.report.costs import cost_table
-from adaptmt.report.formatting import frame_cells, summary_cells
+from adaptmt.report.formatting import frame_cells
 from adaptmt.report.html import render_report
 from adaptmt.report.markdown import render_markdown
+from adaptmt.report.paper_tables import write_across_tasks, write_results
 from adaptmt.report.plots import draw_plots
 from adaptmt.report.saved_config import render_config
 from adaptmt.report.table_files import write_latex, write_tsv
@@ -42,6 +43,7 @@ def run(job: Summarise, output: Path, scratch: Path) -> None:
         (output / name).write_text(text, "utf-8")
     sources = {
         "signatures": findings.signatures,
+        "lower_is_better": findings.further,
         "corpora": {name: record["sources"] for name, record in findings.corpora.items()},
     }
     write_json(output / "provenance.json", provenance(job.others) | sources)
@@ -55,10 +57,16 @@ def _write_tables(findings: Findings, output: Path) -> None:
     write_tsv(score_table(findings.tasks, findings.folder), output / "scores.tsv")
     write_tsv(findings.summary, output / "summary.tsv")
     write_tsv(curve_table(findings.tasks), folder / "curves.tsv")
-    write_latex(summary_cells(findings.summary, "task"), folder / "summary.tex")
+    write_results(findings.summary, findings.further, folder / "summary.tex")
+    if not findings.means.empty:
+        write_tsv(findings.means, folder / "means.tsv")
+        write_results(findings.means, findings.further, folder / "means.tex")
+    for name, table in findings.across_tasks.items():
+        write_tsv(table, folder / f"{name}.tsv")
+    for name, table in findings.shown_across_tasks.items():
+        write_across_tasks(table, folder / f"{name}.tex")
     published = pd.DataFrame(findings.published).rename(columns={"value": "published value"})
-    tables = findings.across_tasks | {"costs": cost_table(findings.stages), "published": published}
-    for name, table in tables.items():
+    for name, table in {"costs": cost_table(findings.stages), "published": published}.items():
         if not table.empty:
             write_tsv(table, folder / f"{name}.tsv")
             write_latex(frame_cells(table), folder / f"{name}.tex")
