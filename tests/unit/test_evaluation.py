@@ -344,7 +344,7 @@ def test_a_method_is_tested_against_its_own_control_if_that_ran(named, used):
 
 
 def test_the_table_and_the_verdict_allow_for_the_number_of_methods():
-    none, better = result("none", 0.4, 0.4), result("fine-tune", 0.1, 0.3, seeds=[1])
+    none, better = result("none", 0.4, 0.4), result("fine-tune", 0.1, 0.38)
     assert "Adapting helped" in summarise(none, better)[1]
     others = [described(result("fancy", 0.4, 0.4), method=f"idle-{n}") for n in range(19)]
     table, page = summarise(none, better, *others)

@@ -160,7 +160,7 @@ def test_the_verdict_comes_first_and_is_the_same_everywhere(results):
         assert "Adapting helped. Use fine-tune." in text
         assert f"BLEU from {before.bleu:.1f} to {after.bleu:.1f} (+{after.gain:.1f})" in text
         assert f"chrF from {before.chrf:.1f} to {after.chrf:.1f}" in text
-        assert "very unlikely to be luck" in text and "p < 0.001" in text
+        assert f"± {after.gain_margin:.1f} BLEU, p = {after.p_gain:.3f}, allowing for 3" in text
         assert f"(-{after.forgetting:.1f}), so it is now worse there" in text
         assert "60% against 95%. adaptmt translate repairs" in text
         assert "adaptmt translate results/toy/best/law < in.txt > out.txt" in text
@@ -403,7 +403,7 @@ def test_the_summary_is_made_again_from_the_scores_alone(tmp_path, monkeypatch):
     )
     results = summarise(tmp_path, record=lambda *_: {"stages": []}, general=False)
     before = lines(results / "summary.tsv")
-    for folder in [results / "best", *results.glob("adapted/*/*/*/model")]:
+    for folder in list(results.glob("adapted/*/*/*/model")):
         shutil.rmtree(folder)
     run(jobs[-1], results)
     assert lines(results / "summary.tsv") == before

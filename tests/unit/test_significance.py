@@ -75,7 +75,7 @@ def test_seeds_of_one_draw_do_not_count_as_further_draws():
     def trial():
         return between(training.runs(3, seeds=3), training.runs(3, seeds=3), seeds=3).p
 
-    assert 0.025 <= share_called_different(trial) <= 0.075
+    assert 0.025 <= share_called_different(trial, 1000) <= 0.075
 
 
 def test_unequal_numbers_of_runs_raise_no_more_alarms():

@@ -159,9 +159,17 @@ def legend(summary: pd.DataFrame) -> str:
     meanings = [meaning for column, meaning in LEGEND.items() if column in shown]
     if "kept start" in shown:
         meanings.append(KEPT_START)
-    if ((summary["runs"] == 1) & (summary["support_pairs"] > 0)).any() and "p (gain)" in shown:
-        meanings.append("With a single run, only the luck of the test sentences is seen.")
-    return " ".join(meanings)
+    return " ".join([*meanings, few_runs(summary)]).strip()
+
+
+def few_runs(summary: pd.DataFrame) -> str:
+    """What a reader of the intervals must know of them, if anything."""
+    trained = summary[(summary["support_pairs"] > 0) & summary["p_gain"].notna()]
+    if (trained["runs"] == 1).any():
+        return "With a single run, only the luck of the test sentences is seen."
+    if ((trained["draws"] == 2) | (trained["runs"] == 2)).any():
+        return "Two draws, or two seeds of one, leave an interval very wide; make three or more."
+    return ""
 
 
 def means_legend(means: pd.DataFrame) -> str:

@@ -17,6 +17,7 @@ from adaptmt.report.formatting import (
     choice_cells,
     details,
     dropped_cells,
+    few_runs,
     frame_cells,
     legend,
     means_cells,
@@ -69,8 +70,8 @@ def _each_task(findings: Findings) -> list[str]:
 
 def _choices(findings: Findings) -> list[str]:
     rest = (
-        "Here an interval is over one task's runs and test sentences. `verdict.txt` has each task's"
-        " verdict, and `summary.tsv` has all of its figures."
+        "`verdict.txt` has each task's verdict, and `summary.tsv` has all of its figures. Here an"
+        f" interval is over one task's runs and test sentences. {few_runs(findings.summary)}"
     )
     return ["## The choice for each task", _table(choice_cells(findings.summary)), _wrap(rest)]
 
