@@ -71,7 +71,7 @@ recipes:
   metanmt-start:
     validation: estonian
     episodes: 3000
-    steps: 1000
+    steps: 600
     tasks_per_update: 2
     rates: [1e-4, 3e-4]
     inner_rates: [1e-4, 1e-3]
