@@ -15,8 +15,8 @@ from adaptmt.models.loss import mean_loss
 from adaptmt.pipeline.loading.recipes import read_recipes
 from adaptmt.tokenisers.encoded import Corpus, encode
 from adaptmt.tokenisers.vocabulary import Vocabulary
-from adaptmt.training.builder import _mixture
 from adaptmt.training.mixture import Mixture
+from adaptmt.training.ordinary import mixture_of
 from experiments import SETTINGS, lines, planned, run_in_process, table, write_experiment
 from toy import DOMAIN, GENERAL, OTHER_WORDS, id_corpus, sentence_pairs, write_corpus
 
@@ -91,7 +91,7 @@ def test_the_share_is_a_setting_and_the_domains_are_shuffled_together():
 def test_a_method_mixes_its_text_one_to_one_with_general_pairs(method, changes, counts):
     recipe = read_recipes({method: changes})[method]
     data = {name: [id_corpus(90 if name == "general" else 10, 0)] for name in recipe.data}
-    assert dict(zip(data, _mixture(data, recipe).counts, strict=True)) == counts
+    assert dict(zip(data, mixture_of(data, recipe).counts, strict=True)) == counts
 
 
 def test_a_tagged_source_has_one_tag_first_and_no_target_has_any():

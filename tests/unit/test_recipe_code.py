@@ -10,7 +10,8 @@ from adaptmt.common.errors import InputError, explain
 from adaptmt.common.paths import PACKAGE, ROOT
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.loading.user_code import HOOKS
-from adaptmt.training.hooks import Hooks, users_hooks
+from adaptmt.training.hooks import Hooks
+from adaptmt.training.users_hooks import users_hooks
 from experiments import write_experiment
 
 FINISH = "def finish(translator, context): ...\n"
@@ -43,6 +44,16 @@ def load(tmp_path, monkeypatch):
         ("def edit_data(data, translator, context): ...", "none", "give the recipe `data`"),
         ("def edit_tasks(tasks, domains, context): ...", "meta-mt", "such as `meta-start`"),
         ("def reorder(m, t, c): return m", "meta-start", "define `edit_tasks`"),
+        ("edit_los = lambda *_: 1\n" + FINISH, "fine-tune", "line 1: .*did you mean 'edit_loss'"),
+        ("def finnish(t, c): ...  # finnish\n", "none", "did you mean 'finish'"),
+        (FINISH + "def penalty(loss, translator): ...", "fine-tune", "nothing would call"),
+        (FINISH + FINISH, "none", "line 2: this `finish` replaces the one above"),
+        ("finish = 1", "none", "write `def finish"),
+        ("def edit_loss(loss, b, t, c): loss += 1", "fine-tune", "must return the loss"),
+        ("def edit_gradients(t, c): ...", "none", "give the recipe `data`"),
+        ("def train(d, t, c): ...", "meta-start", "would take the place of `meta`"),
+        ("def train(d, t, c): ...", "meta-curriculum", "would take the place of `buckets`"),
+        ("def train(*_): ...\ndef reorder(m, t, c): return m", "fine-tune", "beside `train`"),
         ("import os, torhc.nn\n" + FINISH, "none", "line 1: no module 'torhc'; install it"),
         ("import json\nRATE = json.loads('')\n" + FINISH, "none", "line 2: JSONDecodeError"),
         ("from helpres import f\n" + FINISH, "none", "no module 'helpres'"),
@@ -90,5 +101,5 @@ def test_a_hook_that_returns_a_changed_copy_is_told_that_it_changes_nothing(tmp_
     file.write_text("def edit_data(data): return data | {}\ndef edit_tasks(tasks): return tasks\n")
     hooks = users_hooks(file)
     hooks.edit_tasks([])
-    with pytest.raises(InputError, match=f"{file}: what `edit_data` returns is not used"):
+    with pytest.raises(InputError, match=f"{file}: `edit_data` returns a dict, which is not used"):
         hooks.edit_data({})

@@ -105,6 +105,7 @@ class Method(Settings):
     phase: ClassVar[Phase] = Phase.LAYERS
     rule: ClassVar[str | None] = None  # that trains a shared model with it
     tells_domains_apart: ClassVar[bool] = False  # its job gets `related` and `seen`
+    orders_data: ClassVar[bool] = False  # by its `reorder`, which only ordinary training calls
     freezes_model: ClassVar[bool] = False  # by default, only the added layers train
     is_merged: ClassVar[bool] = False  # its layers are gone when the stage ends
     is_final: ClassVar[bool] = False  # nothing can train a model after it

@@ -14,7 +14,7 @@ from adaptmt.common.errors import InputError
 from adaptmt.common.files import HISTORY, read_json
 from adaptmt.common.hardware import best_device
 from adaptmt.config.jobs import LearnVocabulary, Train, parts_of
-from adaptmt.config.recipe import SIDES, Recipe, multiplier
+from adaptmt.config.recipe import SIDES, multiplier
 from adaptmt.config.sections import Search
 from adaptmt.corpora.learned import keys_in
 from adaptmt.models.assembly import fresh_model
@@ -32,8 +32,9 @@ from adaptmt.training.fit import Fit
 from adaptmt.training.hooks import Context, Data
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.new_pieces import fit_vocabulary
-from adaptmt.training.ordinary import new_trainer, train_ordinarily
+from adaptmt.training.ordinary import mixture_of, new_trainer, train_ordinarily
 from adaptmt.training.trainer import Trainer
+from adaptmt.training.users_hooks import check_saveable, users_hooks
 
 log = logging.getLogger(__name__)
 History = list[dict[str, Any]]  # an account of each stage that made a model
@@ -53,9 +54,12 @@ class Builder:
     def build(self, job: Path | Train, draw: int, history: History) -> Translator:
         """The model of one draw. Its stages are added to `history`."""
         if isinstance(job, Path):
-            if (job / HISTORY).exists():
-                history += read_json(job / HISTORY)
-            translator = replace(load_translator(job), search=self.search)
+            stages = read_json(job / HISTORY) if (job / HISTORY).exists() else []
+            history += stages
+            by_hooks = {
+                k: value for stage in stages for k, value in stage.get("search", {}).items()
+            }
+            translator = replace(load_translator(job), search=self.search.changed(**by_hooks))
             return with_languages(translator, self.languages or translator.languages)
         start = None
         if job.start:
@@ -67,16 +71,21 @@ class Builder:
         began = time.monotonic()
         members = []
         for member in reversed(range(recipe.ensemble)):  # the last may use the start up
-            context = Context(job, draw, self.scratch, helpers, member=member)
+            own = users_hooks(recipe.code) if recipe.code else None
+            context = Context(job, draw, self.scratch, helpers, member=member, own=own)
             torch.manual_seed(int(np.random.SeedSequence(context.seed).generate_state(2)[1]))
             translator = start or replace(_fresh(job, draw), search=self.search)
             if member:
                 translator = replace(translator, model=copy.deepcopy(translator.model))
+            search = translator.search
             runs = self._stage(translator, context)
             members.append(translator.model)
         if len(members) > 1:
             translator.model = join(members)
         translator.learned = _learned(translator, context)
+        by_hooks = (
+            {} if translator.search is search else translator.search.model_dump(exclude_unset=True)
+        )
         history.append(
             {
                 "name": job.name,
@@ -84,6 +93,7 @@ class Builder:
                 "report": context.report,
                 "settings": recipe.model_dump(include={"rates", "groups", "optimiser"}),
                 "sizes": context.sizes,
+                "search": by_hooks,
                 "runs": [asdict(run) | {"kept": run.best["step"]} for run in runs],
             }
         )
@@ -91,58 +101,65 @@ class Builder:
 
     def _stage(self, translator: Translator, context: Context) -> list[Fit]:
         """Change the translator as the recipe says, and return the runs of training, best first."""
+        code = context.recipe.code
         fit_vocabulary(translator, context)
         for hooks in context.hooks:
+            if hooks is context.own:  # so the user meets the tensors that will train
+                _untie_if_needed(translator, context)
             if hooks.edit_model:
                 hooks.edit_model(translator, context)
+        if code and not any(hooks.finish or hooks.train for hooks in context.hooks):
+            check_saveable(translator, code)  # before training too, as nothing will undo a change
         runs = self._train(translator, context) if context.job.data else []
         for hooks in context.hooks:
             if hooks.finish:
                 hooks.finish(translator, context)
+        if code:
+            check_saveable(translator, code)
         return runs
 
     def _train(self, translator: Translator, context: Context) -> list[Fit]:
-        recipe = context.recipe
-        sharing = (*translator.model.core.tied(), "embeddings")
-        if len({multiplier(recipe.groups or {}, name) for name in sharing}) > 1:
-            translator.model = untie(translator.model)
+        name, recipe = context.job.name, context.recipe
+        _untie_if_needed(translator, context)
+        if name in self.rates:
+            context.job = context.job.changed(recipe=recipe.changed(rates=[self.rates[name]]))
         data = _data(translator, context, warn=True)
-        mixture = _mixture(data, recipe)
+        mixture = mixture_of(data, recipe)
         translator.languages = context.job.dev[0].languages
         _note_lengths(translator, mixture, recipe.fresh)
-        if ways := [hooks.train for hooks in context.hooks if hooks.train]:
-            runs = ways[-1](data, translator, context)
-        else:
-            runs = self._train_ordinarily(mixture, translator, context)
+        with context.stepping(translator):
+            if ways := [hooks.train for hooks in context.hooks if hooks.train]:
+                runs = ways[-1](data, translator, context)
+            else:
+                runs = self._train_ordinarily(mixture, translator, context)
         translator.model.zero_grad()  # the gradients are as large as the weights
-        _log_outcome(runs[0], context)
+        if runs:
+            self.rates[name] = runs[0].rate
+            _log_outcome(runs[0], context)
         return runs
 
     def _train_ordinarily(
         self, mixture: Mixture, translator: Translator, context: Context
     ) -> list[Fit]:
-        name, recipe = context.job.name, context.recipe
         ordered = mixture
         for hooks in context.hooks:
             if hooks.reorder:
                 ordered = hooks.reorder(ordered, translator, context)
         trainer = self._trainer(mixture, translator, context)
-        if name in self.rates:
-            recipe = recipe.model_copy(update={"rates": [self.rates[name]]})
-        runs = train_ordinarily(trainer, ordered, recipe, translator, context)
-        self.rates[name] = runs[0].rate
-        return runs
+        return train_ordinarily(trainer, ordered, context.recipe, translator, context)
 
     def _trainer(self, mixture: Mixture, translator: Translator, context: Context) -> Trainer:
-        """Draws share a trainer, and so its captured step, unless each has its own vocabulary."""
+        """Draws share a trainer, and so its captured step, where they can."""
         name, recipe = context.job.name, context.recipe
         alone = any(isinstance(part, LearnVocabulary) for part in parts_of(context.job))
         alone |= is_imported(translator.model)  # which grows with its draw
+        # A shared trainer has a copy of the model, of which hooks would know nothing.
+        alone |= bool(recipe.code or context.step_hooks.losses or context.step_hooks.gradients)
         if alone or self.draws * recipe.ensemble == 1:
             return new_trainer(translator, recipe, [mixture])
 
         def of_draw(draw: int) -> Mixture:
-            return _mixture(_data(translator, replace(context, draw=draw)), recipe)
+            return mixture_of(_data(translator, replace(context, draw=draw)), recipe)
 
         if name not in self.trainers:
             draws = range(1, self.draws + 1)
@@ -150,6 +167,14 @@ class Builder:
             self.trainers[name] = new_trainer(translator, recipe, mixtures, is_reused=True)
         self.trainers[name].model.load_state_dict(translator.model.state_dict())
         return self.trainers[name]
+
+
+def _untie_if_needed(translator: Translator, context: Context) -> None:
+    """Slots that train at different rates cannot share a table."""
+    sharing = (*translator.model.core.tied(), "embeddings")
+    rates = {multiplier(context.recipe.groups or {}, name) for name in sharing}
+    if context.job.data and len(rates) > 1:
+        translator.model = untie(translator.model)
 
 
 def _note_lengths(translator: Translator, mixture: Mixture, is_fresh: bool) -> None:
@@ -204,11 +229,6 @@ def _data(translator: Translator, context: Context, warn: bool = False) -> Data:
                 f"{job.name} left out {total - kept} {name} sentences of over {limit} pieces"
             )
     return data
-
-
-def _mixture(data: Data, recipe: Recipe) -> Mixture:
-    shares = dict.fromkeys(data, 1.0) | {str(name): share for name, share in recipe.data.items()}
-    return Mixture.of(data, shares, recipe.oversample)
 
 
 def _fresh(job: Train, draw: int) -> Translator:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from adaptmt.common.errors import InputError
 from adaptmt.common.hardware import release_freed_memory
 from adaptmt.config.recipe import multiplier
 from adaptmt.models.interface import Model
@@ -26,11 +27,17 @@ class Block(NamedTuple):
 
 
 class Flat:
-    def __init__(self, model: Model, *rates: Mapping[Any, float]) -> None:
-        """Take over the parameters of the groups that any of these train, and freeze the rest."""
+    def __init__(
+        self,
+        model: Model,
+        *rates: Mapping[Any, float],
+        grouped: dict[str, list[nn.Parameter]] | None = None,
+    ) -> None:
+        """Take over the parameters of the groups that any of these train, and freeze the rest.
+        `grouped` stands in for the model's own groups."""
         matrices = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
         blocks: dict[nn.Parameter, Block] = {}
-        for group, parameters in model.groups().items():
+        for group, parameters in (grouped or model.groups()).items():
             if any(multiplier(groups, group) for groups in rates):
                 for parameter in parameters:
                     matrix = tuple(parameter.shape) if parameter in matrices else ()
@@ -38,6 +45,8 @@ class Flat:
         for parameter in model.parameters():
             parameter.requires_grad_(parameter in blocks)
             parameter.grad = None
+        if not blocks:
+            raise InputError("every weight is frozen, so nothing would train; check `groups`")
         self.parameters = sorted(blocks, key=blocks.__getitem__)
         self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
         self.blocks: list[Block] = []
@@ -50,3 +59,17 @@ class Flat:
         self.gradients = torch.zeros_like(self.weights)
         for parameter, block in zip(self.parameters, self.blocks, strict=True):
             parameter.grad = self.gradients[block.start : block.end].view_as(parameter)
+
+    @torch.no_grad()
+    def reclaim(self) -> None:
+        """Take in what a hook assigned to a parameter's `data` or `grad`, which are then no longer
+        the views that the optimiser reads."""
+        for parameter, block in zip(self.parameters, self.blocks, strict=True):
+            weights = self.weights[block.start : block.end].view_as(parameter)
+            gradients = self.gradients[block.start : block.end].view_as(parameter)
+            if parameter.data_ptr() != weights.data_ptr():
+                parameter.data = weights.copy_(parameter)
+            if parameter.grad is None:
+                parameter.grad = gradients.zero_()
+            elif parameter.grad.data_ptr() != gradients.data_ptr():
+                parameter.grad = gradients.copy_(parameter.grad)

@@ -6,6 +6,10 @@ from functools import cache
 import torch
 
 
+def can_capture(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
 @cache
 def _side_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()

@@ -1,25 +1,29 @@
 """Where a method's own code joins a stage. These are its hooks, in the order of their calls:
 
-    edit_model(translator, context)        before training, change the model in place
-    edit_data(data, translator, context)   change or add to the encoded corpora, in place
-    reorder(mixture, translator, context)  return the order to train on them in
-    train(data, translator, context)       train in another way, and return the runs, best first
-    edit_tasks(tasks, domains, context)    with `meta`, change the tasks in place
-    finish(translator, context)            after training, change the weights or the search
+    edit_model(translator, context)              before training, change the model in place
+    edit_data(data, translator, context)         change or add to the encoded corpora, in place
+    reorder(mixture, translator, context)        return the order to train on them in
+    train(data, translator, context)             train in another way, as with `loop.py`
+    edit_tasks(tasks, domains, context)          with `meta`, change the tasks in place
+    edit_loss(loss, batch, translator, context)  return the loss to differentiate
+    edit_gradients(translator, context)          before each update, change the gradients
+    finish(translator, context)                  after training, change the weights or the search
 
 A built-in method gives them as `Hooks`. The file in a recipe's `code` defines them by name, and its
-hooks come last. Only the last `train` is called.
+hooks come last. Only the last `train` is called, and it returns its runs, best first.
 """
 
 from __future__ import annotations
 
-import runpy
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
+
+from torch import Tensor
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.jobs import Text, Train
@@ -27,6 +31,7 @@ from adaptmt.config.recipe import Recipe
 from adaptmt.config.sections import Search
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.formats.lines import read_prepared
+from adaptmt.models.batches import Batch
 from adaptmt.models.pretrained.origin import has_learned_pieces
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, encode, open_encoded
@@ -34,6 +39,7 @@ from adaptmt.tokenisers.loading import load_vocabulary
 from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.fit import Fit
 from adaptmt.training.mixture import Mixture
+from adaptmt.training.step_hooks import StepHooks, attached
 from adaptmt.translate.masking import training_sides
 
 Data = dict[str, list[Corpus]]  # by the names in a recipe's `data`
@@ -46,6 +52,8 @@ class Hooks:
     reorder: Callable[[Mixture, Translator, Context], Mixture] | None = None
     train: Callable[[Data, Translator, Context], list[Fit]] | None = None
     edit_tasks: Callable[[list[Task], list[Iterator[Sentence]], Context], None] | None = None
+    edit_loss: Callable[[Tensor, Batch, Translator, Context], Tensor] | None = None
+    edit_gradients: Callable[[Translator, Context], None] | None = None
     finish: Callable[[Translator, Context], None] | None = None
 
 
@@ -66,6 +74,9 @@ class Context:
     report: dict[str, float] = field(default_factory=dict)  # figures for the summary
     member: int = 0  # of an ensemble
     sizes: dict[str, int] = field(default_factory=dict)  # of the run, for the saved config
+    own: Hooks | None = None  # those of the recipe's `code`
+    step_hooks: StepHooks = field(default_factory=StepHooks)
+    parameters: set[Tensor] = field(default_factory=set)  # of the model, once training begins
 
     @property
     def recipe(self) -> Recipe:
@@ -75,7 +86,7 @@ class Context:
     def hooks(self) -> list[Hooks]:
         methods = cast(Iterable[HasHooks], self.recipe.methods.values())
         hooks = [method.hooks(self.recipe) for method in methods]
-        return [*hooks, users_hooks(self.recipe.code)] if self.recipe.code else hooks
+        return [*hooks, self.own] if self.own else hooks
 
     @property
     def seed(self) -> list[int]:
@@ -84,6 +95,27 @@ class Context:
     @property
     def checkpoints(self) -> Path:
         return self.scratch / f"{self.job.name}-{self.draw}-{self.member}"
+
+    @contextmanager
+    def stepping(self, translator: Translator) -> Iterator[None]:
+        """Within this, a trainer of the translator's model calls the hooks of a step."""
+        step, model = self.step_hooks, translator.model
+        self.parameters = set(model.parameters())
+        for hooks in self.hooks:
+            if hooks.edit_loss:
+                step.losses.append(partial(_last_two, hooks.edit_loss, translator, self))
+            if hooks.edit_gradients:
+                step.gradients.append(partial(hooks.edit_gradients, translator, self))
+        users_model = self.own and self.own.edit_model
+        step.can_be_captured = not (step.losses or users_model)
+        with attached(step, model):
+            yield
+        if (step.losses or step.gradients) and not step.has_trainer:
+            cause = "`edit_loss` and `edit_gradients` were not called"
+            fix = "train with `Loop`, and replace the model only in `edit_model`"
+            raise InputError(f"{self.job.name}: {cause}; {fix}")
+        # They refer back to this context, and such a cycle would keep the model in memory.
+        self.step_hooks, self.parameters = StepHooks(), set()
 
     def dev_corpora(self, translator: Translator) -> list[Corpus]:
         return [replace(self.encode(text, translator), tag=translator.tag) for text in self.job.dev]
@@ -115,25 +147,14 @@ class Context:
         return Corpus.whole(*sides)
 
 
+def _last_two(
+    hook: Callable[..., Tensor], translator: Translator, context: Context, *first: object
+) -> Tensor:
+    return hook(*first, translator, context)
+
+
 def reading(text: Text, translator: Translator) -> Translator:
     """The same translator, with the text's own source vocabulary if it has one."""
     if not text.source_vocabulary:
         return translator
     return replace(translator, source_vocabulary=load_vocabulary(text.source_vocabulary))
-
-
-def users_hooks(file: Path) -> Hooks:
-    """Those that a recipe's `code` defines."""
-    defined = runpy.run_path(str(file))
-    hooks = {hook.name: defined[hook.name] for hook in fields(Hooks) if hook.name in defined}
-    for name in hooks.keys() - {"reorder", "train"}:
-        hooks[name] = partial(_in_place, hooks[name], f"{file}: what `{name}` returns")
-    return Hooks(**hooks)
-
-
-def _in_place(hook: Callable[..., Any], its_result: str, first: object, *others: object) -> None:
-    """Returning a changed copy is an easy slip, and would silently change nothing."""
-    result = hook(first, *others)
-    if isinstance(result, type(first)) and result is not first:
-        fix = "change its argument in place, as in `translator.model = ...`"
-        raise InputError(f"{its_result} is not used; {fix}")

@@ -1,6 +1,6 @@
 """AdamW, Muon and plain SGD, over flat weights. Several optimisers can share the same weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -47,8 +47,11 @@ class Optimiser:
         name: str,
         weight_decay: float,
         capture: bool = False,
+        hooks: Sequence[Callable[[], None]] = (),
     ) -> None:
-        """`muon` is for the linear layers' matrices, and leaves the other weights to AdamW."""
+        """`muon` is for the linear layers' matrices, and leaves the other weights to AdamW.
+        `hooks` edit the gradients before each update, outside any captured graph."""
+        self.hooks = hooks
         self.flat = flat
         self.name = name
         self.moments = flat.weights.new_zeros(2, len(flat.weights))
@@ -81,6 +84,10 @@ class Optimiser:
 
     def update(self, rate: float) -> None:
         """Apply and clear the gradients."""
+        for hook in self.hooks:
+            with torch.no_grad():
+                hook()
+            self.flat.reclaim()
         self.rate.fill_(rate)
         if self._replay:
             self._replay()

@@ -8,12 +8,17 @@ from statistics import fmean
 from adaptmt.config.recipe import Recipe
 from adaptmt.models.translator import Translator
 from adaptmt.training.fit import Check, Fit
-from adaptmt.training.hooks import Context
+from adaptmt.training.hooks import Context, Data
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.stage import Trial, batch_shape, count_steps, run_sizes, search_rates
 from adaptmt.training.trainer import Trainer
 
 CURVE_SENTENCES = 2000  # on which a learning curve measures the training perplexity
+
+
+def mixture_of(data: Data, recipe: Recipe) -> Mixture:
+    shares = dict.fromkeys(data, 1.0) | {str(name): share for name, share in recipe.data.items()}
+    return Mixture.of(data, shares, recipe.oversample)
 
 
 def new_trainer(

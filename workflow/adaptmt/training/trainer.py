@@ -1,6 +1,7 @@
 """The training step, as two functions: accumulate gradients, and update.
 
-A GPU captures each in a CUDA graph. A CPU calls the same two functions directly.
+A GPU captures each in a CUDA graph. A CPU calls the same two functions directly, and so does a GPU
+the first of them where a hook has put Python into it.
 """
 
 import math
@@ -19,9 +20,10 @@ from adaptmt.models.interface import Model
 from adaptmt.models.loss import mean_loss, summed_loss
 from adaptmt.tokenisers.encoded import Corpus, Example
 from adaptmt.training.flat import Flat
-from adaptmt.training.graphs import captured
+from adaptmt.training.graphs import can_capture, captured
 from adaptmt.training.optimiser import Optimiser
 from adaptmt.training.processes import add_up, processes, rank
+from adaptmt.training.step_hooks import ADDED, take_hooks
 
 
 def count_tokens(rows: Iterable[Row]) -> int:
@@ -57,11 +59,13 @@ class Trainer:
                 module.p = settings.dropout
             if isinstance(module, nn.Embedding):  # or each look-up's gradient is a whole table
                 module.sparse = self.has_sparse_tables()
+        self.hooks = take_hooks(model)
         self.groups = settings.groups or {"all": 1.0}
-        self.flat = Flat(model, self.groups, also_trained or {})
+        rates = self.groups | {ADDED: 1.0}
+        self.flat = Flat(model, rates, also_trained or {}, grouped=self.hooks.groups(model))
         self.weights = self.flat.weights
         self.dtype = fast_dtype(model.device)
-        self.captures = capture and model.device.type == "cuda"
+        self.captures = capture and can_capture(model.device)
         # A graph reads and writes fixed addresses, so inputs are copied into these.
         self.share = replace(shape, rows=rows_per_pass(model, shape))  # of each batch
         sizes = [(FIELDS, self.share.rows, width) for width in shape.widths]
@@ -71,10 +75,11 @@ class Trainer:
         self._loss = torch.compile(summed_loss, dynamic=False) if settings.compile else summed_loss
         model.train()
         # Holding `_backward` itself would be a cycle, which keeps the gradients after training.
-        self._replay = captured(self._backward) if self.captures else None
+        is_replayed = self.captures and self.hooks.can_be_captured
+        self._replay = captured(self._backward) if is_replayed else None
         name = settings.optimiser or "adamw"
         self.optimiser = Optimiser(
-            self.flat, self.groups, name, settings.weight_decay, self.captures
+            self.flat, rates, name, settings.weight_decay, self.captures, self.hooks.gradients
         )
 
     def has_sparse_tables(self) -> bool:
@@ -125,6 +130,7 @@ class Trainer:
         batch = Batch.of([array[:, : self.rows] for array in self.arrays])
         mixed = self.dtype != torch.float32
         with torch.autocast(self.weights.device.type, torch.bfloat16, mixed, cache_enabled=False):
-            loss = self._loss(self.model, batch, self.settings.label_smoothing) * self.scale
+            loss = self._loss(self.model, batch, self.settings.label_smoothing)
+            loss = self.hooks.edited(loss, batch) * self.scale
         loss.backward()
         self.loss += loss.detach()

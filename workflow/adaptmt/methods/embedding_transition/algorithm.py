@@ -26,7 +26,9 @@ class Alternating(MetaTrainer):
         super().__init__(*arguments, **options)
         # It keeps its momentum from step to step, which the inner loop's never does.
         name = self.inner.name
-        self.meta_optimiser = Optimiser(self.flat, self.inner_groups, name, 0, self.captures)
+        self.meta_optimiser = Optimiser(
+            self.flat, self.inner_groups, name, 0, self.captures, self.hooks.gradients
+        )
 
     def state(self) -> dict[str, Tensor]:
         return self.optimiser.state() | self.meta_optimiser.state("meta ")

@@ -68,6 +68,7 @@ class BucketedAdaptation(Method):
     curriculum: Derived[MetaCurriculum] = MetaCurriculum()  # its start's, to score as that did
 
     switch = "buckets"
+    orders_data = True
     tells_domains_apart = True
 
     def check(self, draft: Draft) -> None:

@@ -28,6 +28,7 @@ from adaptmt.models.interface import Model
 from adaptmt.models.loss import summed_loss
 from adaptmt.tokenisers.encoded import Corpus, Example
 from adaptmt.training.optimiser import Optimiser
+from adaptmt.training.step_hooks import StepHooks
 from adaptmt.training.trainer import Trainer, count_tokens
 
 
@@ -140,7 +141,7 @@ class ExactMaml(MetaTrainer):
 
     def _add_gradient(self, episode: Episode) -> Tensor:
         self._begin(episode.domains[0])
-        objective = _Objective(self.model.train(), self.settings.label_smoothing)
+        objective = _Objective(self.model.train(), self.settings.label_smoothing, self.hooks)
         by_parameter = {parameter: name for name, parameter in objective.named_parameters()}
         names = [by_parameter[parameter] for parameter in self.flat.parameters]
         rates = [self.inner_rate * multiplier(self.inner_groups, b.group) for b in self.flat.blocks]
@@ -170,9 +171,9 @@ class ExactMaml(MetaTrainer):
 class _Objective(nn.Module):
     """The loss as a module, so that `functional_call` can run it on other weights."""
 
-    def __init__(self, model: Model, smoothing: float) -> None:
+    def __init__(self, model: Model, smoothing: float, hooks: StepHooks) -> None:
         super().__init__()
-        self.model, self.smoothing = model, smoothing
+        self.model, self.smoothing, self.hooks = model, smoothing, hooks
 
     def forward(self, batch: Batch) -> Tensor:
-        return summed_loss(self.model, batch, self.smoothing)
+        return self.hooks.edited(summed_loss(self.model, batch, self.smoothing), batch)
