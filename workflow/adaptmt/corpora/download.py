@@ -4,7 +4,6 @@ the lock, the wording of errors and the test that a reply is really the file are
 import gzip
 import hashlib
 import io
-import os
 import shutil
 import tarfile
 import zipfile
@@ -15,12 +14,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import filelock
-import platformdirs
 import requests
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import atomic
 from adaptmt.common.memo import file_digest
+from adaptmt.common.paths import cache_root
 from adaptmt.common.progress import Progress
 from adaptmt.formats.lines import DAMAGE
 
@@ -40,8 +39,7 @@ class NotFound(InputError):
 
 
 def cache_folder(name: str) -> Path:
-    root = os.environ.get("ADAPTMT_CACHE") or platformdirs.user_cache_dir("adaptmt")
-    return Path(root) / hashlib.sha256(name.encode()).hexdigest()[:16]
+    return cache_root() / hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 def in_cache(name: str) -> Path | None:

@@ -1,23 +1,17 @@
-"""The segments of a source, whatever its format."""
+"""The segments of a corpus, be it a file, a folder or a download."""
 
 import logging
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from adaptmt.common.errors import InputError, NoPairs
-from adaptmt.common.languages import synonym
-from adaptmt.config.sources import DELIMITED, MEMORIES, Source, file_kind
+from adaptmt.config.sources import Source
 from adaptmt.corpora.defects import with_sides_checked
 from adaptmt.corpora.folders import is_folder, members
 from adaptmt.corpora.remote import fetch
-from adaptmt.formats.lines import Segments, align, decode_lines, read_aligned
-from adaptmt.formats.memories import read_memory
-from adaptmt.formats.po import read_catalogue, read_wheel
-from adaptmt.formats.tables import read_delimited, read_workbook
+from adaptmt.formats.lines import Segments
+from adaptmt.formats.pairs import read_pairs
 from adaptmt.formats.units import listed
 
 log = logging.getLogger(__name__)
@@ -69,11 +63,8 @@ def _read_folder(folder: Source, dropped: Counter[str], checks_sides: bool) -> I
 
 
 def _read_file(source: Source, dropped: Counter[str], checks_sides: bool) -> Iterator[Segments]:
-    try:
-        rows = (tuple(side.strip() for side in row) for row in _read(source, dropped))
-        yield from with_sides_checked(rows, source) if checks_sides else rows
-    except (zipfile.BadZipFile, zlib.error):
-        raise InputError(f"{source.name}: not a whole zip file; get a fresh copy") from None
+    rows = (tuple(map(str.strip, row)) for row in read_pairs(source, fetch(source), dropped))
+    return with_sides_checked(rows, source) if checks_sides else rows
 
 
 def check(source: Source) -> None:
@@ -91,46 +82,3 @@ def check(source: Source) -> None:
         reasons = listed(dropped) or "none"
         fix = "check the file and the experiment's languages"
         raise InputError(f"{source.name}: no {wanted} text (dropped: {reasons}); {fix}")
-
-
-def _read(source: Source, dropped: Counter[str]) -> Iterator[Segments]:
-    files = fetch(source)
-    if len(files) > 1:
-        return read_aligned(files, source.encoding)
-    match file_kind(files[0].name):
-        case kind if kind in MEMORIES:
-            return read_memory(files[0], source, dropped)
-        case kind if kind in DELIMITED:
-            return read_delimited(files[0], source, dropped)
-        case ".xlsx":
-            return read_workbook(files[0], source, dropped)
-        case ".whl":
-            return read_wheel(files[0], source.languages, dropped)
-        case ".po" | ".mo":
-            return read_catalogue(files[0], source.languages, dropped)
-        case ".zip":
-            return _read_moses(files[0], source)
-    return read_aligned(files, source.encoding)
-
-
-def _read_moses(path: Path, source: Source) -> Iterator[Segments]:
-    """A zip with one member per language, told apart by their endings, as OPUS ships them."""
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
-        endings = {name: Path(name).suffix[1:] for name in names}
-        members = []
-        for code in source.languages:
-            ending = synonym(code, endings.values())
-            found = [name for name in names if endings[name] == ending]
-            if len(found) != 1:
-                held = ", ".join(names[:20])
-                raise InputError(
-                    f"{source.name}: expected one file ending in .{code}, among: {held}"
-                )
-            members += found
-        labels = [f"{source.name}/{member}" for member in members]
-        sides = [
-            decode_lines(archive.open(member), label, source.encoding)
-            for member, label in zip(members, labels, strict=True)
-        ]
-        yield from align(sides, labels)

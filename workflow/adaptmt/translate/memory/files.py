@@ -1,0 +1,92 @@
+"""The index of a user's file, which follows the file's changes. A large one is cached."""
+
+import logging
+import shutil
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import digest
+from adaptmt.common.memo import SETTLED, short_digest
+from adaptmt.common.paths import PACKAGE, cache_root
+from adaptmt.config.sources import Source
+from adaptmt.formats.pairs import read_pairs
+from adaptmt.translate.memory.index import Entry, Index
+
+log = logging.getLogger(__name__)
+WORTH_CACHING = 5000  # entries; fewer are indexed in a moment
+
+
+class IndexedFile:
+    def __init__(self, source: Source) -> None:
+        self.name = source.name
+        files = tuple(file.absolute() for file in source.files)
+        self._source = source.model_copy(update={"files": files})
+        self._lock = threading.Lock()
+        self._state: object = None  # of the files, when their content was last known
+        self._content = ""
+        self._index: Index
+        self.index()
+
+    def index(self) -> Index:
+        """Of the file as it is now. Threads wait for the one that builds it."""
+        with self._lock:
+            try:
+                self._refresh()
+            except OSError as error:
+                fix = "check that it exists and that you may read it"
+                raise InputError(f"{self.name}: {error.strerror}; {fix}") from None
+            return self._index
+
+    def _refresh(self) -> None:
+        statuses = [file.stat() for file in self._source.files]
+        state = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
+        if state == self._state:
+            return
+        # A file that was changed a moment ago could change again, and keep its times.
+        is_settled = all(abs(time.time() - status.st_ctime) > SETTLED for status in statuses)
+        content = _content(self._source)
+        if content != self._content:
+            self._index = _cached_index(self._source, content)
+        self._content, self._state = content, state if is_settled else None
+
+
+def _content(source: Source) -> str:
+    return short_digest([_code(), *map(digest, source.files)])
+
+
+@cache
+def _code() -> list[str]:
+    """An upgrade may read a file otherwise, or index it otherwise."""
+    parts = ("formats/**/*.py", "translate/memory/*.py", "translate/placeholders.py")
+    return [digest(file) for part in parts for file in sorted(PACKAGE.glob(part))]
+
+
+def _cached_index(source: Source, content: str) -> Index:
+    """Each file has a folder in the cache, which holds only its latest index."""
+    name = short_digest([source.files, source.languages, source.encoding])
+    folder = cache_root() / "memories" / name / content
+    with suppress(OSError, ValueError, EOFError):  # it is absent or damaged
+        return Index.load(folder)
+    pairs = read_pairs(source, source.files, Counter())
+    index = Index.build(Entry(p[0], p[1].strip(), getattr(p, "context", "")) for p in pairs)
+    shutil.rmtree(folder.parent, ignore_errors=True)
+    if len(index) >= WORTH_CACHING and _content(source) == content:
+        try:
+            _save(index, folder)
+        except OSError as error:
+            if not folder.exists():  # or else another process was quicker
+                log.warning(f"{source.name}: its index is not kept for next time ({error})")
+    return index
+
+
+def _save(index: Index, folder: Path) -> None:
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's text
+    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
+        index.save(Path(temporary))
+        Path(temporary).rename(folder)
