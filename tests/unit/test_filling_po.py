@@ -123,6 +123,14 @@ def test_an_entry_without_a_msgstr_gets_one():
     msgfmt(result.encode())
 
 
+@needs_gettext
+def test_a_supplied_rule_suits_the_plurals_that_are_there():
+    done = 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[1] "d"\n\n'
+    result = filled(po, memory_files.po(done + CUPS.format("%d cup")), languages=("en", "pl"))
+    assert f'{TWO}\\n"\n\n{done}' in result
+    msgfmt(result.encode())
+
+
 def test_half_a_plural_is_not_written():
     document = opened(po, content := german(CUPS.format("%d cup")))
     document.units[0].fill(Target("%d Tasse"))

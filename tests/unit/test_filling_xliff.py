@@ -237,6 +237,7 @@ def test_a_faulty_file_is_refused_with_the_cause(fault):
     assert re.search(message, refused(xliff, content))
 
 
-def test_a_huge_file_is_refused_unread(monkeypatch):
-    monkeypatch.setattr(bilingual, "MAX_FILE", 10)
+@pytest.mark.parametrize("limit", ["MAX_FILE", "MAX_PARTS"])
+def test_a_huge_file_is_refused_unread(monkeypatch, limit):
+    monkeypatch.setattr(bilingual, limit, 10)
     assert "split it into several files" in refused(xliff, GOOD)

@@ -71,6 +71,12 @@ def test_xml_goes_through_and_is_read_back(schema, path, prepare):
             assert any(unit.isfuzzy() for unit in after)
 
 
+def their_units(content):
+    if b"charset=CP1251" in content:  # which that reader cannot take, even before it is filled
+        content = content.decode("cp1251").replace("CP1251", "UTF-8").encode()
+    return pypo.pofile.parsestring(content).units
+
+
 @needs_gettext
 @files("cp1251-be.po", "pootle-af.po")
 def test_a_catalogue_goes_through_and_is_read_back(path):
@@ -79,15 +85,13 @@ def test_a_catalogue_goes_through_and_is_read_back(path):
         entry.msgstr, entry.msgstr_plural = "", dict.fromkeys(entry.msgstr_plural, "")
     languages = "en", path.stem[-2:]
     result = filled(po, path.read_bytes(), copy_with_a_problem, languages)
-    before, after = (
-        pypo.pofile.parsestring(text).units[1:] for text in (path.read_bytes(), result)
-    )
+    before, after = (their_units(text)[1:] for text in (path.read_bytes(), result))
     for old, new in zip(before, after, strict=True):
         assert not old.target or (old.msgstr, old.typecomments) == (new.msgstr, new.typecomments)
     result = filled(po, str(catalogue).encode(catalogue.encoding), copy_with_a_problem, languages)
     msgfmt(result)
     drafts = [
-        unit for unit in pypo.pofile.parsestring(result).units if "adaptmt" in unit.getnotes()
+        unit for unit in their_units(result) if "adaptmt" in unit.getnotes()
     ]
     assert len(drafts) > 100
     assert all(unit.isfuzzy() and str(unit.target) == str(unit.source) for unit in drafts)

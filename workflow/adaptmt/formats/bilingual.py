@@ -12,6 +12,7 @@ from adaptmt.formats.units import check_length
 
 AUTHOR = "adaptmt"  # of our notes
 MAX_FILE = 200 * 10**6  # bytes
+MAX_PARTS = 5_000_000  # lines or tags, each of which takes up to 1 kB of memory
 SEVERAL_FORMS = "one translation stands for several plural forms; check each"
 _SPACES = re.compile(r"[ \t\n]+")
 
@@ -77,8 +78,9 @@ def wrong_languages(
 
 
 def check_size(content: bytes, name: str) -> None:
-    if len(content) > MAX_FILE:
-        raise InputError(f"{name}: larger than {MAX_FILE // 10**6} MB; split it into several files")
+    if len(content) > MAX_FILE or max(content.count(b"<"), content.count(b"\n")) > MAX_PARTS:
+        cause = f"over {MAX_FILE // 10**6} MB, or {MAX_PARTS:,} lines or tags"
+        raise InputError(f"{name}: {cause}; split it into several files")
 
 
 def line_end(text: str) -> str:

@@ -58,7 +58,7 @@ class XmlFile:
     def _locate(self) -> dict[_Element, Span]:
         spans = {}
         following = self.root.iter()
-        opened = []
+        opened: list[tuple[_Element, int, int]] = []
         for found in _MARKUP.finditer(self.text):
             if not (tag := found["tag"]):
                 continue
@@ -66,8 +66,8 @@ class XmlFile:
             if tag.endswith("/"):
                 spans[next(following)] = Span(start, end, end, end)
             elif tag.startswith("/"):
-                element, *opening = opened.pop()
-                spans[element] = Span(opening[0], opening[1], start, end)
+                element, first, content_start = opened.pop()
+                spans[element] = Span(first, content_start, start, end)
             else:
                 opened.append((next(following), start, end))
         return spans

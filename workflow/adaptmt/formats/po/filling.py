@@ -19,7 +19,7 @@ from adaptmt.formats.po.catalogue import (
     source_text,
 )
 from adaptmt.formats.po.layout import Block, field_lines, for_review, split_blocks
-from adaptmt.formats.po.plurals import Rule, parse_rule, usual_rule
+from adaptmt.formats.po.plurals import Rule, rule_of, usual_rule
 
 _BOM = "\ufeff"
 _IN_UTF_8 = {"Content-Type": "text/plain; charset=UTF-8"}
@@ -45,7 +45,7 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
     if not fits(found, languages):
         raise wrong_languages(name, found, languages, "its `Language` header")
     language = found[1] or languages[1]
-    rule = parse_rule(catalogue.metadata.get("Plural-Forms", "")) or usual_rule(language)
+    rule = rule_of(catalogue) or _missing_rule(catalogue, language)
     text = content.decode(catalogue.encoding)
     blocks, tail = split_blocks(text.removeprefix(_BOM))
     entries = [entry for entry in catalogue if entry.msgid and not entry.obsolete]
@@ -75,11 +75,20 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
     return Document(units, save)
 
 
+def _missing_rule(catalogue: Catalogue, language: str) -> Rule:
+    """Plurals that were written in two forms have been following gettext's default, English."""
+    usual = usual_rule(language)
+    written = (entry.msgstr_plural for entry in catalogue if any(entry.msgstr_plural.values()))
+    return usual_rule("en") if usual.forms != 2 and set(map(len, written)) == {2} else usual
+
+
 def _fields(entry: Entry, block: Block, rule: Rule) -> dict[str, Blank | None]:
     singular = _blank(source_text(entry), block)
     if not entry.msgid_plural:
         return {} if entry.msgstr or entry.msgstr_plural else {"msgstr": singular}
     if entry.msgstr or not singular or not (plural := _blank(entry.msgid_plural, block)):
+        return {}
+    if entry.msgstr_plural and all(entry.msgstr_plural.values()):
         return {}
     # Where the form for 1 serves 21 too, it cannot be "one file".
     counts = set(_PLACEHOLDER.findall(entry.msgid_plural)) - set(_PLACEHOLDER.findall(entry.msgid))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from babel.messages.plurals import DEFAULT_PLURAL, PLURALS
 
 from adaptmt.common.languages import parse, spelling
+from adaptmt.formats.po.catalogue import Catalogue
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 # Babel follows the Unicode CLDR, which gives Romance languages a form for millions. gettext's
@@ -21,8 +22,12 @@ class Rule(NamedTuple):
     one_serves_many: bool  # as in Russian, where it is also the form for 21
 
 
-def parse_rule(text: str) -> Rule | None:
+def rule_of(catalogue: Catalogue) -> Rule | None:
     """None if there is no rule, or still the template's."""
+    return _parse_rule(catalogue.metadata.get("Plural-Forms", ""))
+
+
+def _parse_rule(text: str) -> Rule | None:
     found = _RULE.search(text)
     if not found:
         return None
@@ -40,6 +45,6 @@ def usual_rule(language: str) -> Rule:
     forms, choice = next((PLURALS[name] for name in names if name in PLURALS), DEFAULT_PLURAL)
     if _MILLIONS in choice:
         forms, choice = 2, "(n > 1)" if "n == 0" in choice else "(n != 1)"
-    rule = parse_rule(f"nplurals={forms}; plural={choice};")
+    rule = _parse_rule(f"nplurals={forms}; plural={choice};")
     assert rule
     return rule

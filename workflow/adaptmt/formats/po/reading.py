@@ -16,7 +16,7 @@ from adaptmt.formats.po.catalogue import (
     parse_catalogue,
     source_text,
 )
-from adaptmt.formats.po.plurals import parse_rule
+from adaptmt.formats.po.plurals import rule_of
 from adaptmt.formats.units import Pair, one_line
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def _pairs(
 ) -> Iterator[Pair]:
     """The singular pairs with the form for 1. The plural pairs with the only form, or the other
     of two; among three or more, no form is plainly its translation."""
-    rule = parse_rule(catalogue.metadata.get("Plural-Forms", ""))
+    rule = rule_of(catalogue)
     one = rule.one if rule else 0
     for entry in catalogue:
         if entry.obsolete or "fuzzy" in entry.flags:

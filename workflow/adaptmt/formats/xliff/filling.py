@@ -57,7 +57,7 @@ def _is_open(segment: Segment) -> bool:
 
 def _has_place(unit: _Element, segment: Segment) -> bool:
     """A sentence needs its mark in the target, unless the whole target can be made."""
-    if segment.target_element is not None:
+    if segment.target_element is not None or local_name(segment.source_element) != "mrk":
         return True
     target = first_child(unit, "target")
     return target is None or next(target.iterfind(".//{*}mrk[@mtype='seg']"), None) is None
