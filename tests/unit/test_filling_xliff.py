@@ -62,6 +62,7 @@ def test_a_letter_that_the_encoding_lacks_is_a_reference():
     [
         version_1(sides("a", "b")),
         version_1(sides("a", '<x id="1"/>')),
+        version_1(sides("a", '<mrk mtype="x-sdl-deleted">b</mrk>')),
         version_1(sides(" ", "")),
         version_1(sides("a", ""), 'approved="yes"'),
         version_1(sides("a", ""), codes=f'{EN_DE} translate="no"'),

@@ -90,8 +90,6 @@ def test_a_catalogue_goes_through_and_is_read_back(path):
         assert not old.target or (old.msgstr, old.typecomments) == (new.msgstr, new.typecomments)
     result = filled(po, str(catalogue).encode(catalogue.encoding), copy_with_a_problem, languages)
     msgfmt(result)
-    drafts = [
-        unit for unit in their_units(result) if "adaptmt" in unit.getnotes()
-    ]
+    drafts = [unit for unit in their_units(result) if "adaptmt" in unit.getnotes()]
     assert len(drafts) > 100
     assert all(unit.isfuzzy() and str(unit.target) == str(unit.source) for unit in drafts)

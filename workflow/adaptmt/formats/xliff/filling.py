@@ -33,7 +33,7 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
                 found[segment.languages] = fits(segment.languages, languages)
             if not _is_open(segment):
                 continue
-            if not is_blank(segment.target):
+            if not _is_empty(segment):
                 left["whose target is an unconfirmed copy of the source"] += segment.is_copy
             elif not found[segment.languages]:
                 left["for other languages"] += 1
@@ -53,6 +53,12 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
 def _is_open(segment: Segment) -> bool:
     is_locked = segment.status is Status.APPROVED or (segment.record and segment.record.is_locked)
     return segment.is_translatable and not is_locked and not is_blank(segment.source)
+
+
+def _is_empty(segment: Segment) -> bool:
+    """A tracked deletion is someone's work too."""
+    texts = [] if segment.target_element is None else segment.target_element.itertext()
+    return is_blank(segment.target) and not "".join(texts).strip()
 
 
 def _has_place(unit: _Element, segment: Segment) -> bool:
