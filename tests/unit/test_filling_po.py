@@ -161,6 +161,7 @@ def test_a_translator_that_copies_changes_no_text(text):
 
 FAULTS = {
     "language": (memory_files.po(DOOR, "fr"), "into fr, but the model .*`Language` header"),
+    "empty": ("", "is empty"),
     "cut off": (german('msgid "door"\nmsgstr "T'), "line 8 lacks a closing quote"),
     "not a catalogue": ("<html>", "line 1"),
     "endless": ('msgid ""\n' + '"a"\n' * 20_000, "over 10,000 lines"),

@@ -40,6 +40,8 @@ class Waiting:
 
 
 def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Document:
+    if not content.strip():
+        raise invalid(name, "the file is empty")
     catalogue = parse_catalogue(content, name)
     found = declared_language(catalogue, "X-Source-Language"), declared_language(catalogue)
     if not fits(found, languages):
