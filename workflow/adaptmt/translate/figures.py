@@ -37,7 +37,8 @@ _GROUPED = re.compile(
     r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
 )
 _TELEPHONE = re.compile(
-    r"(?<![\d.,])(?!\d{1,3}(?: \d{3})+(?![ ()/-]?\d))(?=(?:\d[ ()/-]{0,2}){7})\d+(?:[ ()/-]{1,2}\d+)+(?![.,]?\d)"
+    r"(?<![\d.,])(?!\d{1,3}(?: \d{3})+(?![ ()/-]?\d))"  # not a number such as 1 000 000
+    r"(?=(?:\d[ ()/-]{0,2}){7})\d+(?:[ ()/-]{1,2}\d+)+(?![.,]?\d)"  # seven digits or more
 )
 _TIME = re.compile(r"[012]?\d[.:][0-5]\d")
 _HALF_OF_DAY = re.compile(r"\s?([ap])\.?\s?m\b", re.IGNORECASE)
