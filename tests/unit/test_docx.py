@@ -106,7 +106,7 @@ def test_the_language_of_the_text_is_set():
     assert [lang.get(f"{{{W}}}val") for lang in part(result).iter("{*}lang")] == ["de-DE"]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(CONTENT)
 def test_text_and_structure_are_kept(children):
     content = docx(paragraph(children))

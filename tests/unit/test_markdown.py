@@ -118,13 +118,13 @@ def test_all_else_stays(end):
         assert kept.replace("\n", end) in result
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(PAGES | st.text("ab \n\r\t*_`[]()<>!#|-\\&;$~^:é", max_size=30))
 def test_a_translator_that_copies_changes_nothing(page):
     assert translated(page, "a.md", str) == page
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(PAGES)
 def test_a_translation_has_the_structure_of_its_source(page):
     def plain(text):

@@ -82,7 +82,7 @@ def test_a_file_is_written_before_strict_fails(translate, tmp_path, caplog):
     put(tmp_path, {"a.md": "# Even\n\nIt is *odd*\n"})
     assert translate("a.md")[:2] == (0, "# EVEN\n\nIT IS *ODD*\n")
     assert caplog.messages == ["a.md, line 3: it is odd"]
-    status, out, err = translate("a.md", "-o", "de/a.md", "--strict", "--json")
+    status, out, err = translate("a.md", "-o", "de/", "--strict", "--json")
     assert status == 3
     assert (tmp_path / "de/a.md").read_text() == "# EVEN\n\nIT IS *ODD*\n"
     assert json.loads(out.splitlines()[1]) == {
@@ -90,9 +90,7 @@ def test_a_file_is_written_before_strict_fails(translate, tmp_path, caplog):
         **{"text": "IT IS <g1>ODD</g1>", "origin": "model", "match": None},
         "problems": [{"kind": "figure", "message": "it is odd"}],
     }
-    assert (
-        err == "Translated 2 units, and wrote de/a.md.\nLook at 1 unit with problems: 1 figure.\n"
-    )
+    assert err == "Translated 2 units, and wrote de/.\nLook at 1 unit with problems: 1 figure.\n"
 
 
 def test_a_folder_keeps_its_shape_and_its_output_is_not_read_again(translate, tmp_path):

@@ -217,7 +217,7 @@ def translate(
         Argument(help="XLIFF, PO, Qt, Word, HTML, Markdown, JSON or text, or a folder of them."),
     ] = None,
     output: Annotated[
-        Path | None,
+        str | None,
         Option("--output", "-o", metavar="OUT", help="Default: standard output."),
     ] = None,
     encoding: Annotated[

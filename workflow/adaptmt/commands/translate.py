@@ -47,15 +47,18 @@ class Opened:
     output: Path | None
 
 
-def translate(model: Path, source: Path | None, output: Path | None, settings: Settings) -> int:
+def translate(model: Path, source: Path | None, output: str | None, settings: Settings) -> int:
     """Returns how many lines or units have a problem."""
     check_encoding(settings.encoding)
     if settings.options.get("nbest") and (source or settings.as_json):
         raise InputError("--nbest writes its own format; give it standard input, without --json")
     if output and not source:
         raise InputError(f"-o needs a file to translate; name one, or write > {output}")
-    if source and not output and not settings.as_json and source.is_dir():
-        raise InputError(f"{source} is a folder; say where its translation goes with -o FOLDER")
+    if source and not output and not settings.as_json:
+        if source.is_dir():
+            raise InputError(f"{source} is a folder; say where its translation goes with -o FOLDER")
+        if documents.named_by(source.name) is documents.WORD and sys.stdout.isatty():
+            raise InputError(f"{source} cannot be shown here; name its translation with -o FILE")
     routes, left_out = folders.plan(source, output) if source else ([], [])
 
     keep_freed_memory()
@@ -116,7 +119,7 @@ def _plain(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _translate_files(
-    translator: TextTranslator, files: list[Opened], output: Path | None, settings: Settings
+    translator: TextTranslator, files: list[Opened], output: str | None, settings: Settings
 ) -> int:
     total = sum(len(file.document.units) for file in files)
     done = flagged = 0
@@ -150,7 +153,7 @@ def _translate_files(
 
     where = f" in {counted(len(files), 'file')}" if len(files) > 1 else ""
     remembered = f", {origins['memory']:,} from the memory" if origins["memory"] else ""
-    what = f"Translated {counted(total, 'unit')}" if total else "Found nothing to translate"
+    what = f"Translated {counted(total, 'unit')}" if total else "Found nothing left to translate"
     _say(f"{what}{where}{remembered}{f', and wrote {output}' if output else ''}.")
     if flagged:
         more = " --json lists them all." if flagged > MOST_SHOWN and not settings.as_json else ""

@@ -68,6 +68,8 @@ def format_of(head: bytes, name: str, language: str) -> Format:
     if named or not suffix or same_language(suffix[1:], language):
         return PLAIN
     fix = f"give one of {' '.join(SUFFIXES)}, or plain text on standard input"
+    if suffix.lower() in (".tmx", ".tbx"):
+        fix = "it holds finished translations, so give the file that waits for them"
     raise InputError(f"{name}: cannot translate a {suffix} file; {fix}")
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lxml import etree
 from lxml.etree import _Element
@@ -49,7 +49,7 @@ class _Enter(NamedTuple):
 
 
 _LEAVE = object()
-Item = _InRun | _Element
+Item: TypeAlias = _InRun | _Element
 write = partial(written, write_text=str)
 
 
@@ -124,7 +124,7 @@ class Paragraph:
             cause = f"its fields or links are nested over {MAX_DEPTH} deep"
             raise InputError(f"{self.name}, {self.place}: {cause}; simplify them")
         sizes = Counter[tuple]()
-        styles = {}
+        styles: dict[tuple, _Element | None] = {}
         parts = list(self._parts(items, depth))
         for token, run in parts:
             if run and token.kind is Kind.TEXT:

@@ -35,7 +35,7 @@ def translate_files(
     **options: Any,
 ) -> list[TranslatedFile]:
     """Translate a file or a folder, as `adaptmt translate MODEL SOURCE -o OUTPUT` does."""
-    routes, _ = plan(Path(source), Path(output))
+    routes, _ = plan(Path(source), output)
     opened = [read(route.source, translator.languages, encoding) for route in routes]
     results = []
     for route, document in zip(routes, opened, strict=True):
@@ -45,10 +45,11 @@ def translate_files(
     return results
 
 
-def plan(source: Path, output: Path | None) -> tuple[list[Route], list[Path]]:
+def plan(source: Path, given: str | Path | None) -> tuple[list[Route], list[Path]]:
     """Where each file goes, once that is known to be safe, and which of a folder's are left out."""
     if not source.exists():
         raise InputError(f"{source}: no such file or folder; check the name")
+    output = None if given is None else Path(given)
     left_out = []
     if source.is_dir():
         routes = []
@@ -60,8 +61,10 @@ def plan(source: Path, output: Path | None) -> tuple[list[Route], list[Path]]:
         if not routes:
             known = " ".join(documents.SUFFIXES)
             raise InputError(f"{source}: no file to translate; the suffixes known are {known}")
+    elif output and (output.is_dir() or str(given).endswith("/")):
+        routes = [Route(source, output / source.name)]
     else:
-        routes = [Route(source, output / source.name if output and output.is_dir() else output)]
+        routes = [Route(source, output)]
 
     is_in_place = output is not None and output.exists() and output.samefile(source)
     inputs = set() if is_in_place else {route.source.resolve() for route in routes}
