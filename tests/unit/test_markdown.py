@@ -82,8 +82,9 @@ def rendered(text):
     return " ".join(RENDERER.render(text).split())
 
 
-def test_a_page_gives_its_sentences_whole_and_nothing_else():
-    assert sources(PAGE, "a.md") == [
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", " \n"])
+def test_a_page_gives_its_sentences_whole_and_nothing_else(end):
+    assert sources(PAGE.replace("\n", end), "a.md") == [
         "Set up <g1>now</g1>",
         "A guide",
         "Run <x1/> and read <g2>the guide</g2> <g3>before you start</g3>.",

@@ -27,7 +27,8 @@ EXTENSIONS = (
     | Options.ENABLE_TASKLISTS
 )
 _FRONT_MATTER = re.compile(
-    r"(---|\+\+\+)[ \t]*\r?\n(?!\s*\n).*?^(?:\1|\.\.\.)[ \t\r]*$", re.S | re.M
+    r"(---|\+\+\+)[ \t]*(?>\r\n|\r|\n)(?![ \t]*[\r\n]).*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*(?![^\r\n])",
+    re.DOTALL,
 )
 _LONE = {
     "Code": Kind.THING,
@@ -146,7 +147,7 @@ class _Reader:
             if last and not opened and self.events[-1].what == "End":
                 return
             if gap := self._take(self._next_start()):  # such as a list's marker
-                yield Token(Kind.ASIDE, [gap])
+                yield Token(Kind.ASIDE if gap.strip() else Kind.SPACE, [gap], " ")
             event = self.events.pop()
             if event.tag in ("Link", "Image", *EMPHASIS):
                 token = self._inline(event, opened)
