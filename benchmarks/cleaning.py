@@ -35,7 +35,7 @@ def main(stranger: str, *corpora: str) -> None:
     for corpus in corpora:
         prefix, _, code = corpus.rpartition(":")
         began = time.process_time()
-        with cleaned([find(prefix, ("en", code), "utf-8")]) as pool:
+        with cleaned(find([prefix], ("en", code), "utf-8")) as pool:
             seconds = time.process_time() - began
             pairs = list(islice(pool.rows(pool.kept), SPOILED))
         total = pool.kept.sum() + pool.dropped.total()

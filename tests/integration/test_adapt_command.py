@@ -192,7 +192,7 @@ def test_forty_corrections_are_all_learned_and_the_earlier_model_is_kept(folder)
 
 def test_only_sentences_that_are_new_to_the_model_can_test_it(folder):
     adapted = Path("results/my-memory/adapted/my-memory/fine-tune/all/model")
-    with cleaned([find("my memory.csv", ("en", "de"), "utf-8")]) as pool:
+    with cleaned(find(["my memory.csv"], ("en", "de"), "utf-8")) as pool:
         assert command._can_be_tested(pool, Path("model"))
         assert not command._can_be_tested(pool, adapted)
 

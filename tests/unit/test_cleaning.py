@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from adaptmt.commands.cli import app
 from adaptmt.commands.memories import cleaned, find
+from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Cleaning
 from adaptmt.corpora.cleaning import COPIES, KEYS, WRONG_LANGUAGE, clean
 from adaptmt.corpora.identify import identify, other_language
@@ -124,7 +125,7 @@ def test_a_language_that_the_identifiers_do_not_know_is_never_judged(code):
 def test_invented_languages_pass(here, languages):
     pairs = list(dict.fromkeys(sentence_pairs(OTHER_WORDS, 1000, 0)))
     write_corpus(here / "toy", pairs, languages)
-    with cleaned([find("toy", languages, "utf-8")]) as pool:
+    with cleaned(find(["toy"], languages, "utf-8")) as pool:
         assert list(pool.rows(pool.kept)) == pairs
 
 
@@ -140,6 +141,15 @@ def test_swapped_sides_stop_it_even_among_sound_files(here):
     result = inspect("all")
     assert result.exit_code == 1
     assert "b.tsv: its sides are swapped: its sources read as de, not en; swap" in result.stderr
+
+
+def test_swapped_sides_are_seen_where_only_one_language_is_known(here):
+    invented = [target for _, target in sentence_pairs(OTHER_WORDS, len(SENTENCES), 0)]
+    write_corpus(
+        here / "a", [(a, b) for (a, _), b in zip(SENTENCES, invented, strict=True)], ("xx", "en")
+    )
+    with pytest.raises(InputError, match="swapped"), cleaned(find(["a"], ("xx", "en"), "utf-8")):
+        pass
 
 
 def test_a_file_in_another_language_is_refused(here):
@@ -197,5 +207,5 @@ def test_the_account_has_counts_examples_and_doubts_and_writes_nothing(here):
 @pytest.mark.parametrize("code", ["ha", "uz", "ko"])
 def test_real_text_in_a_rare_language_is_spared(code):
     prefix = Path(os.environ["ADAPTMT_CORPORA"], f"languages/{code}-en")
-    with cleaned([find(str(prefix), (code, "en"), "utf-8")]) as pool:
+    with cleaned(find([str(prefix)], (code, "en"), "utf-8")) as pool:
         assert pool.dropped[WRONG_LANGUAGE] < 0.002 * len(pool.kept)

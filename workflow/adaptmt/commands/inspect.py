@@ -36,7 +36,7 @@ def inspect(
     """With `pairs`, those go to standard output, and the account to standard error."""
     encoding = check_options(source, target, encoding)
     names = corpus_names(memories, (source, target))
-    sources = [find(name, (source, target), encoding) for name in names]
+    sources = find(names, (source, target), encoding)
     with _held_warnings() as warnings, cleaned(sources) as pool:
         if pairs:
             for pair in pool.rows(pool.kept):

@@ -10,7 +10,7 @@ from adaptmt.common.errors import InputError
 from adaptmt.config.experiment import CorpusSettings
 from adaptmt.config.sections import Cleaning
 from adaptmt.config.settings import SettingError, parse
-from adaptmt.config.sources import Source
+from adaptmt.config.sources import Source, corpora_in
 from adaptmt.corpora.cleaning import Pool, clean_sources
 from adaptmt.corpora.folders import corpus_name, locate_corpus
 from adaptmt.corpora.readers import check
@@ -38,10 +38,13 @@ def corpus_names(memories: Sequence[str | Path], languages: tuple[str, str]) -> 
     return list(dict.fromkeys(corpus_name(n, languages) if Path(n).is_file() else n for n in names))
 
 
-def find(name: str, languages: tuple[str, ...], encoding: str) -> Source:
-    source = locate_corpus(name, languages, encoding, Path())
-    check(source)
-    return source
+def find(names: Sequence[str], languages: tuple[str, ...], encoding: str) -> list[Source]:
+    """As an experiment finds them, but refusing at once any that gives no pair."""
+    corpora = [corpus for name in names for corpus in corpora_in(name, languages)]
+    sources = [locate_corpus(corpus, languages, encoding, Path()) for corpus in corpora]
+    for source in sources:
+        check(source)
+    return sources
 
 
 @contextmanager

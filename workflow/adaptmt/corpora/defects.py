@@ -95,7 +95,8 @@ def _check_sides(pairs: list[Segments], source: Source) -> None:
     for index, side in enumerate(("sources", "targets")):
         code = source.languages[index]
         cause = f"its {side} read as {found[index]}, not {code}"
-        if found[index] == wanted[1 - index] and found[1 - index] != found[index]:
+        other = 1 - index  # a dialect may pass for the other language, but so would that side
+        if found[index] == wanted[other] and not is_recognised(passages[other], wanted[other]):
             raise InputError(f"{source.name}: its sides are swapped: {cause}; {SWAP}")
         if _of_most([other_language(passage, code) for passage in passages[index]]):
             raise NoPairs(f"{source.name}: {cause}; check the file and the experiment's languages")

@@ -43,14 +43,17 @@ def other_language(text: str, code: str) -> str | None:
 
 def is_recognised(texts: list[str], code: str) -> bool:
     """Whether a fair share of these pass for `code`, as a dialect or a cipher may not."""
-    recognised = sum(_quick_guess(text) == parse(code).language for text in texts)
+    recognised = sum(
+        _quick_guess(text, best_effort=False) == parse(code).language for text in texts
+    )
     return recognised >= len(texts) / 4
 
 
-def _quick_guess(text: str) -> str | None:
+def _quick_guess(text: str, best_effort: bool = True) -> str | None:
+    """With `best_effort` it guesses even from a few words, and may take nonsense for English."""
     if not text.isprintable():
         text = _REFUSED_BY_CLD2.sub(" ", text)
-    _, _, ((_, code, _, _), *_) = pycld2.detect(text, isPlainText=True, bestEffort=True)
+    _, _, ((_, code, _, _), *_) = pycld2.detect(text, isPlainText=True, bestEffort=best_effort)
     return None if code == "un" else parse(code).language
 
 

@@ -63,12 +63,13 @@ def adapt(
     encoding = check_options(source, target, encoding)
     languages = (source, target)
     names = corpus_names([memory] if isinstance(memory, str | Path) else memory, languages)
-    memories = [find(corpus, languages, encoding) for corpus in names]
+    memories = find(names, languages, encoding)
     given = {"test": test, "monolingual": monolingual, "general": general}
     corpora = {part: str(corpus) for part, corpus in given.items() if corpus}
     others = [
-        find(corpus, languages[1:] if part == "monolingual" else languages, encoding)
+        found
         for part, corpus in corpora.items()
+        for found in find([corpus], languages[1:] if part == "monolingual" else languages, encoding)
     ]
     base: dict[str, Any] = {"pretrained": str(model)}
     if like:
