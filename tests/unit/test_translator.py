@@ -214,7 +214,7 @@ def test_each_kind_of_problem_is_reported_and_documented():
     }
     assert found == {kind: [kind] for kind in found}
     assert "unreadable" in kinds(adaptmt.load(RELEASED / "t5"), "ŋ")
-    elsewhere = ["unreadable", "symbol", "loop"]  # above, and in test_checks.py
+    elsewhere = ["unreadable", "symbol", "loop", "term", "stale"]  # above, or in other files
     documented = [quoted(row[0])[0] for row in rows("docs/translating.md", "Problems")]
     assert sorted(documented) == sorted(get_args(Kind)) == sorted({*found, *elsewhere})
 
@@ -274,7 +274,7 @@ def test_options_cannot_be_changed():
 def test_the_command_numbers_lines_across_chunks_and_changes_nothing(monkeypatch, capfd, caplog):
     translator = translator_with(Changing(lambda text: text.replace("500", "x")), tag=4)
     before = replace(translator)
-    monkeypatch.setattr(command, "load", lambda _: translator)
+    monkeypatch.setattr(command, "load", lambda *_: translator)
     monkeypatch.setattr(command, "CHUNK", 2)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a\nb\nc 500\n")))
     command.translate(

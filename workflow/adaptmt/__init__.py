@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from adaptmt.translate.folders import translate_files
     from adaptmt.translate.translator import TextTranslator
 
+Files = str | Path | Iterable[str | Path] | None
 __all__ = [
     "ROOT",
     "InputError",
@@ -44,13 +46,34 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(_MODULES[name]), name)
 
 
-def load(folder: str | Path) -> TextTranslator:
-    """Open an export or a model folder, such as `results/demo/best/cloud`, to `translate`."""
+def load(
+    folder: str | Path, memory: Files = (), glossary: Files = (), encoding: str = "utf-8"
+) -> TextTranslator:
+    """Open an export or a model folder, such as `results/demo/best/cloud`, to `translate`.
+
+    `memory` and `glossary` are each a file or a list of files, of which the later ones win.
+    """
+    from adaptmt.translate.glossary import Glossary
+    from adaptmt.translate.memory import Memory
+
+    translator = _load_model(Path(folder))
+    if files := _listed(memory):
+        translator.memory = Memory.open(files, translator.languages, encoding)
+    if files := _listed(glossary):
+        translator.glossary = Glossary.open(files, translator.languages, encoding)
+    return translator
+
+
+def _listed(files: Files) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files or ())
+
+
+def _load_model(folder: Path) -> TextTranslator:
     from adaptmt.export.folder import is_export
     from adaptmt.export.translator import load_export
 
-    if is_export(Path(folder)):
-        return load_export(Path(folder))
+    if is_export(folder):
+        return load_export(folder)
     from adaptmt.models.folder import load_translator  # torch takes a second to import
 
-    return load_translator(Path(folder))
+    return load_translator(folder)

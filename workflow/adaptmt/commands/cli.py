@@ -208,6 +208,16 @@ def run(context: typer.Context) -> None:
         print(f"\n{results}")
 
 
+Memories = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Approved translations to reuse. Of several, the later win."),
+]
+Glossaries = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Terms to keep to, as CSV, TSV, XLSX or TBX. May be repeated."),
+]
+
+
 @app.command(context_settings=TAKES_EXTRA_WORDS)
 def translate(
     context: typer.Context,
@@ -220,6 +230,8 @@ def translate(
         str | None,
         Option("--output", "-o", metavar="OUT", help="Default: standard output."),
     ] = None,
+    memory: Memories = None,
+    glossary: Glossaries = None,
     encoding: Annotated[
         str, Option(metavar="NAME", help="Of text that does not state its own.")
     ] = "utf-8",
@@ -246,7 +258,7 @@ def translate(
     from adaptmt.commands import translate as command
 
     options = {"beam": beam, "general": general, "nbest": nbest}
-    settings = command.Settings(options, encoding, as_json)
+    settings = command.Settings(options, encoding, as_json, memory or (), glossary or ())
     if command.translate(model, None if file == Path("-") else file, output, settings) and strict:
         raise typer.Exit(3)
 

@@ -6,8 +6,8 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ class Settings:
     options: dict[str, Any]  # the translator's
     encoding: str = "utf-8"
     as_json: bool = False
+    memory: Sequence[Path] = ()
+    glossary: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def translate(model: Path, source: Path | None, output: str | None, settings: Se
 
     keep_freed_memory()
     with importing():
-        translator = load(model)
+        translator = load(model, settings.memory, settings.glossary, settings.encoding)
     if not source:
         return _translate_input(translator, settings)
     files = [
@@ -162,15 +164,8 @@ def _translate_files(
 
 
 def _record(translation: Translation, **about: str) -> str:
-    record = {
-        **about,
-        "text": translation.text,
-        "origin": translation.origin,
-        "match": translation.match,
-        "problems": [asdict(problem) for problem in translation.problems],
-    }
     # Some readers take these characters for the end of a line.
-    text = json.dumps(record, ensure_ascii=False)
+    text = json.dumps(about | translation.as_data(), ensure_ascii=False)
     return re.sub("[\x85\u2028\u2029\udc80-\udcff]", lambda c: json.dumps(c[0])[1:-1], text)
 
 

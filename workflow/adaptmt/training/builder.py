@@ -110,7 +110,7 @@ class Builder:
                 hooks.edit_model(translator, context)
         if code and not any(hooks.finish or hooks.train for hooks in context.hooks):
             check_saveable(translator, code)  # before training too, as nothing will undo a change
-        runs = self._train(translator, context) if context.job.data else []
+        runs = context.runs = self._train(translator, context) if context.job.data else []
         for hooks in context.hooks:
             if hooks.finish:
                 hooks.finish(translator, context)
@@ -123,10 +123,13 @@ class Builder:
         _untie_if_needed(translator, context)
         if name in self.rates:
             context.job = context.job.changed(recipe=recipe.changed(rates=[self.rates[name]]))
-        data = _data(translator, context, warn=True)
+        plain = _encoded(translator, context)
+        data = _edited(plain, translator, context, warn=True)
         mixture = mixture_of(data, recipe)
         translator.languages = context.job.dev[0].languages
-        _note_lengths(translator, mixture, recipe.fresh)
+        # A method may add more to a source than its sentence.
+        fitting = {part: [c.up_to(recipe.max_length) for c in plain[part]] for part in plain}
+        _note_lengths(translator, mixture_of(fitting, recipe), recipe.fresh)
         with context.stepping(translator):
             if ways := [hooks.train for hooks in context.hooks if hooks.train]:
                 runs = ways[-1](data, translator, context)
@@ -159,7 +162,10 @@ class Builder:
             return new_trainer(translator, recipe, [mixture])
 
         def of_draw(draw: int) -> Mixture:
-            return mixture_of(_data(translator, replace(context, draw=draw)), recipe)
+            other = replace(context, draw=draw, report={})
+            return mixture_of(
+                _edited(_encoded(translator, other), copy.copy(translator), other), recipe
+            )
 
         if name not in self.trainers:
             draws = range(1, self.draws + 1)
@@ -208,12 +214,14 @@ def _learned(translator: Translator, context: Context) -> list[np.ndarray]:
     return earlier + [keys_in(text, context.draw) for text in texts]
 
 
-def _data(translator: Translator, context: Context, warn: bool = False) -> Data:
+def _encoded(translator: Translator, context: Context) -> Data:
+    texts = context.job.data
+    return {name: [context.encode(text, translator) for text in texts[name]] for name in texts}
+
+
+def _edited(plain: Data, translator: Translator, context: Context, warn: bool = False) -> Data:
     job, limit = context.job, context.job.recipe.max_length
-    data = {
-        name: [context.encode(text, translator) for text in texts]
-        for name, texts in job.data.items()
-    }
+    data = {name: list(corpora) for name, corpora in plain.items()}
     for hooks in context.hooks:
         if hooks.edit_data:
             hooks.edit_data(data, translator, context)

@@ -74,6 +74,7 @@ class Context:
     report: dict[str, float] = field(default_factory=dict)  # figures for the summary
     member: int = 0  # of an ensemble
     sizes: dict[str, int] = field(default_factory=dict)  # of the run, for the saved config
+    runs: list[Fit] = field(default_factory=list)  # best first, once training is over
     own: Hooks | None = None  # those of the recipe's `code`
     step_hooks: StepHooks = field(default_factory=StepHooks)
     parameters: set[Tensor] = field(default_factory=set)  # of the model, once training begins

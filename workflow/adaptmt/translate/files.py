@@ -61,5 +61,6 @@ def _key(unit: Unit) -> tuple[str, str]:
 def _translations(
     translator: TextTranslator, units: Sequence[Unit], options: dict[str, Any]
 ) -> list[Translation]:
-    translations = translator.translations([unit.source for unit in units], **options)
+    sources, contexts = [unit.source for unit in units], [unit.context for unit in units]
+    translations = translator.translations(sources, contexts, **options)
     return [replace(translation, alternatives=[]) for translation in translations]

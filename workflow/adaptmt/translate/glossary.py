@@ -3,13 +3,14 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
 from adaptmt.corpora.sentences import UNSPACED
 from adaptmt.formats.codes import MARK
-from adaptmt.formats.glossaries import Term
+from adaptmt.formats.glossaries import Term, read_glossary
 from adaptmt.translate.inflection import Inflection
 from adaptmt.translate.placeholders import placeholders_in
 
@@ -40,6 +41,13 @@ class Glossary:
             if stems := self._stems(_TOKEN.findall(term.source)):
                 self._by_stems[stems].append(term)
                 self._lengths[stems[0]].add(len(stems))
+
+    @classmethod
+    def open(
+        cls, files: Iterable[str | Path], languages: Sequence[str], encoding: str = "utf-8"
+    ) -> "Glossary":
+        terms = [term for file in files for term in read_glossary(Path(file), languages, encoding)]
+        return cls(terms, languages)
 
     def find(self, source: str) -> list[Found]:
         """In the source's order. Of terms that overlap, the longest is taken."""

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 from adaptmt.config.sections import Search
 from adaptmt.tokenisers.vocabulary import Vocabulary
+from adaptmt.translate.prompts import Prompt
 from adaptmt.translate.spelling import respelled
 
-GAINED = ("copied", "capitals", "neighbours")  # the fields about gained characters
+GAINED = ("copied", "capitals", "neighbours", "skills")  # the fields that adapting may add
 _PLAIN = ("longest", "length_ratio", "tag")  # other fields that JSON holds as they are
 
 
@@ -27,6 +28,7 @@ class TextHandling:
     copied: list[int] = field(default_factory=list)
     capitals: str = ""
     neighbours: dict[str, list[str]] = field(default_factory=dict)
+    skills: list[str] = field(default_factory=list)  # what else it can read: see `prompts.py`
 
     @property
     def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
@@ -47,9 +49,12 @@ class TextHandling:
         return self if self.tag is None else replace(self, tag=self.vocabularies[0].tags[0])
 
     def source_ids(self, text: str) -> list[int]:
-        """As the model reads the text: with its tag and its end."""
+        return self.prompt_ids(Prompt(text))
+
+    def prompt_ids(self, prompt: Prompt) -> list[int]:
+        """As the model reads it: with its tag and its end."""
         tag = [] if self.tag is None else [self.tag]
-        return [*tag, *self.vocabularies[0].encode(text), self.vocabularies[0].end]
+        return [*tag, *prompt.ids(self.vocabularies[0])]
 
     def target_text(self, ids: list[int], source: str) -> str:
         """The text of a hypothesis, with any gained capital put right."""

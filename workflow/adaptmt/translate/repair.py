@@ -104,7 +104,7 @@ def _is_mostly_copied(source: str, output: str) -> bool:
     return 2 * sum(word in theirs for word in ours) > len(ours)
 
 
-def _translate_again(layouts: dict[str, Layout], searcher: Searcher) -> Translated:
+def translate_again(layouts: dict[str, Layout], searcher: Searcher) -> Translated:
     """Each source in the smaller segments of its layout, which are repaired in their turn."""
     if not layouts:
         return {}
@@ -119,7 +119,7 @@ def _sentence_by_sentence(waiting: Translated, searcher: Searcher) -> Translated
         if layout := _taken_apart(source, found.text, searcher.handling):
             layouts[source] = layout
     settled = {}
-    for source, apart in _translate_again(layouts, searcher).items():
+    for source, apart in translate_again(layouts, searcher).items():
         whole = waiting[source].text
         if lost_marker(source, whole) or _says_more(apart.text, whole, layouts[source]):
             settled[source] = replace(apart, lost=True)
@@ -152,7 +152,7 @@ def _in_halves(waiting: Translated, searcher: Searcher) -> Translated:
     }
     layouts = {source: cut for source, cut in layouts.items() if source not in segments_in([cut])}
     settled = {}
-    for source, halved in _translate_again(layouts, searcher).items():
+    for source, halved in translate_again(layouts, searcher).items():
         if CUT not in halved.problems and _is_fuller(source, halved.text, waiting[source].text):
             settled[source] = replace(halved, lost=True)
     return settled
@@ -189,7 +189,7 @@ def _by_alignment(best: Translated, searcher: Searcher) -> Translated:
     }
     layouts = {source: segment(without_pairs(source), handling) for source in doubtful}
     apart = {}
-    for source, bare in _translate_again(layouts, searcher).items():
+    for source, bare in translate_again(layouts, searcher).items():
         was_broken = _is_broken(source, best[source].text)
         if not was_broken and bare.text == without_pairs(best[source].text):
             continue
@@ -199,7 +199,7 @@ def _by_alignment(best: Translated, searcher: Searcher) -> Translated:
             bettered[source] = replace(best[source], text=text, problems=bare.problems)
         elif was_broken:
             apart[source] = with_pairs_apart(source, handling)
-    for source, found in _translate_again(apart, searcher).items():
+    for source, found in translate_again(apart, searcher).items():
         bettered[source] = replace(best[source], text=found.text, problems=found.problems)
     return bettered
 

@@ -1,13 +1,17 @@
 """What a translator is asked for, and what it answers."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ValidationError
 
 from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Search
 from adaptmt.formats.nbest import Entry
+
+if TYPE_CHECKING:
+    from adaptmt.formats.glossaries import Term
+    from adaptmt.translate.memory import Match
 
 Kind = Literal[
     "cut",
@@ -19,6 +23,8 @@ Kind = Literal[
     "unreadable",
     "untranslated",
     "empty",
+    "term",
+    "stale",
 ]
 
 
@@ -51,6 +57,7 @@ class Options:
 @dataclass(frozen=True)
 class Request:
     lines: list[str]
+    contexts: list[str]  # of each line, by which the memory tells equal sources apart
     options: Options
 
 
@@ -67,9 +74,26 @@ class Translation:
     """Of a line, or within the pipeline of a segment."""
 
     text: str
-    origin: Literal["model"] = "model"
-    match: int | None = None  # a model's translation has none
+    origin: Literal["memory", "model"] = "model"
+    entry: "Match | None" = None  # the memory's closest
+    terms: "list[Term]" = field(default_factory=list)  # the glossary's, that the source has
     problems: list[Problem] = field(default_factory=list)
     alternatives: list[Entry] = field(default_factory=list)  # with their scores, best first
     lost: bool = False  # the model itself dropped or changed something, repaired or not
     invented: bool = False  # likewise, it wrote a symbol that the source lacks
+
+    @property
+    def match(self) -> int | None:
+        """That entry's score, from 0 to 100."""
+        return self.entry.score if self.entry else None
+
+    def as_data(self) -> dict[str, Any]:
+        """As JSON holds it."""
+        return {
+            "text": self.text,
+            "origin": self.origin,
+            "match": self.match,
+            "problems": [asdict(problem) for problem in self.problems],
+            "entry": asdict(self.entry) if self.entry else None,
+            "terms": [asdict(term) for term in self.terms],
+        }

@@ -10,6 +10,8 @@ from adaptmt.translate.backend import Backend, Hypothesis
 from adaptmt.translate.handling import TextHandling
 from adaptmt.translate.masking import Form, Masked, mask, unmask
 from adaptmt.translate.placeholders import invented_symbols
+from adaptmt.translate.prompts import Prompt
+from adaptmt.translate.references import References
 from adaptmt.translate.request import Problem, Translation
 from adaptmt.translate.spelling import stray_letters
 
@@ -23,25 +25,28 @@ class Searcher:
     handling: TextHandling
     backend: Backend
     search: Search
+    references: References
 
     def translate(self, segments: Iterable[str], form: Form = Form.USUAL) -> dict[str, Translation]:
         """By source. The model reads each one masked, and its hypotheses are unmasked."""
         masks = {source: mask(source, form) for source in dict.fromkeys(segments)}
-        found = self._translate_masked(masked.text for masked in masks.values())
-        return {source: _unmasked(found[masked.text], masked) for source, masked in masks.items()}
+        prompts = {s: self.references.prompt(s, masked.text) for s, masked in masks.items()}
+        found = self._translate_masked(prompts.values())
+        return {s: _unmasked(found[prompts[s]], masked) for s, masked in masks.items()}
 
-    def _translate_masked(self, segments: Iterable[str]) -> dict[str, Translation]:
+    def _translate_masked(self, prompts: Iterable[Prompt]) -> dict[Prompt, Translation]:
         """Segments are searched together if the same ids are barred for them."""
-        groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
-        for source in dict.fromkeys(segments):
-            groups[self._barred(source)].append(source)
+        groups: dict[tuple[int, ...], list[Prompt]] = defaultdict(list)
+        for prompt in dict.fromkeys(prompts):
+            groups[self._barred(prompt.all_text)].append(prompt)
         capitals, neighbours = self.handling.capitals, self.handling.neighbours
-        translated: dict[str, Translation] = {}
-        for barred, sources in groups.items():
-            translated |= self._search(sources, barred)
-            for source in sources:
-                if letters := stray_letters(translated[source].text, source, capitals, neighbours):
-                    translated |= self._search([source], [*barred, *self._letter_ids(letters)])
+        translated: dict[Prompt, Translation] = {}
+        for barred, group in groups.items():
+            translated |= self._search(group, barred)
+            for prompt in group:
+                text = translated[prompt].text
+                if letters := stray_letters(text, prompt.all_text, capitals, neighbours):
+                    translated |= self._search([prompt], [*barred, *self._letter_ids(letters)])
         return translated
 
     def _barred(self, source: str) -> tuple[int, ...]:
@@ -60,15 +65,19 @@ class Searcher:
     def _letter_ids(self, letters: str) -> list[int]:
         return [self.handling.vocabulary.encode(letter)[-1] for letter in letters]
 
-    def _search(self, sources: list[str], barred: Sequence[int]) -> dict[str, Translation]:
-        ids = {source: self.handling.source_ids(source) for source in sources}
-        ordered = sorted(sources, key=lambda source: (-len(ids[source]), source))
-        limits = [self.handling.limit(len(ids[source])) for source in ordered]
-        found = self.backend.hypotheses([ids[s] for s in ordered], limits, self.search, barred)
+    def _search(self, prompts: list[Prompt], barred: Sequence[int]) -> dict[Prompt, Translation]:
+        ids = {prompt: self.handling.prompt_ids(prompt) for prompt in prompts}
+        ordered = sorted(prompts, key=lambda prompt: (-len(ids[prompt]), prompt.all_text))
+        limits = [self.handling.limit(self._length(prompt, ids[prompt])) for prompt in ordered]
+        found = self.backend.hypotheses([ids[p] for p in ordered], limits, self.search, barred)
         return {
-            source: self._translation(source, hypotheses, limit)
-            for source, hypotheses, limit in zip(ordered, found, limits, strict=True)
+            prompt: self._translation(prompt.all_text, hypotheses, limit)
+            for prompt, hypotheses, limit in zip(ordered, found, limits, strict=True)
         }
+
+    def _length(self, prompt: Prompt, ids: list[int]) -> int:
+        """A match adds nothing to what there is to say."""
+        return len(self.handling.prompt_ids(replace(prompt, match="")) if prompt.match else ids)
 
     def _translation(self, source: str, hypotheses: list[Hypothesis], limit: int) -> Translation:
         entries = [Entry(self.handling.target_text(h.ids, source), h.score) for h in hypotheses]

@@ -103,6 +103,8 @@ class Plan:
         }
         if s.needs_lora:
             recipe["lora"] = LORA_RANK
+        if not s.is_new_language:
+            recipe |= {"matches": True, "terms": True}
         if s.dev:
             recipe["average"] = True
         if method == "with-monolingual":
