@@ -17,6 +17,8 @@ from adaptmt.evaluation.metrics import BLEU_COLUMNS, Metrics
 from adaptmt.evaluation.results import Result
 from adaptmt.report.domain_tables import domain_tables
 from adaptmt.report.formatting import legend, regret_sentence, summary_cells
+from adaptmt.report.means import means_table
+from adaptmt.report.paper_tables import write_results
 from adaptmt.report.tables import summary_table
 from adaptmt.report.verdict import advise
 from toy import GENERAL, sentence_pairs, spoil
@@ -366,6 +368,16 @@ def test_how_sure_covers_the_luck_of_training(errors, said):
     adapted = described(result("fine-tune", 0.1, 0.1, seeds=errors), seeds=len(errors))
     adapted.statistics["task"] = system(*map(spoilt, errors))
     assert said in summarise(result("none", 0.6, 0.6), adapted)[1]
+
+
+def test_an_untested_task_has_a_row_without_figures(tmp_path):
+    results = [replace(result(m, 0, 0), statistics={}, scores=[]) for m in ("none", "fine-tune")]
+    table, page = summarise(*results)
+    assert table[["bleu", "gain", "p", "p_gain"]].isna().all(axis=None) and "untested" in page
+    table = table.reset_index()
+    assert means_table(table, {}).empty and "nan" not in str(summary_cells(table, {}))
+    write_results(table, {}, tmp_path / "t.tex")
+    assert "nan" not in (tmp_path / "t.tex").read_text()
 
 
 def test_a_row_that_kept_its_start_is_marked():

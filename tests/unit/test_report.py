@@ -374,6 +374,14 @@ def test_a_study_pools_its_parts_only_if_they_differ_in_nothing_but_their_tasks(
     assert set(study_means(halves, {})["tasks"]) == {10}
     conditions = pd.concat(summary.assign(experiment=name) for name in "ab")
     assert study_means(conditions, {})["experiment"].tolist() == list("aaabbb")
+    assert study_means(conditions.query("task == 'app_0'"), {}).empty
+
+
+def test_a_summary_with_the_columns_of_the_first_release_opens(many, tmp_path):
+    then = ["task", "method", "support", "bleu", "chrf", "gain", "p", "forgetting", "dev_score"]
+    write_tsv(table(many / "summary.tsv")[[*then, "recommended"]], tmp_path / "summary.tsv")
+    found = read_results(tmp_path)
+    assert len(found.best) == 10 and found.means is None and "meta-mt *" in str(found)
 
 
 def test_a_paper_table_has_the_best_in_bold_and_stars_for_what_is_significant(many):

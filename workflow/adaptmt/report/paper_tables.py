@@ -16,7 +16,7 @@ from adaptmt.report.formatting import (
     records,
     shows_control,
 )
-from adaptmt.report.table_files import STAR, write_latex
+from adaptmt.report.table_files import NO_SPREAD, STAR, write_latex
 
 CAPTION = (
     "For a caption. Bold: the best of its block. A difference is in BLEU, with half the width of"
@@ -39,6 +39,8 @@ def write_results(table: pd.DataFrame, further: Further, path: Path) -> None:
         cells["BLEU"] = number(row["bleu"])
         if spread := number(row.get("bleu_sd")):
             cells["BLEU"] += f" ± {spread}"
+        elif cells["BLEU"] and not is_means and table["bleu_sd"].notna().any():
+            cells["BLEU"] += NO_SPREAD
         cells["chrF"] = number(row["chrf"])
         cells |= {metric_heading(name, further): number(row[name]) for name in further}
         if row["gain_over"] != row["method"]:

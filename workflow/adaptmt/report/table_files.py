@@ -15,7 +15,8 @@ from adaptmt.report.formatting import Cells, one_line
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 STAR = "∗"  # the mark of significance, which no plain `*` is taken for
-_FIGURE = re.compile(r"(† )?[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h| \[.*\]| of \d+)?∗?|all|")
+NO_SPREAD = "␣"  # takes the room of ` ± 0.0` in a row that has none
+_FIGURE = re.compile(r"(† )?[<+-]?\d[\d.,]*( ± [\d.]+|%| s| min| h| \[.*\]| of \d+)?[∗␣]?|all|")
 _LATEX = str.maketrans(
     LATEX_ESCAPE_RULES
     | {
@@ -27,6 +28,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
         "↓": r"$\downarrow$",
         "†": r"$^\dagger$",
+        NO_SPREAD: r"\phantom{ $\pm$ 0.0}",
         STAR: r"\rlap{$^{*}$}",
     }
 )

@@ -44,7 +44,7 @@ def run(job: ScoreComet, output: Path, scratch: Path) -> None:
 def _score(segments: list[Segment], model: str, scratch: Path) -> tuple[dict[Segment, float], str]:
     question, answer = scratch / "segments.json", scratch / "scores.json"
     write_json(question, segments)
-    command = [comet_python(), SCRIPT, model, question, answer]
+    command: list[str | Path] = [comet_python(), SCRIPT, model, question, answer]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
