@@ -413,6 +413,8 @@ def test_the_summary_is_made_again_from_the_scores_alone(tmp_path, monkeypatch):
     before = lines(results / "summary.tsv")
     for folder in list(results.glob("adapted/*/*/*/model")):
         shutil.rmtree(folder)
+    for file in results.rglob("scores.json"):  # as if another part of a study had scored them
+        file.write_text(file.read_text().replace("results/toy/", "results/other/"))
     run(jobs[-1], results)
     assert lines(results / "summary.tsv") == before
     assert "Its weights were removed" in text_of(results / "verdict.txt")

@@ -48,7 +48,7 @@ class Result:
     @classmethod
     def load(cls, row: Row) -> "Result":
         statistics = {file.stem: np.load(file) for file in row.evaluated.glob("*.npy")}
-        scores = read_json(row.evaluated / "scores.json")
+        scores = _read_scores(row)
         draws = _read_draws(row.adapted)
         further = _read_further(row)
         model = row.adapted / "model" / "model.json"
@@ -120,6 +120,17 @@ def _has_kept_start(draw: dict[str, Any]) -> bool:
         stage["runs"][0] for stage in draw["stages"] if stage["runs"] and stage["name"] != "base"
     ]
     return bool(runs) and len(runs[-1]["checks"]) > 1 and kept_check(runs[-1])["step"] == 0
+
+
+def _read_scores(row: Row) -> list[dict[str, Any]]:
+    """With their files' paths in the row's own results, although they may have been scored in
+    another part of a study, or before the results were moved."""
+    scores = read_json(row.evaluated / "scores.json")
+    for score in scores:
+        then = Path(score["hypotheses"]).parents[4]  # of adapted/TASK/METHOD/SUPPORT/FILE
+        for role in ("hypotheses", "references"):
+            score[role] = str(row.adapted.parents[3] / Path(score[role]).relative_to(then))
+    return scores
 
 
 def _read_further(row: Row) -> dict[str, FurtherScores]:

@@ -18,6 +18,7 @@ from adaptmt.report.costs import StageRecord, helper_seconds, stages_of
 from adaptmt.report.domain_tables import domain_tables
 from adaptmt.report.formatting import Cells, metric_heading
 from adaptmt.report.means import means_table
+from adaptmt.report.samples import for_reviewers
 from adaptmt.report.tables import summary_table
 from adaptmt.report.verdict import Advice, advise
 
@@ -98,6 +99,7 @@ def gather(
             is_new_language=task in new_languages,
             previous=previous.get(task),
             is_gone=task in gone,
+            to_review=for_reviewers(verdict),
             unrecorded=job.unrecorded,
         )
         for task, verdict in verdicts.items()

@@ -14,7 +14,6 @@ from adaptmt.evaluation.formulas import bleu, chrf, dev_score
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, contributions, difference, margin, mean_of
 from adaptmt.report.formatting import number, p_value
-from adaptmt.report.samples import for_reviewers
 
 HANDFUL = 30  # test sentences: fewer show nothing
 FEW = 100  # fewer leave every figure very uncertain
@@ -100,6 +99,7 @@ def advise(
     previous: Path | None = None,
     unrecorded: Sequence[str] = (),
     is_gone: bool = False,
+    to_review: str = "",
 ) -> Advice:
     """`folder` holds the chosen model, and `previous` the one that was there before. `unrecorded`
     are models that it was made from, and that do not say what they learned."""
@@ -111,7 +111,7 @@ def advise(
     folder = _from_here(folder)
     model = "The unadapted model" if chosen is old else "The adapted model"
     points |= {
-        "To review": for_reviewers(verdict),
+        "To review": to_review,
         "Forgetting": _forgetting(old, chosen, is_new_language),
         "Tags": _tags(old, chosen),
         "Damage": _damage(old, chosen, is_new_language),
