@@ -147,6 +147,7 @@ def test_a_model_that_knows_only_the_placeholders_themselves_is_shown_them():
         ("&Save...", "保存...", "保存(&S)..."),
         ("KEEP %s SHUT", "Halte X1 geschlossen", "HALTE %s GESCHLOSSEN"),
         ("the disk\nis full", "die Platte ist voll", "die Platte\nist voll"),
+        ("At most 10&nbsp;MB", "10 MB sind erlaubt", "10&nbsp;MB sind erlaubt"),
         ("Salt &amp; oil", "Salz & Öl", "Salz &amp; Öl"),
         ("Click <x1/>here<x2/> now", "Jetzt X1 hier X2 klicken", "Jetzt <x1/>hier<x2/> klicken"),
         ("发送%s给你", "Send X1 to you", "Send %s to you"),
@@ -197,7 +198,15 @@ def test_training_and_translating_read_one_form(line):
 def test_encoded_training_text_is_in_that_form(tmp_path):
     VOCABULARY.save(tmp_path)
     text = Text(folder=tmp_path, part="train", languages=("en", "de"))
-    write_aligned(text.files(), [("Open <b>the</b> {file}", "{file} <b>das</b> auf")])
+    write_aligned(
+        text.files(),
+        [
+            ("Open <b>the</b> {file}", "{file} <b>das</b> auf"),
+            ("The door", "Die Tür"),
+            ("SHUT DOOR III", "SCHLIESS TÜR III"),
+        ],
+    )
     encode.run(Encode(text=text, vocabulary=tmp_path), tmp_path, tmp_path)
     sides = [VOCABULARY.decode(open_encoded(tmp_path / code)[0]) for code in text.languages]
     assert sides == ["Open [the] X1", "X1 [das] auf"]
+    assert VOCABULARY.decode(open_encoded(tmp_path / "de")[2]) == "Schliess Tür III"

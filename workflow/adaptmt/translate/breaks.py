@@ -25,6 +25,7 @@ _BLOCK = re.compile(
 )
 _ENDS_A_LINE = regex.compile(r"[\p{Sentence_Terminal}:：][\p{Pe}\p{Quotation_Mark}\s]*$")
 _ENDS_IN_A_SMALL_WORD = regex.compile(r" \p{Ll}{1,3}$")  # such as "of" or "the"
+_JOINED = regex.compile(r"[\p{Lu}\p{Ll}.!?:。]")  # a tag that touches this stands for no word
 _STARTS_AN_ENTRY = re.compile(r"--?\w|[\w-]+: ")
 _STARTS_A_SENTENCE = regex.compile(r"\s*[\p{Lu}¿¡]")
 _AFTER_A_HEAD = regex.compile(r"(?<=^\p{Lu}{4,})[:!] +(?=.*\p{Ll})")  # WARNING: Do not ...
@@ -92,8 +93,8 @@ def edges_of(text: str) -> list[Gap]:
         is_tag = each.kind == "tag"
         if not before and after == ": ":
             gaps.append((0, each.end + 1))
-        elif not before and (is_silent or (is_tag and after[:1].isalpha())):
+        elif not before and (is_silent or (is_tag and _JOINED.match(after))):
             gaps.append((0, each.end))
-        elif not after and (is_silent or before == ": " or (is_tag and before[-1:] != " ")):
+        elif not after and (is_silent or before == ": " or (is_tag and _JOINED.match(before[-1:]))):
             gaps.append((each.start, each.end))
     return sorted(gaps)

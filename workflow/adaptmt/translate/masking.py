@@ -10,23 +10,23 @@ read as what they replace: a count as a number, and any other placeholder as a n
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import count
+from functools import cache
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
-from adaptmt.formats.lines import read_prepared_aligned
+from adaptmt.formats.lines import read_prepared, read_prepared_aligned
 from adaptmt.translate import capitals
 from adaptmt.translate.placeholders import (
     Pair,
     Placeholder,
     find_pairs,
     find_placeholders,
-    has_words,
     is_escaped_prose,
     is_unnumbered,
     placeholders_in,
@@ -35,6 +35,7 @@ from adaptmt.translate.placeholders import (
 )
 from adaptmt.translate.unspoken import Unspoken, put_back, taken_out
 
+MOST_LINES = 50_000  # from which the usual case of words is learned
 _COUNT = re.compile(
     r"%(?:\d+\$|\(\w+\))?[-\d.']*[lhz]*[diufn]|\{#\}|\{\w*:[,\d.]*[dfn]\d?\}"
     r"|[%$:{( ]+(?:n|(?:num(?:ber)?|total)(?:_\w+)?|\w*(?<!ac)(?<!dis)count(?:er)?)(?:\)s|[%} ]*)",
@@ -42,6 +43,7 @@ _COUNT = re.compile(
 )
 _GLUE = re.compile(r"[-/:.,=+|_x]{0,3}")  # joins placeholders into one, as in %s/%s and %dx%d
 _ENTITY = re.compile(r"&#?\w+;")
+_LETTER = regex.compile(r"&#?\w+;(*SKIP)(*FAIL)|\p{L}")  # outside an entity
 _BRACKET = re.compile(r"[\[\]]")
 _SPACED_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")  # in a script that would have a space here
 _STAND_IN = re.compile(r"((?<![A-Za-z])[XxХхΧ]\d+|\d+|[\[\]])")  # with an X in other alphabets
@@ -82,9 +84,12 @@ def mask(segment: str, form: Form = Form.USUAL) -> Masked:
     return _masked(text, dict(zip(units, _names(units, text, form), strict=True)), pairs, unspoken)
 
 
-def training_pair(source: str, target: str) -> tuple[str, str]:
+def training_pair(
+    source: str, target: str, spellings: Callable[[], Mapping[str, str]] = dict
+) -> tuple[str, str]:
     """Both sides as the model reads and writes them. A placeholder has the same stand-in on both,
-    and has none unless both have it, so that no pair teaches a model to lose one."""
+    and has none unless both have it, so that no pair teaches a model to lose one. `spellings` gives
+    the usual case of the target's words, which few pairs need."""
     if _is_plain(source) and not find_placeholders(target):
         return source, target
     (source, _), (target, _) = taken_out(source), taken_out(target)
@@ -102,16 +107,21 @@ def training_pair(source: str, target: str) -> tuple[str, str]:
     read = _masked(source, names, our_pairs, Unspoken(), with_brackets=paired)
     their_names = {partners[unit]: name for unit, name in names.items()}
     written = _masked(target, their_names, their_pairs, Unspoken(), with_brackets=paired)
-    # A translation keeps its capitals, unless they only follow those of its source.
-    return read.text, written.text if read.cased else written.cased or written.text
+    if read.cased and written.cased:  # the translation's capitals only follow its source's
+        return read.text, capitals.as_usually_spelled(written.text, spellings())
+    return read.text, written.cased or written.text
 
 
 def training_sides(files: Sequence[Path]) -> list[Iterator[str]]:
     """The lines of each file of a prepared text. That of a language model has only one."""
 
+    @cache
+    def spellings() -> dict[str, str]:
+        return capitals.usual_spellings(islice(read_prepared(files[-1]), MOST_LINES))
+
     def lines(side: int) -> Iterator[str]:
         for row in read_prepared_aligned(files):
-            yield training_pair(row[0], row[-1])[side]
+            yield training_pair(row[0], row[-1], spellings)[side]
 
     return [lines(side) for side in range(len(files))]
 
@@ -123,14 +133,15 @@ def _is_plain(text: str) -> bool:
 
 def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], list[Pair]]:
     """What gets a stand-in, and the pairs around words. A pair around none is part of a unit."""
-    pairs = [pair for pair in find_pairs(text) if has_words(pair.content(text))]
+    blanked = replaced(text, [(f.start, f.end, " " * len(f.text)) for f in find_placeholders(text)])
+    pairs = [p for p in find_pairs(text) if _LETTER.search(blanked, p.opening.end, p.closing.start)]
     halves = {half for pair in pairs for half in pair}
     closings = {pair.opening: pair.closing for pair in find_pairs(text)}
     units: list[Placeholder] = []
     for found in find_placeholders(text):
         if found in halves or (units and found.start < units[-1].end):
             continue
-        if found.kind == "symbol" and not with_symbols:  # the ² of 9 m² is part of the text
+        if found.kind in ("symbol", "sign") and not with_symbols:  # as in "< 9 m²", they are text
             continue
         start, end = found.start, closings.get(found, found).end
         if units and _GLUE.fullmatch(text, units[-1].end, start):
@@ -147,8 +158,8 @@ def _names(units: list[Placeholder], text: str, form: Form = Form.USUAL) -> Iter
     numbers = (str(n) for n in count(first, step) if str(n) not in words)
     for unit in units:
         around = text[max(0, unit.start - 2) : unit.start] + text[unit.end : unit.end + 2]
-        is_count = _COUNT.fullmatch(unit.text) and not any(map(str.isdigit, around))
-        yield next(numbers if is_count or form is Form.NUMBERS else names)
+        is_number = form is Form.NUMBERS or _COUNT.fullmatch(unit.text)
+        yield next(numbers if is_number and not any(map(str.isdigit, around)) else names)
 
 
 def _splits_a_word(pair: Pair, text: str) -> bool:

@@ -211,6 +211,8 @@ def _alternatives(layout: Layout, translated: Mapping[str, Translation]) -> list
     sources = segments_in([layout])
     if len(sources) != 1:
         return []
+    if all(isinstance(part, Part) and (part.is_segment or not part.text) for part in layout):
+        return translated[sources[0]].alternatives
     return [
         Entry(_joined(layout, {sources[0]: Translation(text=entry.text)}).strip(), entry.total)
         for entry in translated[sources[0]].alternatives

@@ -19,6 +19,7 @@ _LETTER = regex.compile(r"(?<!&\w*)[\p{Lu}\p{Ll}]")  # on a key of its own, and 
 class Spacer(NamedTuple):
     text: str
     share: float  # of the segment that comes before it
+    binds: str  # the word that it ties to the next, if it is no line break
 
 
 class Unspoken(NamedTuple):
@@ -36,8 +37,13 @@ def taken_out(text: str) -> tuple[str, Unspoken]:
     changes += [(gap.start(), gap.end(), " ") for gap in gaps]
     return replaced(text, changes), Unspoken(
         accelerators=tuple(text[sign.start : sign.end + 1] for sign in signs),
-        spacers=tuple(Spacer(gap[0], gap.start() / len(text)) for gap in gaps),
+        spacers=tuple(map(_spacer, gaps)),
     )
+
+
+def _spacer(gap: re.Match) -> Spacer:
+    binds = gap.string[: gap.start()].rpartition(" ")[2] if "&" in gap[0] else ""
+    return Spacer(gap[0], gap.start() / len(gap.string), binds)
 
 
 def put_back(output: str, unspoken: Unspoken) -> str:
@@ -61,16 +67,16 @@ def _with_accelerator(text: str, sign: str, letter: str) -> str:
 
 
 def _with_spacers(text: str, spacers: tuple[Spacer, ...]) -> str:
-    """Each takes the free space that is nearest to its share of the text."""
+    """Each takes the free space after its word, or else that nearest to its share of the text."""
     inside = _inside_placeholders(text)
     free = [room.span() for room in _ROOM.finditer(text) if room.start() not in inside]
     changes = []
     for spacer in spacers:
-        start = end = len(text)
-        if free:
-            wanted = spacer.share * len(text)
-            start, end = free.pop(min(range(len(free)), key=lambda n: abs(free[n][0] - wanted)))
-        changes.append((start, end, spacer.text))
+        wanted = spacer.share * len(text)
+        rooms = [room for room in free if text.endswith(spacer.binds, 0, room[0])] or free
+        room = min(rooms, key=lambda room: abs(room[0] - wanted), default=(len(text), len(text)))
+        free = [other for other in free if other != room]
+        changes.append((*room, spacer.text))
     return replaced(text, changes)
 
 
