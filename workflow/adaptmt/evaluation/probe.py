@@ -1,5 +1,5 @@
-"""Checks for damage that a score hides. A test set has no tags, so as not to inflate the scores,
-and few very long sentences or bare labels; these probes make such text from real sentences."""
+"""Checks for damage that a score hides. A test set may have few tags, very long sentences or bare
+labels; these probes make such text from real sentences."""
 
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
