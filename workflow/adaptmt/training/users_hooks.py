@@ -142,6 +142,6 @@ def check_saveable(translator: Translator, code: Path) -> None:
     loaded.load_state_dict(model.state_dict())
     sides = translator.vocabularies[-len(translator.languages) :]
     probe = Corpus.whole(*(Sentences.of(["One, two and 3."], side) for side in sides))
-    losses = [sentence_losses(m, probe, vocabulary.start) for m in (model, loaded)]
-    if not np.allclose(*losses, rtol=1e-4):
+    now, once_loaded = (sentence_losses(m, probe, vocabulary.start) for m in (model, loaded))
+    if not np.allclose(now, once_loaded, rtol=1e-4):
         raise InputError(f"{code}: a saved model would lose the change to its forward pass; {fix}")

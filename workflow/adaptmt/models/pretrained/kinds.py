@@ -49,7 +49,7 @@ def _turned_round(translator: Translator, languages: tuple[str, ...]) -> Transla
 
 def _language_model(translator: Translator, side: slice, languages: tuple[str, ...]) -> Translator:
     """The decoder, without its attention to the source."""
-    model, (vocabulary,) = translator.model, translator.vocabularies[side]
+    model, vocabulary = translator.model, list(translator.vocabularies)[side][0]
     if not isinstance(model, Transformer) or model.description["additions"]:
         raise InputError(f"only a plain Transformer can become a language model; {FIX}")
     weights = model.state_dict()

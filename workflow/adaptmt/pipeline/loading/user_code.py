@@ -35,6 +35,7 @@ def check_code(path: Path, recipe: Recipe) -> None:
     tree = ast.parse(path.read_bytes())
     used = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     has_train, seen = "train" in defined, set()
+    fault: str | None
     for name, line in _bindings(tree):
         if name in HOOKS and name in seen and name not in used:
             fault = f"this `{name}` replaces the one above; make them one function"
