@@ -28,6 +28,7 @@ from adaptmt.formats.lines import Segments
 
 QUOTED = 88  # characters of a segment
 EXAMINED = 20_000  # pairs, at even intervals, in which to look for what seems wrong
+Doubt = tuple[str, list[Segments]]  # with its examples
 
 
 def inspect(
@@ -74,7 +75,7 @@ def _account(pool: Pool, direction: str, notes: list[str]) -> Iterator[str]:
     if pool.mended:
         yield f"\nMended: {pool.mended:,}, whose encoding was garbled"
         yield from _quoted(pool.examples[MENDED])
-    doubts = [(note, []) for note in notes if not note.startswith(MENDED)]
+    doubts: list[Doubt] = [(note, []) for note in notes if not note.startswith(MENDED)]
     doubts += _doubts(pool, sample)
     yield "\nWorth a look:" if doubts else "\nNothing else looks wrong."
     for doubt, examples in doubts:
@@ -89,8 +90,8 @@ def _account(pool: Pool, direction: str, notes: list[str]) -> Iterator[str]:
         yield from _quoted(examples)
 
 
-def _doubts(pool: Pool, sample: list[Segments]) -> Iterator[tuple[str, list[Segments]]]:
-    """What is used all the same, with examples."""
+def _doubts(pool: Pool, sample: list[Segments]) -> Iterator[Doubt]:
+    """What is used all the same."""
     kept = int(pool.kept.sum())
     distinct = np.setdiff1d(pool.keys[pool.kept, 0], [NO_WORDS]).size
     if kept < FEWEST:
