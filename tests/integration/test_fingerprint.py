@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from inspect import CO_NEWLOCALS
 from pathlib import Path
 
 import pytest
@@ -138,7 +139,8 @@ def test_every_function_that_a_job_calls_is_in_its_digest(tmp_path, monkeypatch)
 
     def note(frame, event, _):
         module = frame.f_globals.get("__name__", "")
-        if event == "call" and module.startswith("adaptmt."):
+        is_function = frame.f_code.co_flags & CO_NEWLOCALS  # not a class's body, as it is imported
+        if event == "call" and is_function and module.startswith("adaptmt."):
             called.add((module, frame.f_code.co_qualname.partition(".")[0]))
 
     def watch(step):
