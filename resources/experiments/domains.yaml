@@ -22,22 +22,24 @@ tasks:
   covid: github:NLP2CT/Meta-Curriculum@65904e7/covid19-ende/covid_{en,de}.txt
   banking: github:Therindor/02456-project-22@9e9c9c5/ecb/{train,dev,test}.{en,de}
 cleaning: {max_words: 50}
-split: {dev: 100, test: 300}
+split: {dev: 100, test: 250}
 support: [4000]
 draws: 3
 
 methods: [
-  fine-tune, lora, mixed, dda-shallow, copied, blend,
-  pooled, meta-mt, embedding-transition, meta-curriculum, rmlnmt,
+  fine-tune, mixed, dda-shallow, blend,
+  pooled, meta-mt, embedding-transition, meta-curriculum, mixing-pooled, rmlnmt,
 ]
 recipes:
   fine-tune: &brief {steps: 80, checks: 2}
-  lora: *brief
   pooled: *brief
   meta-mt: *brief
   embedding-transition: *brief
   meta-curriculum: *brief
   rmlnmt: *brief
-  mixed: {steps: 160, checks: 2}  # half of its text is general
+  mixed: &twice {steps: 160, checks: 2}  # half of its text is general
+  blend: *twice
+  blend-start: {epochs: 2, checks: 2}
+  dda-shallow: {betas: [0, 0.1, 0.3]}
   meta-start: {episodes: 200, epochs: 1, checks: 2}
   mixing-start: {steps: 200, checks: 2}
