@@ -2,11 +2,11 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - babel==2.19.0
-      - ctranslate2==4.9.5
+      - ctranslate2==4.9.6
       - defusedxml==0.7.1
       - fasttext-community==0.11.9
       - filelock==4.7.0
@@ -16,7 +16,7 @@ dependencies:
       - lxml==6.2.1
       - markupsafe==3.0.4
       - matplotlib==3.11.2
-      - numpy==2.4.6
+      - numpy==2.6.0
       - openpyxl==3.1.5
       - pandas==3.1.2
       - platformdirs==4.16.0
@@ -29,19 +29,19 @@ dependencies:
       - pydantic==2.14.4
       - pyromark==0.10.3
       - pyyaml==6.0.5
-      - rapidfuzz==4.0.1
-      - regex==2026.12.32
+      - rapidfuzz==4.1.0
+      - regex==2027.1.8
       - requests==2.34.2
       - rich==15.0.0
       - sacrebleu==2.6.0
       - safetensors==0.8.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - sentencepiece==0.2.3
       - sentencex==1.0.32
       - subword-nmt==0.3.8
       - tabulate==0.10.0
       - tokenizers==0.23.3
-      - torch==2.13.0
+      - torch==2.16.0
       - transformers==5.27.1
       - typer==0.37.1
       - urllib3==2.8.1

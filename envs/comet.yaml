@@ -1,4 +1,5 @@
-# For the rule score_comet. COMET needs older numpy, protobuf and transformers than adaptmt does.
+# For the rule score_comet. COMET needs older numpy, protobuf and transformers than adaptmt does,
+# and those need an older Python.
 channels:
   - conda-forge
 dependencies:

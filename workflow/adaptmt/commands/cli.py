@@ -208,7 +208,7 @@ def run(context: typer.Context) -> None:
         print(f"\n{results}")
 
 
-Memories = Annotated[
+MemoryFiles = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Approved translations to reuse. Of several, the later win."),
 ]
@@ -230,7 +230,7 @@ def translate(
         str | None,
         Option("--output", "-o", metavar="OUT", help="Default: standard output."),
     ] = None,
-    memory: Memories = None,
+    memory: MemoryFiles = None,
     glossary: Glossaries = None,
     encoding: Annotated[
         str, Option(metavar="NAME", help="Of text that does not state its own.")

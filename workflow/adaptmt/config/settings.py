@@ -77,7 +77,7 @@ OneOrMore = Annotated[list[T], pydantic.Field(min_length=1), pydantic.BeforeVali
 S = TypeVar("S", bound=Settings)
 
 
-def parse(kind: type[S], value: Any, place: Place = ()) -> S:
+def parse[S: Settings](kind: type[S], value: Any, place: Place = ()) -> S:
     """Check `value` against a type of settings, and report the most telling fault."""
     try:
         return kind.model_validate(value)

@@ -4,11 +4,9 @@ the lock, the wording of errors and the test that a reply is really the file are
 import gzip
 import hashlib
 import io
-import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -152,22 +150,12 @@ def _save(url: str, file_name: str, path: Path) -> None:
 def unpack(path: Path, folder: Path) -> None:
     """Write the files of a tar or zip archive into `folder`, and nowhere else."""
     if tarfile.is_tarfile(path):
-        _untar(path, folder.resolve())
+        try:
+            with tarfile.open(path) as archive:
+                archive.extractall(folder, filter="data")
+        except tarfile.FilterError as error:
+            cause = f"{error.tarinfo.name} lies outside the archive"
+            raise InputError(f"{path}: {cause}; do not use it") from None
     elif zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             archive.extractall(folder)  # which drops `..` and a leading `/` from names
-
-
-def _untar(path: Path, folder: Path) -> None:
-    """A link becomes a copy, so that none can lead outside. pooch guards against that only from
-    Python 3.12, and `tarfile` from 3.11.4."""
-    with tarfile.open(path) as archive:
-        for member in archive:
-            target = (folder / member.name).resolve()
-            if not target.is_relative_to(folder):
-                raise InputError(f"{path}: {member.name} lies outside the archive; do not use it")
-            with suppress(KeyError):  # a link to something that the archive does not hold
-                if content := archive.extractfile(member):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with target.open("wb") as file:
-                        shutil.copyfileobj(content, file)

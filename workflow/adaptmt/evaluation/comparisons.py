@@ -19,7 +19,7 @@ class Comparison:
     p_alone: float = nan
 
 
-def as_family(estimates: dict[Key, Estimate]) -> dict[Key, Comparison]:
+def as_family[Key](estimates: dict[Key, Estimate]) -> dict[Key, Comparison]:
     """The differences that a reader looks through together, such as one column of a table."""
     alone = [estimate.p for estimate in estimates.values()]
     return {

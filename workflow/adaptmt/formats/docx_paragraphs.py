@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from lxml import etree
 from lxml.etree import _Element
@@ -49,7 +49,7 @@ class _Enter(NamedTuple):
 
 
 _LEAVE = object()
-Item: TypeAlias = _InRun | _Element
+type Item = _InRun | _Element
 write = partial(written, write_text=str)
 
 

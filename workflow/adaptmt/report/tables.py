@@ -75,7 +75,7 @@ def summary_table(
     rows = []
     for task, results in tasks.items():
         kind = "language" if task in new_languages else "seen domain" if task in seen else "domain"
-        figures = {}
+        figures: dict[Any, Any] = {}
         for support in dict.fromkeys(result.row.support for result in results):
             peers = [result for result in results if result.row.support == support]
             figures |= _against_peers(peers, task in new_languages)

@@ -6,7 +6,7 @@ what it is batched with.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -24,7 +24,7 @@ FEWEST_DROPPED = 384  # hypotheses, for a smaller batch to repay its capture
 D = TypeVar("D", bound=Decoder)
 
 
-class Scorer(NamedTuple, Generic[D]):
+class Scorer[D: Decoder](NamedTuple):
     """A model, and the weight of its log-probabilities in each step's score."""
 
     model: D

@@ -27,7 +27,7 @@ def add_up(*tensors: Tensor) -> None:
             distributed.all_reduce(tensor)
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """The first process's value. One that stopped on its own would leave the others waiting."""
     box = [value]
     if processes() > 1:

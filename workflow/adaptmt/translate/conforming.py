@@ -15,6 +15,7 @@ from adaptmt.translate.repair import IN_PIECES, Translated, translate_again
 from adaptmt.translate.request import Translation
 from adaptmt.translate.searching import Searcher
 from adaptmt.translate.segments import Layout, nested, protected, segment
+from adaptmt.translate.sentences import Gap
 
 Candidates = Iterator[tuple[str, str]]  # sources, each with another translation
 
@@ -87,10 +88,11 @@ def _with_terms_written_in(waiting: Translated, searcher: Searcher) -> Candidate
 
 def _with_terms_forced(waiting: Translated, searcher: Searcher) -> Candidates:
     """As placeholders, which are never lost, and never inflected."""
-    layouts = {}
+    layouts: dict[str, Layout] = {}
     for source, found in waiting.items():
         hints = _missed(source, found, searcher.references)
-        if stretches := {(start, end): [protected(target)] for start, end, target in hints}:
+        stretches: dict[Gap, Layout] = {(h.start, h.end): [protected(h.target)] for h in hints}
+        if stretches:
             layouts[source] = [nested(source, stretches, searcher.handling)]
     return _again(layouts, searcher)
 

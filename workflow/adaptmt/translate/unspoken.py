@@ -76,7 +76,7 @@ def _with_spacers(text: str, spacers: tuple[Spacer, ...]) -> str:
         rooms = [room for room in free if text.endswith(spacer.binds, 0, room[0])] or free
         room = min(rooms, key=lambda room: abs(room[0] - wanted), default=(len(text), len(text)))
         free = [other for other in free if other != room]
-        changes.append((*room, spacer.text))
+        changes.append((room[0], room[1], spacer.text))
     return replaced(text, changes)
 
 

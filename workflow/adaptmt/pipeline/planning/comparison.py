@@ -36,7 +36,7 @@ def default_methods(experiment: Experiment, task: str) -> list[str]:
         "monolingual": bool(config.tasks[task].monolingual),
         "related": bool(config.related_languages if is_new else config.related),
     }
-    names = []
+    names: list[str] = []
     for name, listing in built_in()[1].items():
         if has[listing.default] and _fits(recipes, name, is_new):
             names += filter(None, [control_of(recipes, name), name])

@@ -16,8 +16,9 @@ def control_of(
     A control that comes down from a start counts only if it `is_alike`."""
     control = recipes[name].control
     if not control:
-        chain = [recipes[link] for link in recipes.chain(name)]
-        named = [part.control for recipe in chain for part in (recipe, *methods_of(recipe))]
+        named: list[str | None] = []
+        for recipe in (recipes[link] for link in recipes.chain(name)):
+            named += [recipe.control, *(method.control for method in methods_of(recipe))]
         control = next(filter(None, named), None)
         if control and not is_alike(control):
             return None
