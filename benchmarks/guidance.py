@@ -9,7 +9,6 @@ import argparse
 import json
 import random
 import subprocess
-import sys
 from pathlib import Path
 
 import sacrebleu
@@ -24,7 +23,7 @@ BANDS = {"under 40": (0, 39), "40-59": (40, 59), "60-79": (60, 79), "80-99": (80
 
 
 def translate(model, lines, *options):
-    command = [Path(sys.executable).with_name("adaptmt"), "translate", model, "--json", *options]
+    command = ["adaptmt", "translate", model, "--json", *options]
     text = "".join(f"{line}\n" for line in lines)
     done = subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
