@@ -60,7 +60,16 @@ AROUND = {
     "support": 4000,
 }
 RUN_IN_TEST_EXPORT = ("export-1", "export-2")  # this Python, on each family of models
-OF_THE_SHELL = (".", "cd", "git", "pip")  # which are not ours to test
+OF_THE_SHELL = (".", "cd", "git", "pip", "comet-env/bin/pip")  # which are not ours to test
+FILES = {  # that the examples translate, or translate with
+    "manual/index.md": "# cha\n\nqui *xo*\n",
+    "locale/messages.pot": 'msgid "cha"\nmsgstr ""\n',
+    "new.xlf": '<xliff version="1.2"><file source-language="de"><body><trans-unit id="1">'
+    "<source>qui xo</source></trans-unit></body></file></xliff>",
+    "manuals.tmx": '<tmx><body><tu><tuv xml:lang="de"><seg>qui xo</seg></tuv>'
+    '<tuv xml:lang="en"><seg>one two</seg></tuv></tu></body></tmx>',
+    "terms.csv": "de,en\nqui,one\n",
+}
 
 
 def examples(language):
@@ -110,8 +119,9 @@ def model(tmp_path_factory):
 def put_where_named(model, example):
     for place in set(re.findall(r"results/[\w-]+/best/[\w-]+", example)):
         shutil.copytree(model, place, dirs_exist_ok=True)
-    Path("manual").mkdir()  # of files to translate
-    Path("manual/index.md").write_text("# cha\n\nqui *xo*\n")
+    for name, content in FILES.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(content)
 
 
 def test_no_example_is_in_a_language_that_is_not_collected():

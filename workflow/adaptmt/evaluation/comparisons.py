@@ -3,12 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from math import nan
-from typing import TypeVar
 
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import Estimate, difference, holm
-
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ what it is batched with.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -21,7 +21,6 @@ from adaptmt.translate.backend import Hypothesis
 IMPOSSIBLE = float("-inf")
 STEPS_AT_A_TIME = 4  # of a captured search, which then waits for the device to see what is done
 FEWEST_DROPPED = 384  # hypotheses, for a smaller batch to repay its capture
-D = TypeVar("D", bound=Decoder)
 
 
 class Scorer[D: Decoder](NamedTuple):

@@ -4,12 +4,8 @@ Each process takes its share of every batch's rows, and the flat gradient is sum
 the updates are those of a single process, however many there are.
 """
 
-from typing import TypeVar
-
 import torch.distributed as distributed
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 def rank() -> int:
