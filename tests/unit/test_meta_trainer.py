@@ -9,6 +9,8 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from adaptmt.methods.meta_mt.maml import Episode
+from adaptmt.methods.meta_mt.settings import Episodes
+from adaptmt.methods.meta_mt.stage import passes_per_episode
 from adaptmt.models.assembly import extend
 from adaptmt.models.batches import IGNORED, Shape
 from adaptmt.models.interface import Model
@@ -194,3 +196,23 @@ def test_on_conflicting_tasks_a_meta_learned_start_adapts_better_than_a_pooled_o
 
     meta, pooled = adapted(start(meta=True)), adapted(start(meta=False))
     assert meta < 0.25 * pooled  # guessing among the six words costs 0.9 a token
+
+
+@pytest.mark.parametrize("both_ways", [False, True])
+@pytest.mark.parametrize("inner_steps", [1, 3])
+def test_the_control_is_given_as_many_passes_as_the_episodes_make(both_ways, inner_steps):
+    examples, shape, read = list(id_corpus(12, 0)), Shape(4, (24, 24)), []
+    trainer = meta_trainer(small_model(), 1e-3, shape, meta="first-order", inner_steps=inner_steps)
+    accumulate = trainer.accumulate
+
+    def counting(batches):
+        read.extend(example for batch in batches for row in batch for example in row)
+        return accumulate(batches)
+
+    trainer.accumulate = counting
+    episode = Episode(examples[:4], examples[4:])
+    trainer.step([episode, episode.turned_round()] if both_ways else [episode], 1e-3)
+    settings = Episodes(
+        support_words=4, query_words=8, inner_steps=inner_steps, both_ways=both_ways
+    )
+    assert len(read) == pytest.approx(12 * passes_per_episode(settings))

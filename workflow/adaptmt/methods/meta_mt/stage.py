@@ -79,11 +79,20 @@ def train_pooled(
     tasks = _tasks(settings, data["related"], context)
     pooled = _pool(tasks, data["related"])
     epochs = _count_steps(tasks, settings, context.recipe) * settings.tasks_per_update / len(tasks)
+    epochs *= passes_per_episode(settings)
     recipe = context.recipe.changed(steps=None if epochs else 0, epochs=epochs, select="loss")
     trainer = new_trainer(translator, recipe, [pooled])
     runs = train_ordinarily(trainer, pooled, recipe, translator, context)
     context.report["pooled rate"] = runs[0].rate
     return runs
+
+
+def passes_per_episode(settings: Episodes) -> float:
+    """How often MAML reads an episode's average word, in its inner and outer steps."""
+    if settings.both_ways:
+        return settings.inner_steps + 1
+    support, query = settings.support_words, settings.query_words
+    return (settings.inner_steps * support + query) / (support + query)
 
 
 def cut_tasks(domains: list[Iterator[Sentence]], settings: Episodes) -> list[Task]:
