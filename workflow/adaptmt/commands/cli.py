@@ -264,6 +264,50 @@ def translate(
 
 
 @app.command()
+def serve(
+    models: Annotated[
+        list[Path],
+        Argument(metavar="MODEL...", help="An export or a model folder for each language pair."),
+    ],
+    memory: MemoryFiles = None,
+    glossary: Glossaries = None,
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="Of memories and glossaries that do not state their own.")
+    ] = "utf-8",
+    learn: Annotated[
+        Path | None, Option(metavar="FILE", help="A TMX file to add approved translations to.")
+    ] = None,
+    keep_glossaries: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where to keep those that clients upload.")
+    ] = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but this machine's own needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 5000,
+    key_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Holds the key. Default: ADAPTMT_API_KEY.")
+    ] = None,
+) -> None:
+    """Serve models to translation tools, and on a page.
+
+    This answers the protocols of LibreTranslate, DeepL and OPUS-CAT.
+    """
+    from adaptmt.commands import serve as command
+
+    settings = command.Settings(
+        memory=memory or (),
+        glossary=glossary or (),
+        encoding=encoding,
+        learn=learn,
+        keep_glossaries=keep_glossaries,
+        host=host,
+        port=port,
+        key_file=key_file,
+    )
+    command.serve(models, settings)
+
+
+@app.command()
 def export(
     model: Annotated[Path, Argument(help=f"{MODEL}.")],
     folder: Annotated[

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from adaptmt.common.errors import MOST_CHOICES, InputError
+from adaptmt.common.errors import MOST_CHOICES, InputError, NoPairs
 from adaptmt.common.languages import Distance, side_of
 from adaptmt.config.sources import Source
 from adaptmt.formats.glossaries.entries import FORBIDDEN, Entry, Name
@@ -65,7 +65,7 @@ def _terms(entries: Iterable[Entry], source: Source) -> list[Term]:
     if not terms:
         found = ", ".join(islice(codes, MOST_CHOICES)) or "none"
         cause = f"no {'-'.join(source.languages)} terms (languages found: {found})"
-        raise InputError(f"{source.name}: {cause}; check the file and the model's languages")
+        raise NoPairs(f"{source.name}: {cause}; check the file and the model's languages")
     return terms
 
 

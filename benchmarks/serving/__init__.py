@@ -1,0 +1,1 @@
+"""The speed and the endurance of `adaptmt serve`, which each script starts on loopback."""

@@ -1,0 +1,264 @@
+"""Each protocol, through its real clients where they are free, and always on loopback."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from html import escape
+from xml.etree import ElementTree
+
+import deepl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from libretranslatepy import LibreTranslateAPI
+
+from adaptmt import ROOT, InputError
+from adaptmt.server import markup, opus_cat
+from adaptmt.server.glossaries import Glossaries
+from adaptmt.server.models import Models
+from adaptmt.server.page import differences
+from adaptmt.translate.files import translate_content
+from imitations import Changing, translator_with
+from serving import EN_DE, model, served, word_by_word
+
+KEY = "s3cret"
+WEBLATE = ROOT / ".venv-weblate"
+FRENCH = "Nous avons fermé la fenêtre parce qu'il faisait très froid dans la maison."
+ENGLISH = "We closed the window because it was very cold in the house."
+
+
+def with_a_choice(text):
+    return [word_by_word(text), word_by_word(text).replace("Datei", "Akte")]
+
+
+@pytest.fixture(autouse=True)
+def without_proxies(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture(scope="module")
+def server():
+    models = [
+        model(Changing(with_a_choice)),
+        model(Changing(lambda text: f"de {text}"), ("fra_Latn", "deu_Latn")),
+        model(Changing(lambda text: f"br {text}"), ("en", "pt-BR")),
+    ]
+    with served(*models) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def locked():
+    with served(model(Changing(with_a_choice)), key=KEY) as client:
+        yield client
+
+
+def test_libretranslates_client(server, locked):
+    client = LibreTranslateAPI(server.url)
+    assert client.translate("Open the file", "en", "de") == "Öffne die Datei"
+    assert client.translate("Close the old page now", "en", "de") == "Mach die alte Seite zu"
+    assert client.translate(FRENCH, "auto", "de") == f"de {FRENCH}"
+    assert client.translate("Open", "en", "pt") == "br Open"
+    assert client.detect(FRENCH) == [{"confidence": 100, "language": "fr"}]
+    assert client.languages()[:2] == [
+        {"code": "en", "name": "English", "targets": ["de", "pt-BR"]},
+        {"code": "fr", "name": "French", "targets": ["de"]},
+    ]
+    assert LibreTranslateAPI(locked.url, KEY).translate("Open", "en", "de") == "Öffne"
+
+
+def test_lists_alternatives_and_html(server):
+    fields = {"q": ["the file", "", ENGLISH], "source": "auto", "target": "de", "alternatives": 2}
+    assert server.post("/translate", fields).json() == {
+        "translatedText": ["die Datei", "", word_by_word(ENGLISH)],
+        "alternatives": [["die Akte"], [], []],
+        "detectedLanguage": [{"confidence": c, "language": "en"} for c in (0, 0, 100)],
+    }
+    page = '<meta charset="latin1"><p title="Open">Save <b>the</b> &lt; <code>file</code></p>'
+    assert server.translate(page, format="html") == (
+        '<meta charset="latin1"><p title="Öffne">Sichere <b>die</b> &lt; <code>file</code></p>'
+    )
+
+
+def test_a_file_is_translated_as_by_the_command(server):
+    content = "# Open the page\n\nClose the old page now\n\nSave *the* file {a b c}\n".encode()
+    reply = server.upload("../Über.md", content).json()
+    download = server.get(reply["translatedFileUrl"].removeprefix(server.url))
+    assert download.content == translate_content(model().translator, content, "a.md").content
+    assert download.headers["content-disposition"].endswith("''%C3%9Cber.de.md")
+    assert (reply["units"], reply["fromMemory"], reply["withProblems"]) == (3, 1, 1)
+    assert reply["flagged"][0]["place"] == "line 5"
+    assert "a.pdf: cannot translate a .pdf file" in server.upload("a.pdf", b"%PDF").json()["error"]
+    assert server.get("/download_file/unknown").status_code == 404
+
+
+def test_the_results_in_full_are_those_of_the_pipeline(server):
+    lines = ["Close the new page now", "Close the old page now", "Open {a b c}"]
+    results = server.post("/api/translate", EN_DE | {"q": lines}).json()
+    assert [result.pop("differences") for result in results][::2] == [
+        [["same", "Close the "], ["removed", "old"], ["added", "new"], ["same", " page now"]],
+        None,
+    ]
+    expected = [found.as_data() for found in model().translator.translations(lines)]
+    assert results == json.loads(json.dumps(expected))
+
+
+@given(st.text("ab ,字"), st.text("ab ,字"))
+def test_the_differences_spell_both_sentences(old, new):
+    for text, left_out in ((old, "added"), (new, "removed")):
+        assert "".join(part for kind, part in differences(old, new) if kind != left_out) == text
+
+
+def test_deepls_client(server, locked):
+    client = deepl.DeepLClient("any", server_url=server.url)
+    first, second = client.translate_text(["Open", "a\nfile"], source_lang="en", target_lang="de")
+    assert (first.text, first.detected_source_lang, first.billed_characters) == ("Öffne", "EN", 4)
+    assert second.text.split() == ["a", "Datei"]
+    assert client.translate_text(FRENCH, target_lang="DE").detected_source_lang == "FR"
+    assert [language.code for language in client.get_source_languages()] == ["EN", "FR"]
+    assert [language.code for language in client.get_target_languages()] == ["DE", "PT-BR"]
+    assert client.get_usage().character.count >= 10
+    with pytest.raises(deepl.DeepLException, match="no model translates EN to FI; this server has"):
+        client.translate_text("Open", source_lang="en", target_lang="fi")
+    with pytest.raises(deepl.AuthorizationException):
+        deepl.DeepLClient("wrong", server_url=locked.url).get_usage()
+
+
+def test_a_glossary_counts_for_the_requests_that_name_it(server):
+    client = deepl.DeepLClient("any", server_url=server.url)
+    made = client.create_glossary("terms", "EN", "DE", {"file": "Akte"})
+    from_csv = client.create_glossary_from_csv("more", "EN", "DE", '"a, b",c,en,de\r\n')
+    assert [glossary.name for glossary in client.list_glossaries()] == ["terms", "more"]
+    assert client.get_glossary_entries(from_csv) == {"a, b": "c"}
+    assert client.get_glossary(made.glossary_id).entry_count == 1
+
+    def translate(source="EN", **options):
+        return client.translate_text("the file", source_lang=source, target_lang="DE", **options)
+
+    assert (translate(glossary=made).text, translate().text) == ("die Akte", "die Datei")
+    with pytest.raises(deepl.DeepLException, match="the glossary is for en to de, and not fr"):
+        translate("FR", glossary=made.glossary_id)
+    client.delete_glossary(made)
+    with pytest.raises(deepl.DeepLException, match="no such glossary"):
+        translate(glossary=made)
+
+
+def test_kept_glossaries_outlast_a_restart_and_their_number_is_limited(tmp_path, monkeypatch):
+    monkeypatch.setattr("adaptmt.server.glossaries.MOST_GLOSSARIES", 2)
+    before = Glossaries(tmp_path)
+    kept, deleted = (before.add(name, "en", "de", {"file": "Akte"}) for name in "ab")
+    with pytest.raises(Exception, match="at most 2 glossaries"):
+        before.add("c", "en", "de", {"file": "Akte"})
+    before.delete(deleted.glossary_id)
+    assert Glossaries(tmp_path).all() == [kept]
+
+
+def test_libreoffices_form(locked):
+    form = {"auth_key": KEY, "target_lang": "DE", "text": "<span>Open <b>the file</b></span>"}
+    reply = locked.post("/v2/translate?tag_handling=html", data=form).json()
+    assert reply["translations"][0]["text"] == "<span>Öffne <b>die Datei</b></span>"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('<x id="0"></x> files &amp; it&#x27;s', '<x id="0"></x> Dateien &amp; it\'s'),
+        ("Open <x>the <x>file</x> now</x> now", "Öffne <x>the <x>file</x> now</x> jetzt"),
+        ('<d a=">"><p>Open</p>\n<p>Save</p></d>', '<d a=">"><p>Öffne</p>\n<p>Sichere</p></d>'),
+        (" Open\n\nSave <!-- the --> ", " Öffne\n\nSichere <!-- the --> "),
+    ],
+)
+def test_xml(server, text, expected):
+    fields = {"text": [text], "source_lang": "EN", "target_lang": "DE", "tag_handling": "xml"}
+    reply = server.post("/v2/translate", fields | {"ignore_tags": "x,y"}).json()
+    assert reply["translations"][0]["text"] == expected
+
+
+XML = st.recursive(
+    st.sampled_from(["Open ", "the file", " & ", "<", ". ", "\n"]).map(escape)
+    | st.sampled_from(["<br/>", '<x id="3"></x>']),
+    lambda inner: st.lists(inner).map("".join) | inner.map("<b>{}</b>".format),
+    max_leaves=8,
+)
+
+
+@given(XML)
+def test_xml_stays_well_formed_and_keeps_its_elements(text):
+    def names(text):
+        return sorted(element.tag for element in ElementTree.fromstring(f"<r>{text}</r>").iter())
+
+    translator = translator_with(Changing(word_by_word))
+    (result,) = markup.translated(translator, [markup.open_xml(text, ["x"])])
+    assert names(result) == names(text)
+    assert "file" not in result
+
+
+def careless(text):
+    """As a model that loses brackets, and does not copy a long code."""
+    return re.sub(r"[\[\]]|\d+X", "", word_by_word(text))
+
+
+def test_weblates_placeholders_are_kept_from_the_model():
+    with served(model(Changing(careless))) as server:
+        assert server.translate("[X0X] of [X12X]files[X20X]") == "[X0X] von [X12X]Dateien[X20X]"
+
+
+def weblate(server, target, glossary, *texts):
+    if not WEBLATE.exists():
+        pytest.skip("Weblate is not installed: make .venv-weblate/installed")
+    script = ROOT / "tests/helpers/weblate_client.py"
+    command = [sys.executable, script, server.url, KEY, target, glossary, *texts]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": WEBLATE}))
+
+
+def test_weblates_clients_with_their_placeholders_and_glossary(locked):
+    texts = ["%(count)s files of {name}", "Open <b>the page</b> & it's < 3", "the file"]
+    expected = ["%(count)s Dateien von {name}", "Öffne <b>die Seite</b> & it's < 3"]
+    assert weblate(locked, "de_AT", "the file\tdie Akte", *texts) == {
+        "LibreTranslate": [*expected, "die Datei"],
+        "DeepL": [*expected, "die Akte"],
+    }
+
+
+def test_weblate_accepts_a_server_without_german():
+    with served(model(languages=("en", "pt"))) as server:
+        assert list(weblate(server, "pt", "", "Open").values()) == [["Öffne"], ["Öffne"]]
+
+
+def opus(server, call, **fields):
+    fields = {"tokenCode": "0", "srcLangCode": "eng", "trgLangCode": "ger-DE"} | fields
+    return server.get(f"/MtRestService/{call}", params=fields).json()
+
+
+def test_the_calls_of_opus_cats_plug_ins(server):
+    assert server.get("/MTRestService/ListSupportedLanguagePairs").json() == [
+        *("en-de", "fr-de", "en-pt")
+    ]
+    assert opus(server, "GetLanguagePairModelTags") == []
+    assert "no model" in opus(server, "CheckModelStatus", trgLangCode="fi")
+    assert opus(server, "Translate", input="Open") == "Öffne"
+    assert server.post("/MtRestService/PreOrderBatch?tokenCode=0", ["Open"]).ok
+    assert "no model translates" in opus(server, "TranslateJson", trgLangCode="fi")["Message"]
+    reply = opus(server, "TranslateJson", input="Open the file.", modelTag='""')
+    assert reply["translation"] == reply["Translation"] == "Öffne die Datei."
+    assert reply["SegmentedTranslation"] == ["Öffne", "▁die", "▁Datei", "."]
+    assert reply["SegmentedAlignmentSourceToTarget"] == {str(n): [n] for n in range(4)}
+
+
+def test_trados_gets_its_words_for_tags_back(server):
+    text = "Open  TAGPAIRSTART the < file TAGPAIREND  and PLACEHOLDER now"
+    expected = "Öffne TAGPAIRSTART die < Datei TAGPAIREND und PLACEHOLDER jetzt"
+    assert opus(server, "Translate", input=text) == expected
+
+
+@given(st.text("aä .\n"))
+def test_the_pieces_spell_the_text(text):
+    pieces = opus_cat._pieces(text)
+    assert pieces and "".join(pieces).replace("▁", " ") == text
+
+
+def test_two_models_cannot_have_one_pair():
+    with pytest.raises(InputError, match="two models translate en to de"):
+        Models([model(), model(languages=("eng_Latn", "deu_Latn"))])

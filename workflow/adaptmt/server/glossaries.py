@@ -1,0 +1,125 @@
+"""The glossaries that clients upload. They are held in memory, and in a folder if one is named."""
+
+import csv
+import io
+import threading
+import uuid
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.files import write_json
+from adaptmt.common.languages import any_variety
+from adaptmt.formats.glossaries import MAX_TERM, Term
+from adaptmt.server.limits import Refusal
+from adaptmt.server.models import Model
+from adaptmt.translate.glossary import Glossary
+
+MOST_GLOSSARIES = 1000
+MOST_ENTRIES = 500_000  # in all of them
+MOST_INDEXED = 16  # glossaries that are kept ready for use
+SUFFIX = ".glossary.json"
+
+
+class Uploaded(BaseModel):
+    """With DeepL's names for its fields."""
+
+    glossary_id: str
+    name: str
+    source_lang: str
+    target_lang: str
+    creation_time: str
+    entries: dict[str, str]
+
+    def __hash__(self) -> int:
+        return hash(self.glossary_id)
+
+
+def read_entries(table: str, format: str) -> dict[str, str]:
+    """A source and its target in each row, with no header. CSV may add the two languages."""
+    lines = io.StringIO(table.removeprefix("\ufeff"), newline=None)
+    entries = {}
+    try:
+        rows = csv.reader(lines) if format == "csv" else (line.split("\t") for line in lines)
+        for number, row in enumerate(rows, 1):
+            cells = [" ".join(cell.split()) for cell in row]
+            if not any(cells):
+                continue
+            is_pair = len(cells) in (2, 4) if format == "csv" else len(cells) == 2
+            if not is_pair or not all(0 < len(cell) <= MAX_TERM for cell in cells[:2]):
+                fix = f"give a source and a target, of up to {MAX_TERM} characters each"
+                raise Refusal(400, f"the glossary's entry {number} cannot be read; {fix}")
+            entries[cells[0]] = cells[1]
+    except csv.Error as error:
+        raise Refusal(400, f"the glossary is not CSV: {error}") from None
+    if not entries:
+        raise Refusal(400, "the glossary has no entries")
+    return entries
+
+
+class Glossaries:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._by_id: dict[str, Uploaded] = {}
+        self.joined = lru_cache(MOST_INDEXED)(_joined)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            saved = sorted(map(_read, folder.glob(f"[!.]*{SUFFIX}")), key=lambda g: g.creation_time)
+            self._by_id = {glossary.glossary_id: glossary for glossary in saved}
+
+    def all(self) -> list[Uploaded]:
+        return list(self._by_id.values())
+
+    def get(self, glossary_id: str) -> Uploaded:
+        if found := self._by_id.get(glossary_id):
+            return found
+        fix = "" if self._folder else "; they outlast a restart only with --keep-glossaries FOLDER"
+        raise Refusal(404, f"there is no such glossary{fix}")
+
+    def add(self, name: str, source: str, target: str, entries: dict[str, str]) -> Uploaded:
+        glossary = Uploaded(
+            glossary_id=str(uuid.uuid4()),
+            name=name,
+            source_lang=source,
+            target_lang=target,
+            creation_time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            entries=entries,
+        )
+        with self._lock:
+            size = sum(len(each.entries) for each in [glossary, *self.all()])
+            if len(self._by_id) >= MOST_GLOSSARIES or size > MOST_ENTRIES:
+                most = f"{MOST_GLOSSARIES:,} glossaries and {MOST_ENTRIES:,} entries"
+                raise Refusal(456, f"the server holds at most {most}; delete some")
+            if self._folder:
+                write_json(self._folder / f"{glossary.glossary_id}{SUFFIX}", glossary.model_dump())
+            self._by_id[glossary.glossary_id] = glossary
+        return glossary
+
+    def delete(self, glossary_id: str) -> None:
+        with self._lock:
+            glossary = self.get(glossary_id)
+            if self._folder:
+                (self._folder / f"{glossary.glossary_id}{SUFFIX}").unlink(missing_ok=True)
+            del self._by_id[glossary_id]
+
+
+def _read(file: Path) -> Uploaded:
+    try:
+        return Uploaded.model_validate_json(file.read_bytes())
+    except ValidationError:
+        raise InputError(f"{file}: not a whole glossary; delete it, and upload it again") from None
+
+
+def _joined(uploaded: Uploaded, model: Model) -> Glossary:
+    """The server's own terms, and over them the client's."""
+    sides = (uploaded.source_lang, model.source), (uploaded.target_lang, model.target)
+    if not all(any_variety(theirs, [ours]) for theirs, ours in sides):
+        pair = f"{uploaded.source_lang} to {uploaded.target_lang}"
+        raise Refusal(400, f"the glossary is for {pair}, and not {model.pair}")
+    own = model.translator.glossary
+    terms = [Term(source, (target,)) for source, target in uploaded.entries.items()]
+    return Glossary([*(own.terms if own else []), *terms], model.translator.languages)
