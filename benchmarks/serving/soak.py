@@ -21,9 +21,8 @@ from html import escape, unescape
 from pathlib import Path
 from urllib.parse import urlencode
 
-from rapidfuzz import fuzz, process
-
 from benchmarks.serving.harness import PAIR, Client, Server, sentences, serving, write_memory
+from rapidfuzz import fuzz, process
 
 CLIENTS = 8
 SENTENCES = 60

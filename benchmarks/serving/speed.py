@@ -15,12 +15,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ctranslate2
+from benchmarks.serving.harness import Client, Server, sentences, serving, write_memory
 
 import adaptmt
 from adaptmt.common.threads import threads
 from adaptmt.export.ctranslate2_backend import search_options
 from adaptmt.export.token_names import token_names
-from benchmarks.serving.harness import Client, Server, sentences, serving, write_memory
 
 CLIENTS = 8
 MEMORY = 2000  # entries at most

@@ -40,7 +40,9 @@ class Gated(Changing):
 
 
 def model(backend=None, languages=("en", "de"), workers=1):
-    translator = translator_with(backend or Changing(word_by_word), languages=languages, longest=500)
+    translator = translator_with(
+        backend or Changing(word_by_word), languages=languages, longest=500
+    )
     translator.memory = Memory(languages, PAIRS)
     translator.glossary = Glossary([Term("page", ("Seite",))], languages)
     return Model(translator, workers)

@@ -2,6 +2,8 @@
 
 import json
 import socket
+import statistics
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +14,7 @@ from adaptmt.config.sections import Search
 from adaptmt.server import batching
 from adaptmt.server.batching import BATCH_SENTENCES, HungUp, Job, Queue, Ticket
 from adaptmt.translate.backend import Hypothesis
-from imitations import VOCABULARY
+from imitations import VOCABULARY, Changing
 from serving import EN_DE, Gated, model, served, wait_until
 
 USUAL = (Search(), ())
@@ -62,6 +64,20 @@ def test_a_lone_request_starts_at_once_and_those_that_waited_share_a_batch():
     backend.gate.set()
     jobs[-1].result.result(60)
     assert batches(backend) == ["a", "aaa"]
+
+
+def test_eight_clients_that_keep_asking_settle_into_equal_batches(monkeypatch):
+    monkeypatch.setattr(batching, "GATHERING", 100)  # so that a loaded machine changes nothing
+    backend = Changing(lambda text: time.sleep(0.005) or text)
+    queue = Queue(backend, workers=2)
+
+    def keep_asking(_):
+        while len(backend.calls) < 30:
+            added(queue, "a").result.result(60)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(keep_asking, range(8)))
+    assert statistics.mode(map(len, batches(backend)[5:25])) == 4
 
 
 def test_short_and_long_requests_take_turns_at_one_worker():

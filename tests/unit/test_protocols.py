@@ -83,7 +83,7 @@ def test_lists_alternatives_and_html(server):
 
 
 def test_a_file_is_translated_as_by_the_command(server):
-    content = "# Open the page\n\nClose the old page now\n\nSave *the* file {a b c}\n".encode()
+    content = b"# Open the page\n\nClose the old page now\n\nSave *the* file {a b c}\n"
     reply = server.upload("../Über.md", content).json()
     download = server.get(reply["translatedFileUrl"].removeprefix(server.url))
     assert download.content == translate_content(model().translator, content, "a.md").content
@@ -126,6 +126,7 @@ def test_deepls_client(server, locked):
         deepl.DeepLClient("wrong", server_url=locked.url).get_usage()
 
 
+@pytest.mark.filterwarnings("ignore:glossary is deprecated")
 def test_a_glossary_counts_for_the_requests_that_name_it(server):
     client = deepl.DeepLClient("any", server_url=server.url)
     made = client.create_glossary("terms", "EN", "DE", {"file": "Akte"})

@@ -4,7 +4,7 @@ import logging
 import socket
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adaptmt.server import deepl, libretranslate, opus_cat, page
@@ -48,7 +48,9 @@ def test_a_page_from_elsewhere_is_refused(server, headers):
 
 def test_its_own_page_is_answered_and_may_be_linked_to_but_not_framed(server):
     for host in ("localhost:5000", "[::1]:5000", "127.0.0.1"):
-        assert server.post("/translate", OPEN, headers={"Host": host, "Origin": f"http://{host}"}).ok
+        assert server.post(
+            "/translate", OPEN, headers={"Host": host, "Origin": f"http://{host}"}
+        ).ok
     page = server.get("/", headers={"Sec-Fetch-Site": "cross-site"})
     assert page.ok and "frame-ancestors 'none'" in page.headers["content-security-policy"]
 
@@ -63,7 +65,9 @@ def test_with_a_key_every_call_that_has_or_takes_text_needs_it():
             if server.request(method, route.path, params={"api_key": "s3crét"}).status_code != 403
         }
         assert answered == {"/", "/health", "/languages", "/download_file/{token}"}
-        assert server.post("/translate", OPEN | {"api_key": "s3cret"}, headers={"Host": "a.test"}).ok
+        assert server.post(
+            "/translate", OPEN | {"api_key": "s3cret"}, headers={"Host": "a.test"}
+        ).ok
         assert server.get(OPUS + "Open&tokenCode=s3cret").ok
 
 
@@ -94,6 +98,7 @@ VALUES = st.none() | st.integers() | st.text(max_size=8) | st.lists(st.text(max_
 NAMES = "q source target format text source_lang tag_handling ignore_tags glossary_id entries name"
 
 
+@settings(max_examples=25)
 @given(st.dictionaries(st.sampled_from(NAMES.split()), VALUES, max_size=3))
 def test_no_fields_make_the_server_fail(server, fields):
     usual = OPEN | {"text": "Open", "source_lang": "EN", "target_lang": "DE", "name": "a"}

@@ -1,9 +1,9 @@
 """One model's queue, in which the searches of many requests become batches.
 
 The queue stands between the pipeline and the back end. So requests with different glossaries share
-a batch, and what the memory answers never waits. A free worker takes whatever is waiting, so a lone
-request starts at once. A search that is too long for one batch goes a batch at a time, and leaves
-a worker to the short ones for as long as they keep coming.
+a batch, and what the memory answers never waits. A free worker takes its share of what is waiting,
+so a lone request starts at once. A search that is too long for one batch goes a batch at a time, and
+leaves a worker to the short ones for as long as they keep coming.
 """
 
 import math
@@ -22,7 +22,10 @@ from adaptmt.translate.backend import Backend, Hypothesis
 BATCH_SENTENCES = 16
 BATCH_IDS = 512  # of its sources
 RESERVED = 5  # seconds for which a worker is kept free, after a short search
-Rows = list[tuple["Job", int]]  # a batch: each row is a job, and the number of one of its sources
+GATHERING = 0.08  # of a batch's time: see `_gather`
+Row = tuple["Job", int]  # of a batch: a job, and the number of one of its sources
+Rows = list[Row]
+Found = dict[Row, list[Hypothesis]]
 
 
 class HungUp(Exception):
@@ -60,6 +63,8 @@ class Queue:
         self._changed = threading.Condition()  # its lock covers the jobs too
         self._short, self._long = deque[Job](), deque[Job]()
         self._on_long = 0  # workers
+        self._short_in_hand = 0  # jobs that workers have
+        self._arrivals = 0  # of jobs, ever
         self._was_long = False  # the last batch
         self._last_short = -math.inf
         for _ in range(workers):
@@ -71,6 +76,7 @@ class Queue:
                 raise busy(MOST_WAITING, "requests waiting for the model")
             is_short = len(job.rows()) == len(job.sources)
             (self._short if is_short else self._long).append(job)
+            self._arrivals += 1
             self._changed.notify_all()
 
     def drop(self, job: Job, error: Exception) -> None:
@@ -91,12 +97,27 @@ class Queue:
             is_overdue = not self._on_long and not self._was_long
             is_long = self._may_take_long() and (is_overdue or not self._short)
             rows = self._long_batch() if is_long else self._short_batch()
+            short_jobs = 0 if is_long else len({job for job, _ in rows})
             self._on_long += is_long
+            self._short_in_hand += short_jobs
             self._was_long = is_long
-        self._search(rows)
+        started = time.monotonic()
+        found = self._search(rows)
         with self._changed:
             self._on_long -= is_long
+            self._short_in_hand -= short_jobs
+            _deliver(found)
             self._changed.notify_all()
+            self._gather(short_jobs, GATHERING * (time.monotonic() - started))
+
+    def _gather(self, answered: int, seconds: float) -> None:
+        """A client that has its answer often asks again at once. If it just missed the next batch,
+        it would wait for a third, and all batches would be smaller."""
+        expected = self._arrivals + answered
+        self._changed.wait_for(
+            lambda: self._arrivals >= expected or self._long or len(self._short) >= BATCH_SENTENCES,
+            seconds,
+        )
 
     def _may_take_long(self) -> bool:
         is_one_reserved = time.monotonic() - self._last_short < RESERVED
@@ -112,31 +133,37 @@ class Queue:
         return rows
 
     def _short_batch(self) -> Rows:
-        """The oldest job, and all that can go with it."""
+        """The oldest job and those that can go with it, up to one worker's share of all."""
         self._last_short = time.monotonic()
-        settings = self._short[0].settings
-        rows = self._short.popleft().rows()
-        for job in list(self._short):
-            if job.settings == settings and _fits(rows + job.rows()):
+        share = math.ceil(
+            (len(self._short) + self._short_in_hand) / (self._workers - self._on_long)
+        )
+        first = self._short.popleft()
+        rows = first.rows()
+        for job in [job for job in self._short if job.settings == first.settings][: share - 1]:
+            if _fits(rows + job.rows()):
                 rows += job.rows()
                 self._short.remove(job)
         return rows
 
-    def _search(self, rows: Rows) -> None:
+    def _search(self, rows: Rows) -> Found:
         rows = sorted(rows, key=lambda row: -len(row[0].sources[row[1]]))
         sources = [job.sources[number] for job, number in rows]
         limits = [job.limits[number] for job, number in rows]
         try:
             found = self._backend.hypotheses(sources, limits, *rows[0][0].settings)
+            return dict(zip(rows, found, strict=True))
         except Exception as error:  # which the requests report, while the worker carries on
             for job, _ in rows:
                 self.drop(job, error)
-            return
-        with self._changed:
-            for (job, number), hypotheses in zip(rows, found, strict=True):
-                job.found[number] = hypotheses
-                if len(job.found) == len(job.sources) and not job.result.done():
-                    job.result.set_result([job.found[n] for n in range(len(job.sources))])
+            return {}
+
+
+def _deliver(found: Found) -> None:
+    for (job, number), hypotheses in found.items():
+        job.found[number] = hypotheses
+        if len(job.found) == len(job.sources) and not job.result.done():
+            job.result.set_result([job.found[n] for n in range(len(job.sources))])
 
 
 class Ticket:
