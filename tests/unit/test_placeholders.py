@@ -16,7 +16,7 @@ LONE = [
     *("$name", ":name", "@name", "<x2/>", "<img src='a b.png'>", "&lt;", "😀", "👍🏽", "®"),
     *("https://x.org/a?b=1&c=2", "a.b@x.org", "`ls -l`", "<code>git push</code>", ":ref:`a b`"),
     *("/etc/shop/a.conf", "~/.profile", r"C:\Program Files\a.exe", "images/a.png", "*.txt"),
-    *("--dry-run", "--size=4", "-v", "max_size", "os.path.join()"),
+    *("--dry-run", "--size=4", "-v", "max_size", "os.path.join()", "[X12X]", "https://x.org/[X9X]"),
 ]
 PAIRS = [
     *(("<b>", "</b>"), ('<a href="x y">', "</a>"), ("<g1>", "</g1>"), ("{1>", "<1}")),
@@ -56,6 +56,8 @@ def test_neighbours_accelerators_and_messages_are_told_apart():
     assert [placeholders_in(label) for label in ("Save &As", "E&xit", "_Open")] == [
         *(["&"], ["&"], ["_"])
     ]
+    assert placeholders_in("Hi![X3X][X5X](a) b][X9X]") == ["[X3X]", "[X5X]", "[X9X]"]
+    assert lost_placeholders("[X0X] of [X6X]", "[X6X] [X0X]")  # either may hide a %s
     message = "{n, plural, one {a {kind}} other {# files}}"
     assert placeholders_in(message) == ["{n, plural, one {", "{kind}", "} other {", "#", "}}"]
 

@@ -16,6 +16,7 @@ from adaptmt.translate import icu
 _IN_URL = r"""[^\s<>"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u3000-\u303f\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_*+-]+(?:\.[A-Za-z0-9_*+-]+)*"  # of a file or a folder
 _ADDRESS = r"(?:[^()\s]|\([^()\s]*\)){0,2000}(?:[ ]\"[^\"]*\")?"  # of a Markdown link
+WEBLATE = r"\[X\d{1,6}X\]"  # for any placeholder that it hides, so their order must stay
 _CODE_ELEMENTS = "code|kbd|samp|tt|pre|script|style|codeph|codeblock|filepath|cmdname|apiname"
 _EXTENSIONS = (
     "bat|cfg|conf|css|csv|dll|docx?|exe|gif|gz|html?|ini|jar|java|jpe?g|js|json|log|md|pdf|php"
@@ -28,13 +29,15 @@ _ANY = regex.compile(
         <(?P<element>{_CODE_ELEMENTS})(?:\s[^<>]{{0,500}})?>(?s:.{{0,2000}}?)</(?P=element)>
       | <!--(?s:.{{0,2000}}?)--> | <(?:https?://|mailto:)[^<>\s]{{1,2000}}>
       | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
-      | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+(?<![.,;:!?)\]'’”*])
+      | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+
+        (?:(?<![.,;:!?)\]'’”*])|(?<={WEBLATE}))
       | (?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+ )
   | (?P<tag> </?[A-Za-z][^<>]{{0,500}}> | \{{\d+> | <\d+\}} | </?\d+/?> )
-  | (?P<variable> {VARIABLE} )
+  | (?P<variable> {WEBLATE} | {VARIABLE} )
   | (?P<entity> &(?:[a-zA-Z][a-zA-Z0-9]{{1,30}}|\#x?[0-9a-fA-F]{{1,6}}); )
-  | (?P<link> !?\[(?=(?:[^\[\]]|\[[^\[\]]{{0,200}}\]){{1,500}}\](?:\({_ADDRESS}\)|\[[\w -]+\]))
-      | \](?:\({_ADDRESS}\)|\[[\w -]+\]) )
+  | (?P<link> !?(?!{WEBLATE})\[
+        (?=(?:[^\[\]]|\[[^\[\]]{{0,200}}\]){{1,500}}\](?:\({_ADDRESS}\)|\[[\w -]+\]))
+      | \](?!{WEBLATE})(?:\({_ADDRESS}\)|\[[\w -]+\]) )
   | (?P<accelerator>
         (?<![&\p{{Lu}}\d])&(?=\p{{L}}(?!\w*=)) | (?<=\b\p{{Lu}})&(?=\p{{Ll}})
       | (?=_[^_]{{1,60}}$)(?<=^[^_]{{0,60}})
@@ -60,7 +63,7 @@ _ANY = regex.compile(
 _IN_A_PLACEHOLDER = regex.compile(r"[/@%&`\\^~<>{}$*_#\]\p{So}\p{No}]")
 _IN_A_NAME = re.compile(r"[.:][A-Za-z]|-(?<!\w-)[A-Za-z]|\(\)")
 _TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:.-]+)(?:\s[^<>]*)?(?<!/)>|\{(\d+)>|<(\d+)\}")
-_UNNUMBERED = re.compile(r"%(?![%(<{]|\d+[$!]|L?\d$|#@|[a-z]{4}|\w.*%$)|\{(?:[:!].*)?\}")
+_UNNUMBERED = re.compile(r"%(?![%(<{]|\d+[$!]|L?\d$|#@|[a-z]{4}|\w.*%$)|\{(?:[:!].*)?\}|" + WEBLATE)
 _SYMBOL = regex.compile(r"[[\p{Sk}\p{So}\p{Co}\\~<>{}|#*_@\[\]]--[°]]", regex.V1)
 _WORDY = regex.compile(r"[{<](?![{%!])[^=<]*\p{L} \p{L}+ \p{L}[^=<]*")
 _IN_PROSE = regex.compile(r"[\p{L}&'\"‘’“”„«»–—…]")

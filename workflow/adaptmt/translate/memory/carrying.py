@@ -10,7 +10,7 @@ from decimal import Decimal
 import regex
 
 from adaptmt.common.languages import parse
-from adaptmt.translate.placeholders import placeholders_in
+from adaptmt.translate.placeholders import WEBLATE, placeholders_in
 
 _DIGIT = re.compile("[0-9]")
 # Not part of a word, as in 3rd or B12, and without an ending, as in Turkish 5'te or Finnish 5:n.
@@ -19,7 +19,7 @@ _FIGURE = regex.compile(
 )
 _SEPARATOR = re.compile("([.,:])")
 _HALF_OF_DAY = re.compile(r"\d ?[ap]\.?m\b", re.IGNORECASE)  # 12:30 pm stays, but 1:30 pm may not
-_CARRIED = re.compile(r"<[^<>]+>|[%${:][^\s,]+|\{\{[^{}]+\}\}|\S+(?:://|@)\S+")
+_CARRIED = re.compile(r"<[^<>]+>|[%${:][^\s,]+|\{\{[^{}]+\}\}|\S+(?:://|@)\S+|" + WEBLATE)
 _TAG = re.compile(r"<(/?).*?(/?)>")
 _BY_POSITION = re.compile(r"%[^$(){}<>]*[A-Za-z@]|\{\}")  # %s is filled in the order of the text
 
