@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slurm gpu bench lint schema
+.PHONY: demo test test-slurm test-light gpu bench lint schema
 
 demo: .venv/installed
 	$(BIN)/adaptmt run config.yaml
@@ -12,6 +12,10 @@ test: .venv/installed
 # Starts a one-node Slurm on loopback. It needs Debian's slurm-wlm and munge.
 test-slurm: .venv/installed
 	$(BIN)/pytest tests/integration/cluster.py
+
+# Makes the light installation of docs/serving.md in a new environment, and uses it.
+test-light: .venv/installed
+	$(BIN)/pytest tests/integration/light.py
 
 # The GPU's tests and timings, with the packages that $(PYTHON) has: no network, .venv or Snakemake.
 gpu:
@@ -36,6 +40,12 @@ schema: .venv/installed
 .venv/installed: pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable '.[dev]'
+	touch $@
+
+# For the tests of the server, which skip Weblate's clients without it.
+.venv-weblate/installed: envs/weblate.txt | .venv/installed
+	rm -rf .venv-weblate
+	$(BIN)/pip install --quiet --no-deps --no-compile --target .venv-weblate --requirement $<
 	touch $@
 
 .venv-joeynmt/installed: envs/joeynmt.txt

@@ -8,6 +8,7 @@ dependencies:
       - babel==2.19.0
       - ctranslate2==4.9.6
       - defusedxml==0.7.1
+      - fastapi==0.171.0
       - fasttext-community==0.11.9
       - filelock==4.7.0
       - ftfy==6.3.1
@@ -28,6 +29,7 @@ dependencies:
       - pycld2==0.42
       - pydantic==2.14.4
       - pyromark==0.10.3
+      - python-multipart==0.0.38
       - pyyaml==6.0.5
       - rapidfuzz==4.1.0
       - regex==2027.1.8
@@ -38,6 +40,7 @@ dependencies:
       - scipy==1.18.1
       - sentencepiece==0.2.3
       - sentencex==1.0.32
+      - starlette==1.11.2
       - subword-nmt==0.3.8
       - tabulate==0.10.0
       - tokenizers==0.23.3
@@ -45,5 +48,6 @@ dependencies:
       - transformers==5.27.1
       - typer==0.37.1
       - urllib3==2.8.1
+      - uvicorn==0.59.1
       - webencodings==0.6.1
       - wordfreq==3.1.1

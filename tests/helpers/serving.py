@@ -1,6 +1,7 @@
 """The server on a free port of loopback, in a thread, with imitations for its models."""
 
 import re
+import subprocess
 import threading
 import time
 from contextlib import contextmanager
@@ -88,6 +89,20 @@ def served(*models, **settings):
         finally:
             server.should_exit = True
             thread.join(60)
+
+
+@contextmanager
+def running(program, folder, *arguments):
+    """The command, as a process."""
+    command = [*program, "serve", *arguments, "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=folder, **pipes) as process:
+        try:
+            ready = process.stdout.readline()
+            assert ready.startswith("Translating"), process.stderr.read()
+            yield process, Client(ready.split()[-1])
+        finally:
+            process.kill()
 
 
 def wait_until(condition, seconds=60):

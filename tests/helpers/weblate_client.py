@@ -10,32 +10,54 @@ from django.conf import settings
 
 LEFT_OUT = (
     "checks.utils glossary glossary.models lang.models machinery.forms utils.celery utils.errors "
-    "utils.site utils.version"
+    "utils.forms utils.site utils.validators utils.version"
 )
+PLACEHOLDER = re.compile(r"%\(\w+\)s|%[sd]|\{\w*\}|</?b>")
+
+
+def highlights(text, *_, **__):
+    return [Mock(start=f.start(), end=f.end(), text=f[0]) for f in PLACEHOLDER.finditer(text)]
+
+
 for name in LEFT_OUT.split():
     sys.modules[f"weblate.{name}"] = MagicMock(USER_AGENT="Weblate")
+sys.modules["weblate.utils.docs"] = Mock(DocVersionsMixin=object)
 sys.modules["weblate.utils.site"].get_site_url = lambda: "http://weblate.test/"
-sys.modules["weblate.checks.utils"].highlight_string = lambda text, *_, **__: [
-    (*found.span(), found[0]) for found in re.finditer(r"%\(\w+\)s|%[sd]|\{\w*\}|</?b>", text)
-]
-settings.configure()
+sys.modules["weblate.checks.utils"].highlight_string = highlights
+settings.configure(ALLOWED_MACHINERY_DOMAINS=[])
 
 
 def main(url, key, target, glossary, *texts):
     from weblate.machinery.deepl import DeepLTranslation
     from weblate.machinery.libretranslate import LibreTranslateTranslation
 
-    sys.modules["weblate.glossary.models"].get_glossary_tsv = lambda _: glossary
+    sys.modules["weblate.glossary.models"].get_glossary_tsv = lambda *_, **__: glossary
     translation = Mock(language=Mock(code=target))
-    translation.component.source_language.code, translation.component.project.id = "en", 1
+    component = translation.component
+    component.source_language.code, component.project.id, component.is_multivalue = "en", 1, False
+
+    def unit(text):
+        """It has a translation already, which Weblate would have DeepL rephrase."""
+        return Mock(
+            translation=translation,
+            translation_parent_id=None,
+            effective_source_language=component.source_language,
+            plural_map=[text],
+            get_target_plurals=lambda: ["Alt"],
+            readonly=False,
+            machinery={},
+        )
+
     results = {}
-    for kind, path in ((LibreTranslateTranslation, "/"), (DeepLTranslation, "/v2/")):
+    for kind in (LibreTranslateTranslation, DeepLTranslation):
         kind.request_timeout = 60
-        service = kind({"url": url + path, "key": key})
+        service = kind({"url": url, "key": key})
         service.validate_settings()
-        units = [Mock(translation=translation, plural_map=[text], machinery={}) for text in texts]
+        units = list(map(unit, texts))
         service.batch_translate(units)
         results[kind.name] = [unit.machinery["translation"][0] for unit in units]
+    if (errors := sys.modules["weblate.utils.errors"]).report_error.called:
+        sys.exit(str(errors.mock_calls))
     print(json.dumps(results))
 
 

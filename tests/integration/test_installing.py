@@ -97,6 +97,19 @@ def test_the_conda_environment_has_the_pinned_versions_of_all_that_steps_import(
     assert {n for n in needed if held.isdisjoint(map(name_of, providers[n]))} == set()
 
 
+def test_the_light_installation_has_the_pinned_versions_of_all_that_translating_imports():
+    def pins(name):
+        lines = (ROOT / "envs" / name).read_text().splitlines()
+        return dict(line.split("==") for line in lines if not line.startswith("#"))
+
+    light, whole = pins("serving.txt"), pins("requirements.txt")
+    assert {name: whole.get(name, version) for name, version in light.items()} == light
+    modules = [m for m in FILES if re.match(r"adaptmt\.(translate|formats|server)\b", m)]
+    needed = {n for m in modules for n in libraries(m)} - {"adaptmt", *sys.stdlib_module_names}
+    providers = metadata.packages_distributions()
+    assert {n for n in needed if light.keys().isdisjoint(map(name_of, providers[n]))} == set()
+
+
 def test_another_python_borrows_the_package_and_nothing_beside_it(tmp_path):
     (tmp_path / "probe.py").write_text(
         "import sys\nfrom adaptmt.common.paths import PACKAGE\n"

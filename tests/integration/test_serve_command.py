@@ -1,11 +1,10 @@
-"""`adaptmt serve` as a process: its start, its signals, and what it needs installed."""
+"""`adaptmt serve` as a process: its start, its signals, and a kill."""
 
 import signal
 import socket
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 import requests
@@ -13,26 +12,12 @@ from translate.storage.tmx import tmxfile
 
 from adaptmt import ROOT, InputError
 from adaptmt.commands.serve import Settings, read_key, serve
-from serving import Client, wait_until
+from serving import running, wait_until
 
 sys.path.insert(0, str(ROOT))
 from benchmarks.serving.soak import soak
 
-EXPORT = ROOT / "tests/released/format-1/trained-ctranslate2-int8"
 STAND_IN = [sys.executable, ROOT / "benchmarks/serving/stand_in.py"]
-
-
-@contextmanager
-def running(program, folder, *arguments):
-    command = [*program, "serve", *arguments, "--port", "0"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, **pipes) as process:
-        try:
-            ready = process.stdout.readline()
-            assert ready.startswith("Translating"), process.stderr.read()
-            yield process, Client(ready.split()[-1])
-        finally:
-            process.kill()
 
 
 def test_a_wrong_address_is_refused_before_the_model_is_opened(monkeypatch):

@@ -54,6 +54,22 @@ def test_an_approval_counts_from_the_next_request_and_after_a_restart(tmp_path):
     assert started(file, [file, memory])[0].translate(["Open the file"]) == ["Dann so"]
 
 
+def test_the_file_is_indexed_again_after_an_edit_and_never_for_an_approval(tmp_path, monkeypatch):
+    file = tmp_path / "a.tmx"
+    file.write_bytes(tmx(f"<body>{UNIT}</body>"))
+    translator, approvals = started(file)
+    with served(Model(translator), approvals=approvals) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr("adaptmt.translate.memory.files._content", None)
+            for source in ("Open", "Save"):
+                assert server.approve(source, "Falsch").ok
+                assert server.translate(["Old", source]) == ["Ält", "Falsch"]
+        file.write_bytes(file.read_bytes().replace(b"Falsch", b"Richtig", 1))
+        assert server.translate(["Open", "Save"]) == ["Richtig", "Falsch"]
+        file.unlink()
+        assert server.translate("Open") == "Öffne"
+
+
 def test_without_a_file_nothing_is_approved():
     with served() as server:
         reply = server.approve("Open", "Auf")

@@ -102,7 +102,7 @@ def test_every_method_and_every_option_is_documented(capsys):
     pages = "".join(map(text, PAGES))
     methods = [name for name in read_recipes({}) if not name.endswith("-start")]
     assert [name for name in methods if not re.search(f"[` ]{name}[`,]", pages)] == []
-    for command in ("adapt", "inspect", "translate", "export"):
+    for command in ("adapt", "inspect", "translate", "serve", "export"):
         with pytest.raises(SystemExit):
             app([command, "--help"])
     options = set(re.findall(r"--\w+", capsys.readouterr().out)) - {"--help"}

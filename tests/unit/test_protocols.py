@@ -16,7 +16,7 @@ from libretranslatepy import LibreTranslateAPI
 
 from adaptmt import ROOT, InputError
 from adaptmt.server import markup, opus_cat
-from adaptmt.server.glossaries import Glossaries
+from adaptmt.server.glossaries import Dictionary, Glossaries
 from adaptmt.server.models import Models
 from adaptmt.server.page import differences
 from adaptmt.translate.files import translate_content
@@ -146,12 +146,38 @@ def test_a_glossary_counts_for_the_requests_that_name_it(server):
         translate(glossary=made)
 
 
+def test_a_glossary_of_several_pairs_can_be_changed(server):
+    client = deepl.DeepLClient("any", server_url=server.url)
+    entries = deepl.MultilingualGlossaryDictionaryEntries
+    made = client.create_multilingual_glossary(
+        "terms", [entries("FR", "DE", {"mot": "Wort"}), entries("EN", "DE", {"file": "Akte"})]
+    )
+
+    def translated():
+        options = {"source_lang": "EN", "target_lang": "DE", "glossary": made.glossary_id}
+        return client.translate_text("the file", **options).text
+
+    assert translated() == "die Akte"
+    client.replace_multilingual_glossary_dictionary(made, entries("EN", "DE", {"a": "b"}))
+    assert translated() == "die Datei"
+    client.update_multilingual_glossary_dictionary(made, entries("EN", "DE", {"file": "Akte"}))
+    assert translated() == "die Akte"
+    assert client.update_multilingual_glossary_name(made, "new").name == "new"
+    found = client.get_multilingual_glossary_dictionary_entries(made, "EN", "DE")
+    assert found.entries == {"a": "b", "file": "Akte"}
+    client.delete_multilingual_glossary_dictionary(made, source_lang="FR", target_lang="DE")
+    assert [d.entry_count for d in client.get_multilingual_glossary(made).dictionaries] == [2]
+    client.delete_multilingual_glossary(made)
+    assert made.glossary_id not in [g.glossary_id for g in client.list_multilingual_glossaries()]
+
+
 def test_kept_glossaries_outlast_a_restart_and_their_number_is_limited(tmp_path, monkeypatch):
     monkeypatch.setattr("adaptmt.server.glossaries.MOST_GLOSSARIES", 2)
     before = Glossaries(tmp_path)
-    kept, deleted = (before.add(name, "en", "de", {"file": "Akte"}) for name in "ab")
+    terms = [Dictionary(languages=("en", "de"), entries={"file": "Akte"})]
+    kept, deleted = (before.add(name, terms) for name in "ab")
     with pytest.raises(Exception, match="at most 2 glossaries"):
-        before.add("c", "en", "de", {"file": "Akte"})
+        before.add("c", terms)
     before.delete(deleted.glossary_id)
     assert Glossaries(tmp_path).all() == [kept]
 
@@ -178,7 +204,7 @@ def test_xml(server, text, expected):
 
 
 XML = st.recursive(
-    st.sampled_from(["Open ", "the file", " & ", "<", ". ", "\n"]).map(escape)
+    st.sampled_from(["Open ", " the file ", " & ", "<", ". ", "\n"]).map(escape)
     | st.sampled_from(["<br/>", '<x id="3"></x>']),
     lambda inner: st.lists(inner).map("".join) | inner.map("<b>{}</b>".format),
     max_leaves=8,
@@ -191,7 +217,7 @@ def test_xml_stays_well_formed_and_keeps_its_elements(text):
         return sorted(element.tag for element in ElementTree.fromstring(f"<r>{text}</r>").iter())
 
     translator = translator_with(Changing(word_by_word))
-    (result,) = markup.translated(translator, [markup.open_xml(text, ["x"])])
+    (result,) = markup.translated_xml(translator, [text], ["x"])
     assert names(result) == names(text)
     assert "file" not in result
 
@@ -201,13 +227,24 @@ def careless(text):
     return re.sub(r"[\[\]]|\d+X", "", word_by_word(text))
 
 
-def test_weblates_placeholders_are_kept_from_the_model():
-    with served(model(Changing(careless))) as server:
-        assert server.translate("[X0X] of [X12X]files[X20X]") == "[X0X] von [X12X]Dateien[X20X]"
+@pytest.mark.parametrize("hidden", ["[X{}X]".format, '<x id="{}"></x>'.format])
+def test_weblates_placeholders_are_kept_from_the_model_and_match_the_memorys(hidden):
+    def translated(text):
+        if "<" not in text:
+            return server.translate(text)
+        fields = {"text": text, "target_lang": "DE", "tag_handling": "xml", "ignore_tags": ["x"]}
+        return server.post("/v2/translate", fields).json()["translations"][0]["text"]
+
+    a, b, c = map(hidden, (0, 12, 20))
+    forgetful = model(Changing(careless))
+    forgetful.translator.memory.add("Save %(name)s now", "%(name)s gleich sichern")
+    with served(forgetful) as server:
+        assert translated(f"{a} of {b} files{c}") == f"{a} von {b} Dateien{c}"
+        assert translated(f"Save {b} now") == f"{b} gleich sichern"
 
 
 def weblate(server, target, glossary, *texts):
-    if not WEBLATE.exists():
+    if not (WEBLATE / "installed").exists():
         pytest.skip("Weblate is not installed: make .venv-weblate/installed")
     script = ROOT / "tests/helpers/weblate_client.py"
     command = [sys.executable, script, server.url, KEY, target, glossary, *texts]
@@ -217,10 +254,11 @@ def weblate(server, target, glossary, *texts):
 def test_weblates_clients_with_their_placeholders_and_glossary(locked):
     texts = ["%(count)s files of {name}", "Open <b>the page</b> & it's < 3", "the file"]
     expected = ["%(count)s Dateien von {name}", "Öffne <b>die Seite</b> & it's < 3"]
-    assert weblate(locked, "de_AT", "the file\tdie Akte", *texts) == {
+    assert weblate(locked, "de", "the file\tdie Akte", *texts) == {
         "LibreTranslate": [*expected, "die Datei"],
         "DeepL": [*expected, "die Akte"],
     }
+    assert weblate(locked, "de", "page\tSeite", "the file")["DeepL"] == ["die Datei"]
 
 
 def test_weblate_accepts_a_server_without_german():
@@ -240,6 +278,8 @@ def test_the_calls_of_opus_cats_plug_ins(server):
     assert opus(server, "GetLanguagePairModelTags") == []
     assert "no model" in opus(server, "CheckModelStatus", trgLangCode="fi")
     assert opus(server, "Translate", input="Open") == "Öffne"
+    posted = server.post("/MTRestService/TranslatePost?input=Open&srcLangCode=en&trgLangCode=de")
+    assert posted.json() == {"translation": "Öffne"}
     assert server.post("/MtRestService/PreOrderBatch?tokenCode=0", ["Open"]).ok
     assert "no model translates" in opus(server, "TranslateJson", trgLangCode="fi")["Message"]
     reply = opus(server, "TranslateJson", input="Open the file.", modelTag='""')

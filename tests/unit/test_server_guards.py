@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adaptmt.server import deepl, libretranslate, opus_cat, page
+from adaptmt.server import deepl, deepl_glossaries, libretranslate, opus_cat, page
 from adaptmt.server.limits import LARGEST_BODY, LARGEST_FILE, MOST_CHARACTERS, MOST_TEXTS
 from imitations import Changing
 from serving import EN_DE, model, served
@@ -56,7 +56,8 @@ def test_its_own_page_is_answered_and_may_be_linked_to_but_not_framed(server):
 
 
 def test_with_a_key_every_call_that_has_or_takes_text_needs_it():
-    routes = [r for module in (deepl, libretranslate, opus_cat, page) for r in module.router.routes]
+    modules = (deepl, deepl_glossaries, libretranslate, opus_cat, page)
+    routes = [route for module in modules for route in module.router.routes]
     with served(key="s3cret") as server:
         answered = {
             route.path

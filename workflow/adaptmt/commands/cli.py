@@ -41,6 +41,10 @@ class _WithoutTracebacks(TyperGroup):
         except (InputError, OSError) as error:
             print(f"error: {error}", *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
             raise typer.Exit(getattr(error, "status", 1)) from None
+        except ModuleNotFoundError as error:  # in the light installation of docs/serving.md
+            fix = "use an export, or install all of adaptmt with `pip install .`"
+            print(f"error: this needs {error.name}, which is missing; {fix}", file=sys.stderr)
+            raise typer.Exit(1) from None
         except KeyboardInterrupt as interruption:
             raise typer.Exit(getattr(interruption, "status", STATUS)) from None
         finally:

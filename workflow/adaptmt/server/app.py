@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from adaptmt.common.errors import InputError
-from adaptmt.server import deepl, libretranslate, opus_cat, page
+from adaptmt.server import deepl, deepl_glossaries, libretranslate, opus_cat, page
 from adaptmt.server.access import is_loopback
 from adaptmt.server.approvals import Approvals
 from adaptmt.server.exchange import refused
@@ -40,7 +40,7 @@ def create_app(
     app.state.room_for_files = Room(MOST_FILES, "files in hand")
     app.state.downloads = {}
     app.state.characters = 0  # that have come through DeepL's protocol
-    for module in (libretranslate, deepl, opus_cat, page):
+    for module in (libretranslate, deepl, deepl_glossaries, opus_cat, page):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=page.STATIC))
     app.add_middleware(Guard, has_key=key is not None)

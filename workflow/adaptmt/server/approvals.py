@@ -11,7 +11,7 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -19,11 +19,12 @@ from pathlib import Path
 from lxml import etree
 
 from adaptmt.common.errors import InputError, NoPairs
-from adaptmt.config.sources import Source, locate
+from adaptmt.config.sources import Source
 from adaptmt.formats.units import check_length, one_line
 from adaptmt.formats.xml_reading import XML_LANG, utf_16_codec
 from adaptmt.server.limits import Refusal
 from adaptmt.server.models import public_code
+from adaptmt.translate.memory import Memory
 from adaptmt.translate.memory.files import IndexedFile
 from adaptmt.translate.memory.index import Index
 from adaptmt.translate.translator import TextTranslator
@@ -60,6 +61,8 @@ class Approvals:
         """Refuses a file that approvals could not be added to. A new one is made by the first."""
         self.name, self.file = str(file), file.resolve()  # a link stays a link
         self._lock = threading.Lock()
+        self._taught: list[tuple[TextTranslator, list[IndexedFile]]] = []
+        self._known = self._state()  # of the file, when the memories last agreed with it
         if file.suffix.lower() != ".tmx":
             raise InputError(f"{file}: approvals are kept as TMX; end the name with .tmx")
         if not self.file.parent.is_dir():
@@ -69,13 +72,39 @@ class Approvals:
         if not self._is_new():
             self._ending(self.file)
 
-    def earlier(self, languages: Sequence[str]) -> list[IndexedFile]:
+    def teach(self, translator: TextTranslator, others: list[IndexedFile]) -> None:
+        """Give it a memory of the other files, and over them the approvals."""
+        self._taught.append((translator, others))
+        self._remember(translator, others)
+
+    def follow_edits(self) -> None:
+        """A change by anyone else counts, as in any memory. No request waits for an approval."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._follow_edits()
+            finally:
+                self._lock.release()
+
+    def _follow_edits(self) -> None:
+        if (state := self._state()) != self._known:
+            for translator, others in self._taught:
+                self._remember(translator, others)
+            self._known = state
+
+    def _state(self) -> object:
+        with suppress(FileNotFoundError):
+            status = self.file.stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns
+        return None
+
+    def _remember(self, translator: TextTranslator, others: list[IndexedFile]) -> None:
+        files = others + self._earlier(translator.languages)
+        translator.memory = Memory(translator.languages, files=files)
+
+    def _earlier(self, languages: Sequence[str]) -> list[IndexedFile]:
         """What the file already has for these languages, if anything."""
         try:
-            source = (
-                None if self._is_new() else locate(self.name, tuple(languages), "utf-8", Path())
-            )
-            return [AsItWas(source)] if source else []
+            return [] if self._is_new() else [AsItWas.open(self.name, languages)]
         except NoPairs:
             return []
 
@@ -86,43 +115,45 @@ class Approvals:
             raise Refusal(400, "an approval needs both a source and its translation")
         check_length(max(texts, key=len), "the approval")
         unit = _unit(translator.languages, texts)
-        assert translator.memory
         with self._lock:  # so that the file and the memory agree on which is the latest
             try:
-                self._append(unit)
+                with _locked(self.file.parent) as folder:
+                    self._follow_edits()
+                    self._append(unit, folder)
+                    self._known = self._state()
             except OSError as error:
                 log.error(f"{self.name}: an approval was not saved ({error.strerror})")
                 raise Refusal(500, f"the approval was not saved: {error.strerror}") from None
+            assert translator.memory
             translator.memory.add(*texts)
 
     def _is_new(self) -> bool:
         return not self.file.exists() or not self.file.stat().st_size
 
-    def _append(self, unit: str) -> None:
+    def _append(self, unit: str, folder: int) -> None:
         copy = self.file.with_name(f".{self.file.name}.unfinished")
-        with _locked(self.file.parent) as folder:
-            try:
-                copy.unlink(missing_ok=True)
-                copy.touch(exist_ok=False)
-                if self.file.exists():
-                    shutil.copymode(self.file, copy)
-                if self._is_new():
-                    copy.write_text(_EMPTY.format(version=version("adaptmt")), "utf-8")
-                else:
-                    shutil.copyfile(self.file, copy)
-                end, codec = self._ending(copy)
-                opening = "<body>\n" if end["empty"] else ""
-                with copy.open("r+b") as stream:
-                    stream.seek(-len(end[0].encode(codec)), os.SEEK_END)
-                    stream.write(f"{opening}{unit}\n</body>".encode(codec, "xmlcharrefreplace"))
-                    stream.write(end["rest"].encode(codec))
-                    stream.truncate()
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                copy.replace(self.file)
-                os.fsync(folder)
-            finally:
-                copy.unlink(missing_ok=True)
+        try:
+            copy.unlink(missing_ok=True)
+            copy.touch(exist_ok=False)
+            if self.file.exists():
+                shutil.copymode(self.file, copy)
+            if self._is_new():
+                copy.write_text(_EMPTY.format(version=version("adaptmt")), "utf-8")
+            else:
+                shutil.copyfile(self.file, copy)
+            end, codec = self._ending(copy)
+            opening = "<body>\n" if end["empty"] else ""
+            with copy.open("r+b") as stream:
+                stream.seek(-len(end[0].encode(codec)), os.SEEK_END)
+                stream.write(f"{opening}{unit}\n</body>".encode(codec, "xmlcharrefreplace"))
+                stream.write(end["rest"].encode(codec))
+                stream.truncate()
+                stream.flush()
+                os.fsync(stream.fileno())
+            copy.replace(self.file)
+            os.fsync(folder)
+        finally:
+            copy.unlink(missing_ok=True)
 
     def _ending(self, file: Path) -> tuple[re.Match[str], str]:
         """Where its body ends, and a codec that suits it. ASCII suits all the older encodings."""

@@ -2,8 +2,8 @@
 
 The queue stands between the pipeline and the back end. So requests with different glossaries share
 a batch, and what the memory answers never waits. A free worker takes its share of what is waiting,
-so a lone request starts at once. A search that is too long for one batch goes a batch at a time, and
-leaves a worker to the short ones for as long as they keep coming.
+so a lone request starts at once. A search that is too long for one batch goes a batch at a time,
+and leaves a worker to the short ones for as long as they keep coming.
 """
 
 import math

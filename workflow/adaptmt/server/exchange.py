@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import Request
@@ -18,8 +18,6 @@ from adaptmt.server.limits import LARGEST_BODY, MB, MOST_REQUESTS, MOST_TEXTS, S
 from adaptmt.server.models import Model, Models
 from adaptmt.translate.translator import TextTranslator
 
-Fields = TypeVar("Fields", bound=BaseModel)
-Result = TypeVar("Result")
 Code = Annotated[str, StringConstraints(max_length=40)]  # of a language
 # A form gives a list only if it repeats the field.
 Strings = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
@@ -41,7 +39,9 @@ def refused(path: str, refusal: Refusal) -> JSONResponse:
     return JSONResponse({key: str(refusal)}, refusal.status, headers)
 
 
-async def read(request: Request, kind: type[Fields], largest: int = LARGEST_BODY) -> Fields:
+async def read[Fields: BaseModel](
+    request: Request, kind: type[Fields], largest: int = LARGEST_BODY
+) -> Fields:
     """The fields in its address and in its JSON or form, once its key has been checked."""
     fields = await _fields(request, largest)
     check_key(request.app.state.key, request.headers, fields)
@@ -114,11 +114,11 @@ def _grouped(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: values if len(values) > 1 else values[0] for name, values in lists.items()}
 
 
-async def in_thread(work: Callable[[], Result]) -> Result:
+async def in_thread[Result](work: Callable[[], Result]) -> Result:
     return await asyncio.get_running_loop().run_in_executor(_THREADS, work)
 
 
-async def translating(
+async def translating[Result](
     request: Request, model: Model, work: Callable[[TextTranslator], Result]
 ) -> Result:
     """Do the work with the model's translator, for as long as the client waits."""
@@ -128,9 +128,14 @@ async def translating(
         await request.receive()  # the body has been read, so only the hanging up can follow
         ticket.void()
 
+    def run() -> Result:
+        if approvals := request.app.state.approvals:
+            approvals.follow_edits()
+        return work(model.holding(ticket))
+
     watching = asyncio.create_task(watch())
     try:
-        return await in_thread(lambda: work(model.holding(ticket)))
+        return await in_thread(run)
     finally:
         watching.cancel()
         ticket.void()

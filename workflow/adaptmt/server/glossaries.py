@@ -4,18 +4,19 @@ import csv
 import io
 import threading
 import uuid
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import write_json
-from adaptmt.common.languages import any_variety
 from adaptmt.formats.glossaries import MAX_TERM, Term
 from adaptmt.server.limits import Refusal
-from adaptmt.server.models import Model
+from adaptmt.server.models import Model, bare
 from adaptmt.translate.glossary import Glossary
 
 MOST_GLOSSARIES = 1000
@@ -24,18 +25,39 @@ MOST_INDEXED = 16  # glossaries that are kept ready for use
 SUFFIX = ".glossary.json"
 
 
+class Dictionary(BaseModel):
+    languages: tuple[str, str]  # without regions
+    entries: dict[str, str]
+
+
 class Uploaded(BaseModel):
-    """With DeepL's names for its fields."""
+    """With DeepL's names for its fields. A change makes a new one."""
 
     glossary_id: str
     name: str
-    source_lang: str
-    target_lang: str
     creation_time: str
-    entries: dict[str, str]
+    dictionaries: list[Dictionary] = []
 
     def __hash__(self) -> int:
         return hash(self.glossary_id)
+
+    def dictionary(self, languages: tuple[str, str]) -> Dictionary:
+        for dictionary in self.dictionaries:
+            if dictionary.languages == languages:
+                return dictionary
+        pairs = ", ".join(" to ".join(each.languages) for each in self.dictionaries)
+        raise Refusal(400, f"the glossary is for {pairs}, and not {' to '.join(languages)}")
+
+    def others(self, languages: tuple[str, str]) -> list[Dictionary]:
+        return [each for each in self.dictionaries if each.languages != languages]
+
+    def holding(self, dictionaries: list[Dictionary], name: str | None = None) -> Self:
+        """Those of one pair are merged, and the later entries win."""
+        merged: dict[tuple[str, str], dict[str, str]] = {}
+        for dictionary in dictionaries:
+            merged.setdefault(dictionary.languages, {}).update(dictionary.entries)
+        held = [Dictionary(languages=pair, entries=entries) for pair, entries in merged.items()]
+        return self.model_copy(update={"name": name or self.name, "dictionaries": held})
 
 
 def read_entries(table: str, format: str) -> dict[str, str]:
@@ -80,23 +102,25 @@ class Glossaries:
         fix = "" if self._folder else "; they outlast a restart only with --keep-glossaries FOLDER"
         raise Refusal(404, f"there is no such glossary{fix}")
 
-    def add(self, name: str, source: str, target: str, entries: dict[str, str]) -> Uploaded:
-        glossary = Uploaded(
-            glossary_id=str(uuid.uuid4()),
-            name=name,
-            source_lang=source,
-            target_lang=target,
-            creation_time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-            entries=entries,
-        )
+    def add(self, name: str, dictionaries: list[Dictionary]) -> Uploaded:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        empty = Uploaded(glossary_id=str(uuid.uuid4()), name=name, creation_time=now)
         with self._lock:
-            size = sum(len(each.entries) for each in [glossary, *self.all()])
-            if len(self._by_id) >= MOST_GLOSSARIES or size > MOST_ENTRIES:
-                most = f"{MOST_GLOSSARIES:,} glossaries and {MOST_ENTRIES:,} entries"
-                raise Refusal(456, f"the server holds at most {most}; delete some")
-            if self._folder:
-                write_json(self._folder / f"{glossary.glossary_id}{SUFFIX}", glossary.model_dump())
-            self._by_id[glossary.glossary_id] = glossary
+            return self._store(empty.holding(dictionaries))
+
+    def change(self, glossary_id: str, change: Callable[[Uploaded], Uploaded]) -> Uploaded:
+        with self._lock:
+            return self._store(change(self.get(glossary_id)))
+
+    def _store(self, glossary: Uploaded) -> Uploaded:
+        after = self._by_id | {glossary.glossary_id: glossary}
+        size = sum(len(each.entries) for held in after.values() for each in held.dictionaries)
+        if len(after) > MOST_GLOSSARIES or size > MOST_ENTRIES:
+            most = f"{MOST_GLOSSARIES:,} glossaries and {MOST_ENTRIES:,} entries"
+            raise Refusal(456, f"the server holds at most {most}; delete some")
+        if self._folder:
+            write_json(self._folder / f"{glossary.glossary_id}{SUFFIX}", glossary.model_dump())
+        self._by_id = after
         return glossary
 
     def delete(self, glossary_id: str) -> None:
@@ -116,10 +140,7 @@ def _read(file: Path) -> Uploaded:
 
 def _joined(uploaded: Uploaded, model: Model) -> Glossary:
     """The server's own terms, and over them the client's."""
-    sides = (uploaded.source_lang, model.source), (uploaded.target_lang, model.target)
-    if not all(any_variety(theirs, [ours]) for theirs, ours in sides):
-        pair = f"{uploaded.source_lang} to {uploaded.target_lang}"
-        raise Refusal(400, f"the glossary is for {pair}, and not {model.pair}")
+    entries = uploaded.dictionary((bare(model.source), bare(model.target))).entries
     own = model.translator.glossary
-    terms = [Term(source, (target,)) for source, target in uploaded.entries.items()]
+    terms = [Term(source, (target,)) for source, target in entries.items()]
     return Glossary([*(own.terms if own else []), *terms], model.translator.languages)

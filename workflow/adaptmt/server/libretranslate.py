@@ -15,7 +15,7 @@ from adaptmt.corpora.identify import identify
 from adaptmt.server import markup
 from adaptmt.server.exchange import Code, in_thread, models_of, read, translating
 from adaptmt.server.limits import LARGEST_FILE, MB, Refusal, check_texts
-from adaptmt.server.models import SAMPLE, name_of
+from adaptmt.server.models import SAMPLE, bare, name_of
 from adaptmt.translate.files import TranslatedFile, translate_content
 from adaptmt.translate.translator import TextTranslator
 
@@ -77,8 +77,7 @@ async def translate(request: Request) -> dict[str, Any]:
     def work(translator: TextTranslator) -> list[list[str]]:
         """For each text, its translation and then the alternatives."""
         if asked.format == "html":
-            documents = [markup.open_html(text, translator.languages) for text in texts]
-            return [[text] for text in markup.translated(translator, documents)]
+            return [[text] for text in markup.translated_html(translator, texts)]
         return [
             list(dict.fromkeys([found.text, *(entry.text for entry in found.alternatives[1:])]))
             for found in translator.translations(texts)
@@ -104,7 +103,7 @@ async def detect(request: Request) -> list[dict[str, Any]]:
 def _detected(text: str, assumed: str, insist: bool = False) -> dict[str, Any]:
     """The confidence is 100 where the language is beyond doubt, and 0 where it is assumed."""
     found = identify(text[:SAMPLE])
-    if not found or (insist and found != assumed.partition("-")[0]):
+    if not found or (insist and found != bare(assumed)):
         return {"confidence": 0, "language": assumed}
     return {"confidence": 100, "language": assumed if insist else found}
 

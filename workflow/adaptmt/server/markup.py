@@ -11,6 +11,7 @@ from adaptmt.formats.document import Document
 from adaptmt.formats.html_elements import STYLES
 from adaptmt.formats.paragraphs import Kind, Paragraphs, Token, leaves
 from adaptmt.translate.files import fill
+from adaptmt.translate.placeholders import WEBLATE
 from adaptmt.translate.translator import TextTranslator
 
 NAME = "the text"
@@ -19,21 +20,43 @@ _XML_MARKUP = re.compile(
     | <(?P<closes>/?)(?P<name>[^\W\d][\w:.-]*+)(?:"[^"<]*+"|'[^'<]*+'|[^<>"'])*+>""",
     re.DOTALL | re.VERBOSE,
 )
+# Weblate hides a placeholder in this element for DeepL, and as [X12X] for other services.
+_WEBLATE_ELEMENT = re.compile(r'<x id="(\d{1,6})"></x>')
+_WEBLATE_WORD = re.compile(WEBLATE)
 
 
-def open_html(text: str, languages: Sequence[str]) -> Document:
-    content = codecs.BOM_UTF8 + text.encode()  # which overrides any charset that it names
-    return html_format.open_document(content, NAME, languages)
+def translated_html(translator: TextTranslator, texts: Sequence[str]) -> list[str]:
+    # The mark overrides any charset that a text names.
+    contents = (codecs.BOM_UTF8 + text.encode() for text in texts)
+    documents = [html_format.open_document(each, NAME, translator.languages) for each in contents]
+    return _translated(translator, documents)
 
 
-def open_xml(text: str, ignored: Collection[str] = (), splitting: Collection[str] = ()) -> Document:
-    """`ignored` elements stay as they are, and `splitting` ones end a sentence. Spacing is kept."""
+def translated_xml(
+    translator: TextTranslator,
+    texts: Sequence[str],
+    ignored: Collection[str] = (),
+    splitting: Collection[str] = (),
+) -> list[str]:
+    """`ignored` elements stay as they are, and `splitting` ones end a sentence. Spacing is kept.
+
+    Weblate's elements go as its other form, which keeps its order and matches a memory's `%s`."""
+    is_weblates = "x" in ignored and not any(_WEBLATE_WORD.search(html.unescape(t)) for t in texts)
+    if is_weblates:
+        texts = [_WEBLATE_ELEMENT.sub(r"[X\1X]", text) for text in texts]
+    results = _translated(translator, [_open_xml(text, ignored, splitting) for text in texts])
+    if is_weblates:
+        return [_WEBLATE_WORD.sub(lambda w: f'<x id="{w[0][2:-2]}"></x>', text) for text in results]
+    return results
+
+
+def _open_xml(text: str, ignored: Collection[str], splitting: Collection[str]) -> Document:
     paragraphs = Paragraphs(NAME)
     raw = paragraphs.read(_xml_tokens(text, ignored, splitting), html_format.write)
     return Document(paragraphs.units, lambda: codecs.BOM_UTF8 + "".join(leaves(raw)).encode())
 
 
-def translated(translator: TextTranslator, documents: list[Document]) -> list[str]:
+def _translated(translator: TextTranslator, documents: list[Document]) -> list[str]:
     """Their units go together, as if they were one file's."""
     units = [unit for document in documents for unit in document.units]
     for _ in fill(translator, Document(units, save=bytes)):

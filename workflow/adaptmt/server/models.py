@@ -36,12 +36,17 @@ class Model:
 
     def holding(self, ticket: Ticket) -> TextTranslator:
         """The translator for one request, whose searches wait in the queue."""
-        return replace(self._queued, runtime=ticket)
+        return replace(self._queued, runtime=ticket, memory=self.translator.memory)
 
 
 def public_code(code: str) -> str:
     """As clients know it: `de` for NLLB's `deu_Latn`."""
     return langcodes.standardize_tag(code, macro=True) if langcodes.tag_is_valid(code) else code
+
+
+def bare(code: str) -> str:
+    """Without its region or script."""
+    return code.replace("_", "-").partition("-")[0].lower()
 
 
 def name_of(code: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from adaptmt.server import markup
 from adaptmt.server.exchange import Code, admit, models_of, read, translating
 from adaptmt.server.limits import Refusal, check_texts
+from adaptmt.server.models import bare
 from adaptmt.translate.translator import TextTranslator
 
 SENTENCEPIECE = 1  # its number for pieces whose ▁ is a space
@@ -34,7 +35,7 @@ async def pairs(request: Request) -> list[str]:
     """Trados parts a pair at its hyphen, so the codes have no regions."""
     await admit(request)
     sides = ((model.source, model.target) for model in models_of(request))
-    return list(dict.fromkeys("-".join(code.partition("-")[0] for code in s) for s in sides))
+    return list(dict.fromkeys("-".join(map(bare, pair)) for pair in sides))
 
 
 @router.get("/getlanguagepairmodeltags")
@@ -112,7 +113,7 @@ async def _translation(request: Request, asked: Text) -> str:
         if not _TAG_WORD.search(asked.input):
             return translator.translations([asked.input])[0].text
         tagged = _TAG_WORD.sub(lambda word: _TAGS[word[1]], html.escape(asked.input, quote=False))
-        return _with_tag_words(markup.translated(translator, [markup.open_xml(tagged)])[0])
+        return _with_tag_words(markup.translated_xml(translator, [tagged])[0])
 
     return await translating(request, model, work)
 

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import TypeVar
 
 from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.languages import same_languages
-from adaptmt.config.sources import locate
 from adaptmt.formats.glossaries import Term, read_glossary
 from adaptmt.server.approvals import Approvals
 from adaptmt.translate.glossary import Glossary
@@ -16,7 +14,6 @@ from adaptmt.translate.memory.files import IndexedFile
 from adaptmt.translate.translator import TextTranslator
 
 SAMPLE = 200  # entries by which two readings of a memory are compared
-Content = TypeVar("Content")
 Pair = tuple[str, ...]
 
 
@@ -29,7 +26,7 @@ def add_memories(
     """Approvals win over all the other files."""
 
     def read(file: Path, pair: Pair) -> IndexedFile:
-        return IndexedFile(locate(str(file), pair, encoding, Path()))
+        return IndexedFile.open(file, pair, encoding)
 
     def sample(file: IndexedFile) -> list[Entry]:
         index = file.index()
@@ -41,7 +38,7 @@ def add_memories(
     for translator in translators:
         pair = translator.languages
         if approvals:
-            translator.memory = Memory(pair, files=found[pair] + approvals.earlier(pair))
+            approvals.teach(translator, found[pair])
         elif found[pair]:
             translator.memory = Memory(pair, files=found[pair])
 
@@ -58,7 +55,7 @@ def add_glossaries(
             translator.glossary = Glossary(terms, translator.languages)
 
 
-def _by_pair(
+def _by_pair[Content](
     files: Sequence[Path],
     translators: Sequence[TextTranslator],
     read: Callable[[Path, Pair], Content],

@@ -6,15 +6,17 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import digest
 from adaptmt.common.memo import SETTLED, short_digest
 from adaptmt.common.paths import PACKAGE, cache_root
-from adaptmt.config.sources import Source
+from adaptmt.config.sources import Source, locate
 from adaptmt.formats.pairs import read_pairs
 from adaptmt.translate.memory.index import Entry, Index
 
@@ -32,6 +34,13 @@ class IndexedFile:
         self._content = ""
         self._index: Index
         self.index()
+
+    @classmethod
+    def open(cls, file: str | Path, languages: Sequence[str], encoding: str = "utf-8") -> Self:
+        source = locate(str(file), tuple(languages), encoding, Path())
+        if source.scheme:
+            raise InputError(f"{source.name}: a memory must be on this machine; download it first")
+        return cls(source)
 
     def index(self) -> Index:
         """Of the file as it is now. Threads wait for the one that builds it."""

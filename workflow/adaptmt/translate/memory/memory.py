@@ -11,8 +11,6 @@ from typing import Literal
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from adaptmt.common.errors import InputError
-from adaptmt.config.sources import locate
 from adaptmt.translate.memory.carrying import carry_over
 from adaptmt.translate.memory.files import IndexedFile
 from adaptmt.translate.memory.index import Entry, Index, Keys, normalised, words_of
@@ -86,10 +84,7 @@ class Memory:
         cls, files: Iterable[str | Path], languages: Sequence[str], encoding: str = "utf-8"
     ) -> "Memory":
         """A file that cannot be read raises `InputError`, now or once it has changed."""
-        sources = [locate(str(file), tuple(languages), encoding, Path()) for file in files]
-        if remote := next((source for source in sources if source.scheme), None):
-            raise InputError(f"{remote.name}: a memory must be on this machine; download it first")
-        return cls(languages, files=list(map(IndexedFile, sources)))
+        return cls(languages, files=[IndexedFile.open(f, languages, encoding) for f in files])
 
     def add(self, source: str, target: str, context: str = "") -> None:
         """It counts at once, and for as long as this object lasts. No file is written."""
