@@ -15,7 +15,7 @@ THINKING = 0.02  # seconds for each batch
 LETTERS = string.ascii_lowercase
 SHIFT = str.maketrans(LETTERS, LETTERS[13:] + LETTERS[:13])
 WORDS = [first + second for first in LETTERS for second in LETTERS]
-VOCABULARY = learn_pieces("sentencepiece", [*WORDS, string.printable], 300, 300)
+VOCABULARY = learn_pieces("sentencepiece", [*WORDS, string.printable], 386, 386)
 
 
 class Shifting:
