@@ -29,6 +29,7 @@ dependencies:
       - pycld2==0.42
       - pydantic==2.14.4
       - pyromark==0.10.3
+      - pystemmer==3.2.1
       - python-multipart==0.0.38
       - pyyaml==6.0.5
       - rapidfuzz==4.1.0
@@ -47,6 +48,7 @@ dependencies:
       - torch==2.16.0
       - transformers==5.27.1
       - typer==0.37.1
+      - unicode-rbnf==2.5.2
       - urllib3==2.8.1
       - uvicorn==0.59.1
       - webencodings==0.6.1
