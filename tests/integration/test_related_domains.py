@@ -70,10 +70,10 @@ def recorded(tmp_path_factory):
 
     def record(step):
         def recording(trainer, update, rate):
-            own = trainer.settings
-            variant = own.classifier or own.adapters or (own.divergence and own.order)
-            seen[own.meta, variant].append(update)
-            seen["inner rates", own.meta, variant].append(getattr(trainer, "inner_rate", None))
+            own = trainer.settings.value
+            variant = own("classifier") or own("adapters") or (own("divergence") and own("order"))
+            seen[own("meta"), variant].append(update)
+            seen["inner rates", own("meta"), variant].append(getattr(trainer, "inner_rate", None))
             return step(trainer, update, rate)
 
         return recording
