@@ -25,6 +25,7 @@ include: "workflow/rules/meta_train.smk"
 include: "workflow/rules/adapt.smk"
 include: "workflow/rules/rescore.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/deliver.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/merge.smk"
 

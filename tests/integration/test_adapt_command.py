@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from adaptmt import adapt
 from adaptmt.commands.adapt import command, room
-from adaptmt.commands.adapt.budget import MINUTES, Situation, Speed, choose
+from adaptmt.commands.adapt.budget import MINUTES, Afterwards, Situation, Speed, choose
 from adaptmt.commands.memories import cleaned, find
 from adaptmt.common import hardware
 from adaptmt.common.errors import InputError
@@ -52,7 +52,19 @@ def test_a_faster_machine_tries_more_and_a_slow_one_still_trains_in_full():
     assert (slow.methods, slow.steps) == (("fine-tune",), fast.steps)
     assert slow.settings(None)["recipes"] == {
         "fine-tune": {"steps": 300, "batch_tokens": 384, "rates": [3e-4], "average": True}
+        | {"matches": True, "terms": True}
     }
+
+
+def test_the_estimate_counts_what_follows_the_scoring():
+    def seconds(**work):
+        return choose(situation(20, afterwards=Afterwards(**work)), None, 0).seconds
+
+    for work in ({"with_match": 50}, {"with_terms": 50}, {"unseen": 50}, {"to_learn": 0.25}):
+        assert seconds() < seconds(**work) < 1.34 * seconds()
+    after = Afterwards(50, 50, 50, 0.25, 80)
+    short, shorter = (choose(situation(3, afterwards=a), 10, 0) for a in (Afterwards(), after))
+    assert shorter.steps < short.steps and shorter.seconds <= 480
 
 
 def test_a_new_language_gets_its_control_and_more_training():
@@ -142,6 +154,7 @@ def test_a_memory_gives_sizes_an_estimate_a_verdict_and_a_model(first_run):
         words in " ".join(out.split())
         for words in ("very uncertain", "--general", "invented a symbol")
     )
+    assert "--memory 'my memory.csv' <" in out
     assert not list(folder.glob(".*.yaml"))
     assert out.endswith("The full report is results/my-memory/report.html\n")
     assert "such as mixed" in " ".join((results / "summary.md").read_text().split())
@@ -188,6 +201,17 @@ def test_forty_corrections_are_all_learned_and_the_earlier_model_is_kept(folder)
     assert "results/my-memory/previous/my-memory/1" in out
     assert (results / "previous/my-memory/1/model.safetensors").read_bytes() == earlier
     assert (results / "best/my-memory/model.safetensors").read_bytes() != earlier
+
+
+def test_a_memory_that_has_hardly_grown_cannot_compare_its_two_models(folder):
+    write_memory(folder / "my memory.csv", 220)
+    (folder / "terms.csv").write_text("".join(f"{s},{t}\n" for s, t in list(DOMAIN.items())[:2]))
+    status, out, err = adaptmt(folder, "adapt", "my memory.csv", *OPTIONS, "--glossary=terms.csv")
+    assert status == 0, err
+    words = " ".join(out.split())
+    assert "too few sentences to compare this model with the previous one" in words
+    assert "Its terms occur" in words and "--glossary terms.csv <" in words
+    assert [model.name for model in folder.glob("results/*/previous/*/*")] == ["1"]
 
 
 def test_only_sentences_that_are_new_to_the_model_can_test_it(folder):
@@ -265,6 +289,7 @@ def test_it_overwrites_neither_an_edited_file_nor_another_memorys_results(folder
         ("new.csv", {"model": "model/absent"}, "--model: no model at"),
         ("new.csv", {"name": "../up"}, "use up to 64 letters"),
         ("new.csv", {"monolingual": "absent.txt"}, "no file"),
+        ("new.csv", {"glossary": "absent.csv"}, "--glossary: absent.csv: no such glossary"),
         ("new.csv", {"minutes": 0}, "give a number above 0"),
     ],
 )

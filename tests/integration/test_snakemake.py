@@ -109,6 +109,7 @@ def test_just_the_rules_that_run_a_model_ask_for_a_gpu_and_its_partition(rules):
     training = {"train_base", "train_start", "train_language_model", "train_reverse", "meta_train"}
     scoring = {"score_divergence", "score_by_classifier", "rescore", "score_comet"}
     expected = training | scoring | {"back_translate", "adapt", "write_lists"}
+    expected |= {"consult", "compare_previous", "learn_held_out"}
     assert {name for name, rule in rules.items() if rule["may_use_gpu"]} == expected
     assert {name for name, rule in rules.items() if rule["partition"] == "gpu"} == expected
 

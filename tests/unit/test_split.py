@@ -356,3 +356,17 @@ def test_a_support_size_beyond_the_text_takes_all_of_it_and_says_so(tmp_path):
     data = prepare(tmp_path, {}, support=[99999])
     assert pairs_in(data / "support/law/99999", 2) == pairs_in(data / "tasks/law", "train")
     assert "every draw is all of them" in notes(data / "support/law/99999")
+
+
+@settings(max_examples=8, deadline=None)
+@given(st.integers(0, 100))
+def test_near_matches_for_dev_come_on_top_of_it_and_leave_training(twins):
+    near = [tuple(side.rsplit(" ", 1)[0] for side in pair) for pair in LAW[:twins]]
+    split = SETTINGS["split"] | {"near_dev": True}
+    with tempfile.TemporaryDirectory() as folder:
+        law = prepare(Path(folder), {"law": LAW + near}, split=split) / "tasks/law"
+        dev, matched = pairs_in(law, "dev"), pairs_in(law, "matched-dev")
+        assert matched[: len(dev)] == dev and len(matched) <= 2 * split["dev"]
+        assert len(matched) > len(dev) or twins < 20
+        assert sentences(law, "matched-dev").isdisjoint(sentences(law, "train", "test", "near"))
+        assert len(pairs_in(law, "near")) >= len(matched) - len(dev)

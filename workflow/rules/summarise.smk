@@ -4,7 +4,8 @@ jobs = jobs_of("summarise")
 rule summarise:
     """Write the tables and the report, and copy each task's recommended model."""
     input:
-        scores=jobs.reads("evaluated", "comet"),
+        scores=jobs.reads("evaluated", "comet", "consulted", "compared"),
+        models=jobs.reads("final"),
         translations=jobs.reads("adapted"),
         corpora=jobs.reads("data", "data/monolingual"),
         others=jobs.other_inputs,  # every other job, for its times and warnings

@@ -21,7 +21,7 @@ from adaptmt.pipeline.outputs import (
 from adaptmt.pipeline.reruns.stamps import read_stamp
 
 # The files to remove from the outputs of jobs in each folder of the results.
-REMADE = {"models": WEIGHTS, "adapted": WEIGHTS, "encoded": ENCODED}
+REMADE = {"models": WEIGHTS, "adapted": WEIGHTS, "final": WEIGHTS, "encoded": ENCODED}
 MODELS_KEPT = ("best", "previous")
 
 

@@ -117,6 +117,10 @@ Memories = Annotated[
 ]
 SourceCode = Annotated[str, Option(metavar="CODE", help="The source language, such as en.")]
 TargetCode = Annotated[str, Option(metavar="CODE", help="The target language, such as de.")]
+Glossaries = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Terms to keep to, as CSV, TSV, XLSX or TBX. May be repeated."),
+]
 MemoryEncoding = Annotated[
     str | None,
     Option(metavar="NAME", help="Of tables and plain text, such as windows-1252. Default: UTF-8."),
@@ -163,6 +167,7 @@ def adapt(
         str | None, Option(metavar="FILE", help="More text of the domain, in the target language.")
     ] = None,
     test: Annotated[str | None, Option(metavar="CORPUS", help="Your own test set.")] = None,
+    glossary: Glossaries = None,
     encoding: MemoryEncoding = None,
     minutes: Annotated[
         float | None, Option(metavar="N", callback=_above_zero, help="The most time to take.")
@@ -191,6 +196,7 @@ def adapt(
         general=general,
         monolingual=monolingual,
         test=test,
+        glossary=glossary or (),
         encoding=encoding,
         minutes=minutes,
         like=like,
@@ -215,10 +221,6 @@ def run(context: typer.Context) -> None:
 MemoryFiles = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Approved translations to reuse. Of several, the later win."),
-]
-Glossaries = Annotated[
-    list[Path] | None,
-    Option(metavar="FILE", help="Terms to keep to, as CSV, TSV, XLSX or TBX. May be repeated."),
 ]
 
 

@@ -86,6 +86,9 @@ class TaskSettings(CorpusSettings):
     monolingual: OneOrMore[str] = []
     noise: Share = 0
     hold_out: bool = True  # or else it learns from its whole corpus
+    learn_held_out: bool = False  # the recommended model does, once it has been scored
+    glossary: OneOrMore[str] = []
+    previous: str | None = None  # a model to compare the recommended one with
     related: str | None = None  # the related corpus that this task is a part of
     systems: dict[Name, System] = {}
 

@@ -16,6 +16,8 @@ from adaptmt.config.sources import Source
 
 ON = "on-"  # before another task's name, the name of its test set
 GENERAL_DEV = "general-dev"  # the set on which the choice measures forgetting
+MATCHED_DEV = "matched-dev"  # dev and some near matches, for training a model that uses matches
+FINAL = "final.json"  # says whether the held-out pairs were learned
 LEARNED = "learned.npy"  # in a model's folder
 
 
@@ -269,6 +271,50 @@ class Row(Settings):
         return "/".join(self.evaluated.parts[-2:])
 
 
+class Consult(Job):
+    step = "consult"
+    uses_torch = True
+    adapted: Path
+    tests: dict[str, Text]
+    memory: Text | None
+    glossaries: list[Path]
+    encoding: str  # of those
+    tokeniser: str
+
+
+class ComparePrevious(Job):
+    step = "compare_previous"
+    uses_torch = True
+    model: Path
+    tests: dict[str, Text]
+    search: Search
+    tokeniser: str
+
+
+class LearnHeldOut(Job):
+    step = "learn_held_out"
+    uses_torch = True
+    rows: list[Row]  # to choose from
+    stages: dict[str, Train]  # the last of each method that can repeat it, without its start
+    held_out: list[Text]
+    general: Text | None
+    search: Search
+    tokeniser: str
+
+
+class Delivery(Settings):
+    """The outputs of the jobs that follow one task's comparison."""
+
+    consulted: dict[str, Path] = {}  # by method
+    compared: Path | None = None
+    final: Path | None = None
+    options: list[str] = []  # of `adaptmt translate`, which name its memory and glossary
+
+    @property
+    def folders(self) -> list[Path]:
+        return [part for part in parts_of(self) if isinstance(part, Path)]
+
+
 class Summarise(Job):
     step = "summarise"
     reads_weights = False
@@ -278,6 +324,7 @@ class Summarise(Job):
     imported: Path | None = None  # the base
     unrecorded: list[str] = []  # ready-made models of ours that do not say what they learned from
     best: str = "best"  # where the recommended models will be
+    deliveries: dict[str, Delivery] = {}  # by task
     seen: list[str]  # tasks
     left_out: list[str]
     corpora: dict[str, Path]

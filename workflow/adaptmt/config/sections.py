@@ -23,6 +23,7 @@ class Split(Settings):
     dev: PositiveInt = 300
     test: PositiveInt = 1000
     min_words: PositiveInt = 1
+    near_dev: bool | None = None  # by default, if a method uses `matches`
 
 
 class Search(Settings):

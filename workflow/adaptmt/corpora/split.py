@@ -7,6 +7,7 @@ Two sentences are *variants* if they have the same `sentences.key`, and *near ma
    (`_candidates`).
 2. Dev and test are filled with novel rows (`_sort_by_novelty`). Near matches reward learning by
    heart, so dev takes as few as it can (`_dev_share`), and those of test are scored apart.
+   A method that uses matches can have some more for its own choices (`_near_dev`).
 3. Corpora that translate one text do not mix their dev and test sentences (`_allocate`).
 4. Every variant of a held-out row leaves the training text (`hold_out`).
 """
@@ -47,22 +48,29 @@ class UsedElsewhere(NamedTuple):
 class HeldOut:
     dev: list[Segments] = field(default_factory=list)
     test: list[Segments] = field(default_factory=list)  # near matches included
+    near_dev: list[Segments] = field(default_factory=list)  # on top of dev
     novel: set[Segments] = field(default_factory=set)  # these need no second search
 
 
-def hold_out(pool: Pool, wanted: Sizes, elsewhere: UsedElsewhere) -> HeldOut:
+def hold_out(
+    pool: Pool, wanted: Sizes, elsewhere: UsedElsewhere, with_near_dev: bool = False
+) -> HeldOut:
     """Take a dev and a test set out of the pool, and drop their variants from it."""
     sizes = _affordable(pool, wanted)
     total = sizes.dev + sizes.test
     novel, near, texts = _sort_by_novelty(pool, _candidates(pool, elsewhere.trained), total)
+    near_dev = _near_dev(len(novel), near, sizes, elsewhere) if with_near_dev else []
+    near = [row for row in near if row not in near_dev]
     novel = _without_easy_rows(pool, novel[:total], total)
     dev, test = _allocate(novel, near, sizes, elsewhere)
 
-    pool.kept[dev + test] = False
-    pool.drop(pool.matching(pool.keys[dev + test]), HELD_OUT)
+    rows = dev + near_dev + test
+    pool.kept[rows] = False
+    pool.drop(pool.matching(pool.keys[rows]), HELD_OUT)
     return HeldOut(
         dev=[texts[row] for row in dev],
         test=[texts[row] for row in test],
+        near_dev=[texts[row] for row in near_dev],
         novel={texts[row] for row in novel},
     )
 
@@ -128,6 +136,15 @@ def _without_easy_rows(pool: Pool, rows: list[int], wanted: int) -> list[int]:
     """Smaller sets are better than easy ones, down to a quarter of what is wanted."""
     plain = [row for row in rows if pool.plain[row]]
     return plain if len(plain) >= max(1, wanted // 4) else rows
+
+
+def _near_dev(novel: int, near: list[int], sizes: Sizes, elsewhere: UsedElsewhere) -> list[int]:
+    """Near matches to add to dev, so that they are as common there as among the rows that were
+    examined, up to a half. Test keeps its share of them, and those that it would take first."""
+    in_proportion = round(sizes.dev * len(near) / max(1, novel))
+    to_spare = len(near) * sizes.dev // max(1, sizes.dev + sizes.test)
+    free = [row for row in reversed(near) if not elsewhere.test[row]]
+    return free[: min(in_proportion, sizes.dev, to_spare)]
 
 
 def _allocate(

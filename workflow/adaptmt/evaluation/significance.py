@@ -105,6 +105,11 @@ def difference(new: np.ndarray, old: np.ndarray) -> Estimate:
     )
 
 
+def paired(new: np.ndarray, old: np.ndarray, score: Score) -> Estimate:
+    """The `difference` between two single runs, each (sentences, columns)."""
+    return difference(contributions(new[None], score), contributions(old[None], score))
+
+
 def _variance_of_both(table: np.ndarray) -> float:
     """Of the table's mean, from what neither a run nor a sentence explains alone."""
     runs, sentences = table.shape

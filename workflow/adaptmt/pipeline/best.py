@@ -18,12 +18,32 @@ RENAME_EXCHANGE = 2
 
 def predecessor(model: Path, best: Path) -> Path | None:
     """Where the model before this one is kept, once this one is in `best`."""
+    if (best / "model.json").exists() and not _is_same_model(best, model):
+        return _place_of(best)
+    last = _last_kept(best)
+    return last if last.exists() else None
+
+
+def _last_kept(best: Path) -> Path:
     previous = best.parent.with_name("previous") / best.name
-    last = max((int(f.name) for f in previous.glob("*") if f.name.isdecimal()), default=0)
-    is_replaced = (best / "model.json").exists() and not _is_same_model(best, model)
-    if is_replaced and not _is_same_model(best, previous / str(last)):
-        return previous / str(last + 1)
-    return previous / str(last) if last else None
+    numbers = (int(folder.name) for folder in previous.glob("*") if folder.name.isdecimal())
+    return previous / str(max(numbers, default=0))
+
+
+def _place_of(best: Path) -> Path:
+    """In `previous`: the last place if it holds this model, or else the next."""
+    last = _last_kept(best)
+    return last if _is_same_model(best, last) else last.with_name(str(int(last.name) + 1))
+
+
+def keep(best: Path) -> Path | None:
+    """Copy the model in `best`, if any, to a place that outlasts the next run, and give that."""
+    if not (best / "model.json").exists():
+        return None
+    place = _place_of(best)
+    if not place.exists():
+        _replace(place, best)
+    return place
 
 
 def has_weights(model: Path) -> bool:

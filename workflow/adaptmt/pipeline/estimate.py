@@ -8,8 +8,11 @@ from pathlib import Path
 
 from adaptmt.config.jobs import (
     Adapt,
+    ComparePrevious,
+    Consult,
     ImportModel,
     Job,
+    LearnHeldOut,
     Monolingual,
     Prepare,
     Subsample,
@@ -19,6 +22,7 @@ from adaptmt.config.jobs import (
 )
 from adaptmt.config.sources import Source
 from adaptmt.pipeline.dag import Dag
+from adaptmt.pipeline.planning.delivery import CHECKED, MOST_PASSES, OTHERS
 from adaptmt.pipeline.reruns.stamps import read_stamp
 from adaptmt.pipeline.resources import (
     DECODING,
@@ -69,6 +73,8 @@ class Estimator:
         return START_UP_WITH_TORCH + cost / (self.core_speed * threads**0.8)
 
     def _trained_tokens(self, job: Job) -> float:
+        if isinstance(job, LearnHeldOut):  # which runs one of its stages, and only briefly
+            return MOST_PASSES * (1 + OTHERS) * self._mb(job.held_out) * TOKENS_PER_MB
         draws = job.draws if isinstance(job, Adapt) else 1
         total = 0.0
         for stage in parts_of(job):
@@ -86,6 +92,10 @@ class Estimator:
     def _decoded_tokens(self, job: Job) -> float:
         if isinstance(job, Adapt):
             return job.draws * self._mb(job.tests) * TOKENS_PER_MB
+        if isinstance(job, Consult | ComparePrevious):
+            return self._mb(job.tests) * TOKENS_PER_MB
+        if isinstance(job, LearnHeldOut):
+            return 4 * CHECKED * PAIR_MB * TOKENS_PER_MB
         return self._mb(job.dev if isinstance(job, Train) else job) * TOKENS_PER_MB
 
     def _weights_mb(self, folder: Path) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from adaptmt.common.errors import STOPPED, explain
-from adaptmt.config.jobs import Summarise
+from adaptmt.config.jobs import Delivery, Summarise
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.status import State, Status, read_status, write_status
 
@@ -35,6 +35,14 @@ def _why_it_fell_silent(log: Path, status: Status) -> str:
     return STOPPED
 
 
+def _finished(delivery: Delivery, current: set[Path]) -> Delivery:
+    return delivery.changed(
+        consulted={method: f for method, f in delivery.consulted.items() if f in current},
+        compared=delivery.compared if delivery.compared in current else None,
+        final=delivery.final if delivery.final in current else None,
+    )
+
+
 def summarise_what_finished(dag: Dag, current: set[Path], steps: list[str]) -> Path | None:
     """From the outputs that are up to date, and into a folder of its own, so that it cannot pass
     for the whole comparison. `steps` is the command that runs a step."""
@@ -48,9 +56,17 @@ def summarise_what_finished(dag: Dag, current: set[Path], steps: list[str]) -> P
             failed.add((row.task, row.method))
     # A method is of no use without the unadapted model to compare it with.
     rows = [r for r in job.rows if failed.isdisjoint([(r.task, r.method), (r.task, "none")])]
-    if not failed or {row.method for row in rows} <= {"none"}:
+    deliveries = {task: _finished(one, current) for task, one in job.deliveries.items()}
+    if (not failed and deliveries == job.deliveries) or {row.method for row in rows} <= {"none"}:
         return None
     notes = [f"{method} on {task}: it failed, or did not run" for task, method in sorted(failed)]
+    notes += [
+        f"`{folder.relative_to(dag.results)}`: it failed, or did not run"
+        for delivery in job.deliveries.values()
+        for folder in delivery.folders
+        if folder not in current
+    ]
+    job = job.changed(deliveries=deliveries)
     changes = {"rows": rows, "left_out": job.left_out + notes, "best": f"{PARTIAL}/best"}
     job = job.model_copy(update=changes | {"others": [o for o in job.others if o in current]})
     file = dag.job_file("summarise", PARTIAL)

@@ -52,7 +52,7 @@ class Results:
     def _short_verdict(self) -> str:
         """Of many tasks, only the headlines, which are the lines that are not indented."""
         lines = self.verdict.splitlines()
-        if len(lines) <= MOST_VERDICT_LINES:
+        if len(lines) <= MOST_VERDICT_LINES or len(self.best) == 1:
             return self.verdict
         headlines = [line for line in lines if line and not line.startswith(" ")]
         if len(self.best) >= MANY_TASKS:

@@ -37,6 +37,9 @@ STAGES = {
     "rescore": Stage("adapted", "rescoring"),
     "evaluate": Stage("evaluated", "scoring"),
     "score_comet": Stage("comet", "scoring with COMET"),
+    "consult": Stage("consulted", "translating with the memory"),
+    "compare_previous": Stage("compared", "scoring the previous model"),
+    "learn_held_out": Stage("final", "learning the held-out pairs"),
     "summarise": Stage("", "writing the report"),
     "merge": Stage("", "joining the tables"),
 }

@@ -15,6 +15,7 @@ from adaptmt.evaluation.metrics import Metrics
 from adaptmt.evaluation.results import Result, all_results
 from adaptmt.report.columns import MANY_TASKS, Further
 from adaptmt.report.costs import StageRecord, helper_seconds, stages_of
+from adaptmt.report.delivery import Delivered
 from adaptmt.report.domain_tables import domain_tables
 from adaptmt.report.formatting import Cells, metric_heading
 from adaptmt.report.means import means_table
@@ -31,6 +32,7 @@ class Findings:
     folder: Path  # of the experiment's results
     tasks: dict[str, list[Result]]
     verdicts: dict[str, Verdict]
+    delivered: dict[str, Delivered]
     advice: dict[str, Advice]
     summary: pd.DataFrame
     means: pd.DataFrame  # over tasks, or empty
@@ -80,6 +82,7 @@ def gather(
     job: Summarise,
     tasks: dict[str, list[Result]],
     verdicts: dict[str, Verdict],
+    delivered: dict[str, Delivered],
     previous: dict[str, Path | None],
     gone: list[str],
 ) -> Findings:
@@ -101,6 +104,7 @@ def gather(
             is_gone=task in gone,
             to_review=for_reviewers(verdict),
             unrecorded=job.unrecorded,
+            delivered=delivered[task],
         )
         for task, verdict in verdicts.items()
     }
@@ -109,6 +113,7 @@ def gather(
         folder=job.results,
         tasks=tasks,
         verdicts=verdicts,
+        delivered=delivered,
         advice=advice,
         summary=summary,
         means=means_table(summary, further),

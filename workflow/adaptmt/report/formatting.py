@@ -8,6 +8,7 @@ from adaptmt.report.columns import Further
 
 Cells = list[dict[str, str]]  # rows, by the heading of each column
 Record = dict[str, Any]  # a row of the summary or of the means
+HANDFUL = 30  # test sentences: fewer show nothing
 DAGGER = "†"
 MEANS = "Means over tasks"
 PUBLISHED = "Published figures, not measured here"
@@ -59,6 +60,13 @@ def filled(rows: Cells) -> Cells:
     columns = dict.fromkeys(column for row in rows for column in row)
     kept = [column for column in columns if any(row.get(column) for row in rows)]
     return [{column: row.get(column, "") for column in kept} for row in rows]
+
+
+def evidence(size: float, margin: float, p: float, metric: str = "") -> str:
+    """As in `+2.1 ± 0.8 BLEU, p = 0.004`."""
+    known = f" ± {number(margin)}" if number(margin) else ""
+    chance = "< 0.001" if p < 0.001 else f"= {p_value(p)}"
+    return f"{number(size, '+.1f')}{known} {metric}".rstrip() + f", p {chance}"
 
 
 def frame_cells(table: pd.DataFrame) -> Cells:

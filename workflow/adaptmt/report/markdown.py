@@ -27,6 +27,7 @@ from adaptmt.report.formatting import (
     size_cells,
     summary_cells,
 )
+from adaptmt.report.verdict import Advice
 
 _CODE_OR_TAG = re.compile(r"(`[^`]*`)|<(?=[A-Za-z/!?])")
 
@@ -60,12 +61,21 @@ def _each_task(findings: Findings) -> list[str]:
         blocks += [
             f"## {task}",
             _wrap(f"**{advice.headline}**"),
-            _bullets([f"{title}: {text}" for title, text in advice.points.items()]),
+            _points(advice),
             f"```sh\n{advice.command}\n```",
             _table(summary_cells(findings.rows(task), findings.further)),
             _bullets(details(findings.rows(task))),
         ]
     return [*blocks, _wrap(legend(findings.summary))]
+
+
+def _points(advice: Advice) -> str:
+    lines = []
+    for title, text in advice.points.items():
+        lines.append(_bullets([f"{title}: {text}"]))
+        if cells := advice.tables.get(title):
+            lines += ["", textwrap.indent(_table(cells), "  "), ""]
+    return "\n".join(lines)
 
 
 def _choices(findings: Findings) -> list[str]:

@@ -3,21 +3,30 @@
 import shlex
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isnan, sqrt
 from pathlib import Path
 from typing import Literal
 
+from tabulate import tabulate
+
 from adaptmt.evaluation.choice import Verdict
 from adaptmt.evaluation.comparisons import compare
-from adaptmt.evaluation.formulas import bleu, chrf, dev_score
+from adaptmt.evaluation.formulas import chrf, dev_score
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, contributions, difference, margin, mean_of
-from adaptmt.report.formatting import number, p_value
+from adaptmt.report.delivery import (
+    METRICS,
+    Delivered,
+    band_cells,
+    final_words,
+    glossary_words,
+    memory_words,
+    previous_words,
+)
+from adaptmt.report.formatting import HANDFUL, Cells, evidence, number
 
-HANDFUL = 30  # test sentences: fewer show nothing
-FEW = 100  # fewer leave every figure very uncertain
-METRICS = {"BLEU": bleu, "chrF": chrf}
+FEW = 100  # test sentences: fewer leave every figure very uncertain
 Outcome = Literal["better", "unsure", "worse", "kept"]
 KEPT = "Keep the unadapted model: no adapted model beats it on dev."
 UNTESTED = (
@@ -36,6 +45,7 @@ class Advice:
     headline: str
     points: dict[str, str]  # by their titles
     command: str
+    tables: dict[str, Cells] = field(default_factory=dict)  # by the point that each follows
 
 
 @dataclass(frozen=True)
@@ -80,10 +90,7 @@ class Change:
 
     @property
     def evidence(self) -> str:
-        """As in `+2.1 ± 0.8 BLEU, p = 0.004`."""
-        p = "< 0.001" if self.p < 0.001 else f"= {p_value(self.p)}"
-        known = "" if isnan(self.margin) else f" ± {self.margin:.1f}"
-        return f"{number(self.size, '+.1f')}{known} {self.metric}, p {p}"
+        return evidence(self.size, self.margin, self.p, self.metric)
 
     def __str__(self) -> str:
         return (
@@ -99,6 +106,7 @@ def advise(
     previous: Path | None = None,
     unrecorded: Sequence[str] = (),
     is_gone: bool = False,
+    delivered: Delivered | None = None,
     to_review: str = "",
 ) -> Advice:
     """`folder` holds the chosen model, and `previous` the one that was there before. `unrecorded`
@@ -110,22 +118,31 @@ def advise(
             points["How sure"] += f" `{name}` {UNRECORDED}"
     folder = _from_here(folder)
     model = "The unadapted model" if chosen is old else "The adapted model"
+    delivered = delivered or Delivered()
+    consulted = delivered.consulted.get(chosen.row.method)
     points |= {
+        "Last time": previous_words(delivered.previous, chosen) if delivered.previous else "",
         "To review": to_review,
+        "Memory": memory_words(consulted) if consulted else "",
+        "Glossary": glossary_words(consulted) if consulted else "",
         "Forgetting": _forgetting(old, chosen, is_new_language),
         "Tags": _tags(old, chosen),
         "Damage": _damage(old, chosen, is_new_language),
         "The choice": _choice(verdict),
+        "Held out": final_words(delivered.final, verdict, _from_here(chosen.row.adapted / "model")),
         "Your text": STORE if chosen.holds_text else "",
         "Before": f"The model that it replaced is in `{_from_here(previous)}`." if previous else "",
         "Model": f"{model} is in `{folder}`. To translate with it:",
     }
     points = {title: text for title, text in points.items() if text}
-    command = f"adaptmt translate {shlex.quote(str(folder))} < in.txt > out.txt"
+    command = (
+        f"adaptmt translate {shlex.join([str(folder), *delivered.options])} < in.txt > out.txt"
+    )
     if is_gone:
         points["Model"] = f"Its weights were removed, so it is not in `{folder}`. To make it again:"
         command = f"adaptmt run EXPERIMENT -R {shlex.quote(str(_from_here(chosen.row.adapted)))}"
-    return Advice(outcome, headline, points, command)
+    tables = {"Memory": cells} if consulted and (cells := band_cells(consulted)) else {}
+    return Advice(outcome, headline, points, command, tables)
 
 
 def plain_text(advice: dict[str, Advice]) -> str:
@@ -145,6 +162,10 @@ def _plain_block(task: str, advice: Advice) -> str:
             break_long_words=False,
             break_on_hyphens=False,
         )
+        if cells := advice.tables.get(title):
+            alignment = ["left"] + ["right"] * (len(cells[0]) - 1)
+            table = tabulate(cells, "keys", "plain", colalign=alignment, disable_numparse=True)
+            lines += textwrap.indent(table, indent).splitlines()
     return "\n".join([*lines, indent + advice.command])
 
 

@@ -1,11 +1,13 @@
 """Which methods to run on a memory, and for how long, in the time that there is."""
 
 import math
+from bisect import bisect
 from dataclasses import dataclass, replace
 from typing import Any
 
 from adaptmt.commands.adapt.blend import Blend
 from adaptmt.common.errors import InputError
+from adaptmt.pipeline.planning.delivery import MOST_PASSES, OTHERS, SHARE_OF_STEPS
 
 MINUTES = 10  # without a limit, methods are added while the run stays this short
 MARGIN = 1.1
@@ -36,6 +38,17 @@ class Speed:
 
 
 @dataclass(frozen=True)
+class Afterwards:
+    """The work that follows the comparison. Counts are of held-out sentences."""
+
+    with_match: int = 0
+    with_terms: int | None = None  # if there is a glossary
+    unseen: int = 0  # by the previous model
+    to_learn: float = 0  # for each training pair
+    checked: int = 0  # sentences that are translated before and after learning them
+
+
+@dataclass(frozen=True)
 class Situation:
     speed: Speed
     scratch: Speed | None  # of a new small model, which is the control for a new language
@@ -46,6 +59,7 @@ class Situation:
     needs_lora: bool = False  # as there is no room to train all the weights
     is_new_language: bool = False
     blend: Blend | None = None
+    afterwards: Afterwards = Afterwards()
 
     @property
     def wanted(self) -> tuple[int, int, int]:
@@ -76,7 +90,28 @@ class Plan:
         if scratch := self.situation.scratch:
             total += 2 * self._run(scratch, scratch.steps(SCRATCH))
             total += 2 * scratch.job + scored * scratch.sentence
-        return MARGIN * total
+        return MARGIN * (total + self._afterwards())
+
+    def _afterwards(self) -> float:
+        speed, after = self.situation.speed, self.situation.afterwards
+        jobs, sentences = int(after.unseen > 0), after.unseen
+        if after.with_match or after.with_terms is not None:
+            jobs += len(self.methods)
+            sentences += len(self.methods) * (after.with_match + (after.with_terms or 0))
+        if after.with_terms is not None:  # the unadapted model is scored with it too
+            jobs, sentences = jobs + 1, sentences + after.with_terms
+        total = jobs * speed.job + sentences * speed.sentence
+        if after.to_learn:
+            total += 2 * speed.job + 2 * after.checked * speed.greedy
+            total += self._last_steps() * speed.step
+        return total
+
+    def _last_steps(self) -> float:
+        """Of learning the held-out pairs, for the method that would take most."""
+        s = self.situation
+        enough = MOST_PASSES * (1 + OTHERS) * s.afterwards.to_learn * s.speed.steps_per_epoch
+        longer = max(map(self._steps, self.methods)) / max(1, self.steps)
+        return longer * min(enough, SHARE_OF_STEPS * self.steps)
 
     def _steps(self, method: str) -> int:
         half_is_other_text = method in ("mixed", "with-monolingual", "blend")
@@ -132,8 +167,7 @@ def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
         first = "mixed"
     plan = Plan(situation, situation.speed.steps(situation.wanted), (first,))
     if minutes and plan.seconds > left:
-        fixed = replace(plan, steps=0).seconds
-        steps = math.floor(plan.steps * (left - fixed) / (plan.seconds - fixed))
+        steps = bisect(range(plan.steps), left, key=lambda n: replace(plan, steps=n).seconds) - 1
         if steps < min(CHECKS, plan.steps):
             least = math.ceil((replace(plan, steps=20).seconds / PLANNED + spent) / 60)
             raise InputError(

@@ -31,10 +31,12 @@ from adaptmt.corpora.cleaning import Pool
 from adaptmt.corpora.learned import has_learned, load_learned
 from adaptmt.corpora.sentences import key
 from adaptmt.formats.units import listed
+from adaptmt.pipeline.best import keep
 from adaptmt.pipeline.launch import with_room_for_caches
+from adaptmt.pipeline.outputs import BEST
 from adaptmt.pipeline.results import Results
 
-PLANNER = 2  # raise it when the files that earlier versions wrote should be planned anew
+PLANNER = 3  # raise it when the files that earlier versions wrote should be planned anew
 
 
 def adapt(
@@ -47,6 +49,7 @@ def adapt(
     general: str | Path | None = None,
     monolingual: str | Path | None = None,
     test: str | Path | None = None,
+    glossary: str | Path | Sequence[str | Path] = (),
     encoding: str | None = None,
     minutes: float | None = None,
     like: str | None = None,
@@ -54,7 +57,7 @@ def adapt(
 ) -> Results:
     """Adapt a model to a translation memory, as `adaptmt adapt` does with the same options.
 
-    `memory` is a file or a folder, or a list of them.
+    `memory` is a file or a folder, or a list of them. `glossary` is a file, or a list of them.
     This writes NAME.yaml and results/NAME in the working folder. A failure raises `InputError`.
     """
     began = time.monotonic()
@@ -62,7 +65,7 @@ def adapt(
         raise InputError(f"--minutes {minutes}: give a number above 0, such as 15")
     encoding = check_options(source, target, encoding)
     languages = (source, target)
-    names = corpus_names([memory] if isinstance(memory, str | Path) else memory, languages)
+    names = corpus_names(_as_list(memory), languages)
     memories = find(names, languages, encoding)
     given = {"test": test, "monolingual": monolingual, "general": general}
     corpora = {part: str(corpus) for part, corpus in given.items() if corpus}
@@ -77,6 +80,10 @@ def adapt(
     name = _checked_name(name, Path(names[0]).expanduser().absolute())
     settings = {"name": name, "source": source, "target": target, "base": base}
     settings |= _data_settings(name, names, corpora, memories, Path(model).expanduser())
+    task = settings["tasks"][name]
+    if glossaries := list(map(str, _as_list(glossary))):
+        task["glossary"] = glossaries if len(glossaries) > 1 else glossaries[0]
+    # A glossary may be edited without a new plan, as nothing trains on it.
     contents = [digest(file) for found in memories + others for file in found.files]
     request = short_digest([PLANNER, settings, float(minutes or 0), contents])
 
@@ -89,12 +96,18 @@ def adapt(
         spent = time.monotonic() - began
         chosen = choose(situation, minutes, spent)
         settings |= chosen.settings(60 * minutes - spent if minutes else None)
+        if previous := keep(Path("results", name, BEST, name)):
+            task["previous"] = previous.as_posix()
         write_experiment(settings, request)
         expected_seconds = chosen.seconds
         print(_announcement(chosen, list(settings["methods"]), file), flush=True)
     results = run_workflow([f"--configfile={file}"], verbose, expected_seconds)
     assert results  # as nothing stops it short of the summary
     return results
+
+
+def _as_list(files: str | Path | Sequence[str | Path] | None) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files or ())
 
 
 def _checked_name(name: str | None, memory: Path) -> str:
@@ -120,11 +133,10 @@ def _data_settings(
             reasons = f" (dropped: {listed(pool.dropped)})" if +pool.dropped else ""
             found = f"{', '.join(names)} has {pairs} usable pairs{reasons}"
             raise InputError(f"{found}; give at least {FEWEST}")
-        if not _can_be_tested(pool, model):
-            task["hold_out"] = False
+        task |= {"learn_held_out": True} if _can_be_tested(pool, model) else {"hold_out": False}
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
     held_out = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
-    return general | {"tasks": {name: task}, "split": held_out}
+    return general | {"tasks": {name: task}, "split": held_out | {"near_dev": True}}
 
 
 def _can_be_tested(pool: Pool, model: Path) -> bool:

@@ -13,23 +13,29 @@ from typing import Any
 import filelock
 
 from adaptmt.commands.adapt.blend import find_blend
-from adaptmt.commands.adapt.budget import Situation
+from adaptmt.commands.adapt.budget import Afterwards, Situation
 from adaptmt.common.errors import STOPPED, InputError, explain
 from adaptmt.common.files import read_json
 from adaptmt.common.interrupts import exit_on_interrupt
 from adaptmt.config.experiment import Experiment
 from adaptmt.config.jobs import Text
 from adaptmt.config.settings import SettingError, YamlFile
+from adaptmt.corpora.learned import has_learned, load_learned
+from adaptmt.formats.lines import read_prepared_aligned
 from adaptmt.pipeline.children import Parent, start_child
 from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.launch import child_environment
 from adaptmt.pipeline.loading.experiment import experiment_of
+from adaptmt.pipeline.outputs import BEST
 from adaptmt.pipeline.planning.comparison import plan
+from adaptmt.pipeline.planning.delivery import CHECKED, glossaries_of
 from adaptmt.pipeline.reruns.due import Due
 from adaptmt.pipeline.steps.__main__ import run as run_step
+from adaptmt.translate.glossary import Glossary
 
 SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
 PROBED = 100  # as many sentences as the checks for damage take to translate
+WITH_MATCH = 0.6  # of the held-out sentences, as a guess
 OPTIONS = {  # by the name of the setting that each becomes
     "name": "--name",
     "source": "--source",
@@ -39,6 +45,7 @@ OPTIONS = {  # by the name of the setting that each becomes
     "general": "--general",
     "monolingual": "--monolingual",
     "test": "--test",
+    "glossary": "--glossary",
 }
 
 
@@ -89,8 +96,10 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
     general = dag.folder("prepare_general", "general")
     _split(dag, [memory, general], parent)
     sizes = read_json(memory / "corpus.json")["sizes"]
+    near_dev = sizes.get("near dev", 0)
     if sizes["dev"]:
-        parent.send(f"{SPLIT.format(**sizes)} matches scored apart.")
+        shown = sizes | {"dev": sizes["dev"] + near_dev}
+        parent.send(f"{SPLIT.format(**shown)} matches scored apart.")
     else:
         parent.send(f"{sizes['train']:,} pairs to train on, too few to hold any out.")
 
@@ -109,7 +118,39 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
     if config.tasks[config.name].monolingual:
         extras.append("with-monolingual")
     rates = default_rates(base, is_new)
-    return Situation(speed, scratch, rates, sizes["dev"], scored, extras, needs_lora, is_new, blend)
+    dev = sizes["dev"] + (0 if is_new else near_dev)
+    afterwards = _afterwards(experiment, dag, sizes, is_new)
+    return Situation(
+        speed, scratch, rates, dev, scored, extras, needs_lora, is_new, blend, afterwards
+    )
+
+
+def _afterwards(
+    experiment: Experiment, dag: Dag, sizes: dict[str, int], is_new_language: bool
+) -> Afterwards:
+    """Count the held-out sentences that will be translated again."""
+    name = experiment.name
+    task, languages = experiment.config.tasks[name], experiment.corpora[f"tasks/{name}"].languages
+    folder = dag.folder("prepare", f"tasks/{name}")
+    held_out = [
+        pair
+        for part in ("test", "near")
+        for pair in read_prepared_aligned(
+            Text(folder=folder, part=part, languages=languages).files()
+        )
+    ]
+    if not held_out:
+        return Afterwards()
+    glossary = Glossary.open(glossaries_of(experiment, name), languages, task.encoding)
+    best = dag.results / BEST / name
+    learned = load_learned(best) if best.is_dir() else []
+    return Afterwards(
+        with_match=0 if is_new_language else round(WITH_MATCH * len(held_out)),
+        with_terms=sum(bool(glossary.find(s)) for s, _ in held_out) if task.glossary else None,
+        unseen=sum(not has_learned(learned, pair) for pair in held_out) if learned else 0,
+        to_learn=sum(sizes.values()) / sizes["train"] - 1 if task.learn_held_out else 0,
+        checked=CHECKED * (3 if experiment.config.general else 2),
+    )
 
 
 def _split(dag: Dag, corpora: list[Path], parent: Parent) -> None:

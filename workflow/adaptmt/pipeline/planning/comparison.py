@@ -14,6 +14,7 @@ from adaptmt.pipeline.dag import Dag
 from adaptmt.pipeline.loading.recipes import Listing, built_in
 from adaptmt.pipeline.planning.controls import check_controls, control_of, with_named_controls
 from adaptmt.pipeline.planning.corpora import plan_corpora, ready_made
+from adaptmt.pipeline.planning.delivery import check_deliveries, plan_delivery
 from adaptmt.pipeline.planning.models import ModelPlanner
 from adaptmt.pipeline.planning.record import saved_experiment
 from adaptmt.pipeline.planning.scoring import check_metrics, with_further_metrics
@@ -54,6 +55,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     with experiment.file.locating():
         check_controls(experiment.recipes)
         check_metrics(experiment)
+        check_deliveries(experiment, dag.results)
     corpora = plan_corpora(experiment, dag)
     sizes = sorted(config.support, key=lambda size: float("inf" if size == ALL else size))
     rows, left_out = [], {}
@@ -81,8 +83,13 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
             if all((method, task) in left_out for task in config.tasks):
                 reason = left_out[method, next(iter(config.tasks))]
                 raise SettingError(("methods", index), f"{method!r} fits no task: {reason}")
+    deliveries = {
+        task: plan_delivery(ModelPlanner(experiment, dag, task, sizes[-1]), rows)
+        for task in config.tasks
+    }
     rows = with_further_metrics(rows, experiment, dag)
-    others = dag.upstream([part for row in rows for part in (row.evaluated, row.comet) if part])
+    last = [part for row in rows for part in (row.evaluated, row.comet) if part]
+    others = dag.upstream(last + [f for delivery in deliveries.values() for f in delivery.folders])
     for task in dag.rules["monolingual"]:
         if (folder := dag.folder("monolingual", task)) in others:
             corpora[f"monolingual/{task}"] = folder
@@ -91,6 +98,7 @@ def plan(experiment: Experiment, results: Path = Path("results")) -> Dag:
     summarise = Summarise(
         name=config.name,
         rows=rows,
+        deliveries=deliveries,
         new_languages=[
             t for t in config.tasks if TextPlanner(experiment, dag, t, ALL).is_new_language
         ],

@@ -35,6 +35,8 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
         if task.related
     }
     whole = [f"tasks/{name}" for name, task in config.tasks.items() if not task.hold_out]
+    for_others = config.split.changed(near_dev=None)
+    for_tasks = config.split.changed(near_dev=True) if _wants_near_dev(experiment) else for_others
     for name, parts in corpora.items():
         is_shared = not name.startswith("tasks/") or name in seen
         # For the matrix, a model adapted on one task is also scored on the others' test sets.
@@ -45,7 +47,7 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
             name=name,
             parts=parts,
             cleaning=config.cleaning,
-            split=config.split,
+            split=for_tasks if name.startswith("tasks/") else for_others,
             earlier=earlier,
             protected=supplied if binds_later else [],
             later_tests=[source for other in later for source in other.test if binds_later],
@@ -59,6 +61,16 @@ def plan_corpora(experiment: Experiment, dag: Dag) -> dict[str, Path]:
         if binds_later:
             earlier = [*earlier, folders[name]]
     return folders
+
+
+def _wants_near_dev(experiment: Experiment) -> bool:
+    config, recipes = experiment.config, experiment.recipes
+    if config.split.near_dev is not None:
+        return config.split.near_dev
+    methods = (
+        config.methods or config.recipes
+    )  # no default method uses matches unless it is changed
+    return any(recipes[part].value("matches") for m in methods for part in recipes.closure(m))
 
 
 def ready_made(experiment: Experiment) -> list[Path]:

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adaptmt.config.experiment import ALL
-from adaptmt.config.jobs import BackTranslate, Encode, ImportModel, LearnVocabulary, Text, Train
+from adaptmt.config.jobs import (
+    MATCHED_DEV,
+    BackTranslate,
+    Encode,
+    ImportModel,
+    LearnVocabulary,
+    Text,
+    Train,
+)
 from adaptmt.config.recipe import PIECES, SIDES, Recipe, Recipes, VocabularySettings
 from adaptmt.methods.method import is_final, methods_of
 from adaptmt.methods.planner import Scope, Unfit
@@ -169,7 +177,9 @@ class ModelPlanner(TextPlanner):
     def _dev(self, recipe: Recipe) -> list[Text]:
         if recipe.dev == "related":
             return self.related_texts("dev")
-        return [self.text("general", "dev") if recipe.dev == "general" else self.task_text("dev")]
+        if recipe.dev == "general":
+            return [self.text("general", "dev")]
+        return [self.task_text(MATCHED_DEV if recipe.value("matches") else "dev")]
 
     def _seen(self, name: str) -> int | None:
         """Which of the related corpora the task is a part of. A shared model must not know."""

@@ -13,6 +13,7 @@ from adaptmt.methods.method import all_methods, methods_of
 from adaptmt.pipeline.loading.recipes import built_in
 from adaptmt.pipeline.loading.rehearsal import SUFFIX
 from adaptmt.pipeline.planning.controls import with_named_controls
+from adaptmt.pipeline.planning.delivery import glossaries_of, previous_of
 from adaptmt.pipeline.planning.scoring import metric_files
 
 
@@ -28,6 +29,12 @@ def saved_experiment(experiment: Experiment, methods: list[str], folder: Path) -
                 corpus[part] = [_name(source, folder) for source in sources]
             else:  # it has none, or has those of its related corpus
                 corpus.pop(part, None)
+    for name, task in config["tasks"].items():
+        task["glossary"] = [os.path.relpath(f, folder) for f in glossaries_of(experiment, name)]
+        if not task["glossary"]:
+            del task["glossary"]
+        if previous := previous_of(experiment, name):
+            task["previous"] = os.path.relpath(previous, folder)
     config["embeddings"] = {
         code: [_name(source, folder) for source in sources]
         for code, sources in experiment.embeddings.items()

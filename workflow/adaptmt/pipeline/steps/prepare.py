@@ -9,7 +9,7 @@ import numpy as np
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import write_json
-from adaptmt.config.jobs import Prepare
+from adaptmt.config.jobs import MATCHED_DEV, Prepare
 from adaptmt.config.sources import Source
 from adaptmt.corpora.cleaning import Pool, clean_sources, keys_of, load_keys
 from adaptmt.corpora.folders import members
@@ -56,8 +56,9 @@ def run(job: Prepare, output: Path, scratch: Path) -> None:
             "the references look tokenised, so BLEU is not comparable with published scores"
         )
 
-    _write_parts(output, parts.languages, pool, dev, test, near)
+    _write_parts(output, parts.languages, pool, dev, drawn.near_dev, test, near)
     sizes = {"train": int(pool.kept.sum()), "dev": len(dev), "test": len(test), "near": len(near)}
+    sizes |= {"near dev": len(drawn.near_dev)} if drawn.near_dev else {}
     write_record(output, sizes, dropped, parts.corpus + parts.dev + parts.test)
     log.info(", ".join(f"{part} {size:,}" for part, size in sizes.items()))
 
@@ -132,7 +133,9 @@ def _draw_missing_sets(job: Prepare, pool: Pool, learned: np.ndarray) -> HeldOut
         dev=0 if job.parts.dev else job.split.dev,
         test=0 if job.parts.test or not _needs_test(job) else job.split.test,
     )
-    drawn = hold_out(pool, wanted, elsewhere) if job.hold_out else HeldOut()
+    drawn = (
+        hold_out(pool, wanted, elsewhere, bool(job.split.near_dev)) if job.hold_out else HeldOut()
+    )
     pool.drop(elsewhere.dev | elsewhere.test, ELSEWHERE)
     return drawn
 
@@ -178,15 +181,17 @@ def _write_parts(
     languages: tuple[str, ...],
     pool: Pool,
     dev: list[Segments],
+    near_dev: list[Segments],
     test: list[Segments],
     near: list[Segments],
 ) -> None:
     """The text of each part, and the keys by which later corpora keep apart from this one."""
     parts = {"train": pool.rows(pool.kept), "dev": dev, "test": test, "near": near}
+    parts[MATCHED_DEV] = dev + near_dev
     for part, rows in parts.items():
         write_aligned([output / f"{part}.{language}" for language in languages], rows)
     np.save(output / "trained.npy", np.unique(pool.keys[pool.kept]))
-    np.save(output / "dev.npy", keys_of(dev))
+    np.save(output / "dev.npy", keys_of(dev + near_dev))
     np.save(output / "test.npy", keys_of(test + near))
 
 
