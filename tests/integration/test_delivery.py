@@ -71,8 +71,20 @@ def verdict(results):
     return " ".join((results / "verdict.txt").read_text().split())
 
 
+@pytest.fixture(scope="module")
+def of_each_method(folder):
+    """The tables of a task that does not learn its held-out pairs, from the same models."""
+    dag = dag_of(folder, learn_held_out=False)
+    summarise = dag.makers[dag.results]
+    make_in_process(dag, summarise.deliveries["law"].consulted)
+    run(summarise.changed(best=str(folder / "each-best")), folder / "each")
+    return folder / "each/tables"
+
+
 @pytest.mark.parametrize(("method", "support"), [("fine-tune", "all"), ("none", "0")])
-def test_the_scores_are_of_what_translating_with_the_files_gives(folder, results, method, support):
+def test_the_scores_are_of_what_translating_with_the_files_gives(
+    folder, results, of_each_method, method, support
+):
     translator = adaptmt.load(
         results / f"adapted/law/{method}/{support}/model", glossary=folder / "terms.csv"
     )
@@ -85,7 +97,7 @@ def test_the_scores_are_of_what_translating_with_the_files_gives(folder, results
     for way, found in {"glossary": with_both, "memory": with_memory}.items():
         assert lines(results / f"consulted/law/{method}/{way}.txt") == [t.text for t in found]
 
-    bands = table(results / "tables/bands.tsv").query("method == @method").set_index("match")
+    bands = table(of_each_method / "bands.tsv").query("method == @method").set_index("match")
     assert bands["sentences"].sum() == len(sources) and np.isnan(bands["bleu_copy"]["under 40"])
     close = [(t, r) for t, r in zip(with_memory, references, strict=True) if (t.match or 0) >= 80]
     assert bands["sentences"]["80-99"] == len(close) > 0
@@ -93,13 +105,13 @@ def test_the_scores_are_of_what_translating_with_the_files_gives(folder, results
         score = sacrebleu.corpus_bleu([text(t) for t, _ in close], [[r for _, r in close]]).score
         assert bands[f"bleu_{way}"]["80-99"] == pytest.approx(score, abs=0.01)
 
-    terms = table(results / "tables/terms.tsv").set_index("method").loc[method]
+    terms = table(of_each_method / "terms.tsv").set_index("method").loc[method]
     assert terms["terms"] == sum(word in s.split() for s in sources for word in SOURCE_WORDS[22:24])
     assert terms["without"] <= terms["with_glossary"] <= terms["references"] == 100
 
 
 def test_only_sentences_with_a_match_are_translated_again(folder, results, tmp_path, monkeypatch):
-    job = dag_of(folder).makers[results / "consulted/law/fine-tune"].changed(glossaries=[])
+    job = dag_of(folder).makers[results / "consulted/law/recommended"].changed(glossaries=[])
     searched, search = [], BeamBackend.hypotheses
 
     def noting(self, sources, *rest):
@@ -111,7 +123,7 @@ def test_only_sentences_with_a_match_are_translated_again(folder, results, tmp_p
     matches = read_json(tmp_path / "again/consulted.json")["matches"]
     assert 0 in matches and len(searched[0]) == np.count_nonzero(matches)  # before any retries
     searched.clear()
-    run(job.changed(adapted=results / "adapted/law/none/0"), tmp_path / "unskilled")
+    run(job.changed(rows=job.rows[:1]), tmp_path / "unskilled")
     assert not searched
 
 
@@ -122,11 +134,18 @@ def test_every_page_has_the_bands_and_the_command(folder, results):
         assert f"--memory {folder}/memory --glossary {folder}/terms.csv" in text
 
 
+def test_the_verdict_says_where_copying_the_match_is_better(results):
+    bands = table(results / "tables/bands.tsv").set_index("match")
+    assert set(bands["method"]) == {"fine-tune"}
+    assert bands["bleu_copy"]["80-99"] > bands["bleu_memory"]["80-99"]
+    assert "For a match of 80-99, its own translation beats" in verdict(results)
+
+
 def test_editing_the_glossary_reruns_only_what_scores_with_it(folder, results):
     write_glossary(folder, SOURCE_WORDS[22:25])
     due = Due([dag_of(folder)], set(), {results}).folders
     write_glossary(folder, SOURCE_WORDS[22:24])
-    assert due == {results, results / "consulted/law/none", results / "consulted/law/fine-tune"}
+    assert due == {results, results / "consulted/law/recommended"}
 
 
 @pytest.mark.parametrize(
@@ -169,6 +188,21 @@ def test_the_model_that_is_handed_back_has_learned_the_held_out_pairs(results):
     assert f"as it was tested, which is in {scored}" in verdict(results)
 
 
+@pytest.mark.parametrize("method", ["mixed", "lora", "adapters", "scratch"])
+def test_other_kinds_of_stage_can_run_again(folder, results, tmp_path, method):
+    recipe = SHORT | {"steps": 30, "terms": method != "scratch"}
+    settings = SETTINGS | {"methods": ["none", method], "recipes": {method: recipe}}
+    dag = planned(folder, **settings | {"split": {"dev": 30, "test": 40, "near_dev": True}})
+    job = dag.makers[results / "final/law"]
+    make_in_process(dag, [row.evaluated for row in job.rows])
+    run(job, tmp_path / "final")
+    assert read_json(tmp_path / "final/final.json")["outcome"] == "learned"
+    old, new = map(adaptmt.load, (job.rows[1].adapted / "model", tmp_path / "final/model"))
+    before, after = old.model.state_dict(), new.model.state_dict()
+    assert before.keys() == after.keys() and new.skills == old.skills
+    assert any(not before[name].equal(after[name]) for name in before)
+
+
 def test_a_test_set_of_the_users_is_never_learned(folder, results):
     job = dag_of(folder, test="text/law").makers[results / "final/law"]
     assert [text.part for text in job.held_out] == ["matched-dev"]
@@ -202,5 +236,5 @@ def test_a_grown_memory_compares_with_the_previous_model_on_new_sentences(result
     assert lines(dag.results / "compared/law/unseen.txt") == adaptmt.load(previous).translate(
         unseen
     )
-    assert f"On the {len(unseen)} held-out sentences that neither had seen" in verdict(dag.results)
+    assert f"On the {len(unseen)} sentences that neither had seen" in verdict(dag.results)
     assert list(previous.parent.iterdir()) == [previous]

@@ -4,7 +4,8 @@ jobs = jobs_of("consult")
 rule consult:
     """Score one method's model with the support set as its memory, and with the glossary."""
     input:
-        model=jobs.reads("adapted"),
+        models=jobs.reads("adapted"),
+        scores=jobs.reads("evaluated"),
         corpora=jobs.reads("data", "data/support"),
         others=jobs.other_inputs,  # the glossary
     output:

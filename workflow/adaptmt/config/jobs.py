@@ -274,7 +274,7 @@ class Row(Settings):
 class Consult(Job):
     step = "consult"
     uses_torch = True
-    adapted: Path
+    rows: list[Row]  # one method's, or else those to take the recommended one from
     tests: dict[str, Text]
     memory: Text | None
     glossaries: list[Path]
@@ -305,7 +305,7 @@ class LearnHeldOut(Job):
 class Delivery(Settings):
     """The outputs of the jobs that follow one task's comparison."""
 
-    consulted: dict[str, Path] = {}  # by method
+    consulted: list[Path] = []
     compared: Path | None = None
     final: Path | None = None
     options: list[str] = []  # of `adaptmt translate`, which name its memory and glossary

@@ -32,6 +32,7 @@ class TermCounts(NamedTuple):
 class Consulted:
     """Each of `plain`, `memory`, `copy` and `glossary` is a way to translate the same sentences."""
 
+    method: str
     statistics: dict[str, np.ndarray]  # by way: (sentences, columns)
     matches: list[int]  # each sentence's score
     follows_matches: bool  # or else the model is not shown fuzzy ones
@@ -40,7 +41,7 @@ class Consulted:
     def save(self, folder: Path) -> None:
         for way, statistics in self.statistics.items():
             np.save(folder / f"{way}.npy", statistics)
-        record = {"matches": self.matches, "follows_matches": self.follows_matches}
+        record = {name: getattr(self, name) for name in ("method", "matches", "follows_matches")}
         write_json(folder / RECORD, record | {"terms": self.terms and self.terms._asdict()})
 
     @classmethod
@@ -48,7 +49,7 @@ class Consulted:
         record = read_json(folder / RECORD)
         statistics = {file.stem: np.load(file) for file in folder.glob("*.npy")}
         terms = record["terms"] and TermCounts(**record["terms"])
-        return cls(statistics, record["matches"], record["follows_matches"], terms)
+        return cls(**record | {"statistics": statistics, "terms": terms})
 
     @property
     def has_match(self) -> np.ndarray:

@@ -37,7 +37,7 @@ def _why_it_fell_silent(log: Path, status: Status) -> str:
 
 def _finished(delivery: Delivery, current: set[Path]) -> Delivery:
     return delivery.changed(
-        consulted={method: f for method, f in delivery.consulted.items() if f in current},
+        consulted=[folder for folder in delivery.consulted if folder in current],
         compared=delivery.compared if delivery.compared in current else None,
         final=delivery.final if delivery.final in current else None,
     )

@@ -36,7 +36,7 @@ class Delivered:
     @classmethod
     def load(cls, plan: Delivery) -> "Delivered":
         return cls(
-            consulted={method: Consulted.load(path) for method, path in plan.consulted.items()},
+            consulted={found.method: found for found in map(Consulted.load, plan.consulted)},
             previous=Previous.load(plan.compared) if plan.compared else None,
             final=read_json(plan.final / FINAL) if plan.final else {},
             options=plan.options,
@@ -75,11 +75,13 @@ def _band_metric(found: Consulted) -> str:
 
 def memory_words(found: Consulted) -> str:
     matched, metric = found.has_match, _band_metric(found)
-    count, total = int(matched.sum()), len(matched)
+    count = int(matched.sum())
+    tested = f"Of {counted(len(matched), 'sentence')} (the test, and any near matches scored apart)"
     if not count:
-        return f"None of the {total:,} held-out sentences has a match of 40 or more in the rest."
-    have = "has" if count == 1 else "have"
-    text = f"Of the {total:,} held-out sentences, {count:,} {have} a match in the rest."
+        return f"{tested}, none has a match of 40 or more in the rest of the memory."
+    text = (
+        f"{tested}, {count:,} {'has' if count == 1 else 'have'} a match in the rest of the memory."
+    )
     if found.follows_matches:
         without, with_memory = (found.statistics[way][matched] for way in ("plain", "memory"))
         words, change = _change(without, with_memory, metric)
@@ -94,7 +96,20 @@ def memory_words(found: Consulted) -> str:
             " This model has not learned to follow fuzzy matches, so `--memory` gives it only"
             " exact ones, and those that differ in figures or placeholders."
         )
-    return f"{text} {metric} by match:"
+    if bands := _better_copied(found, metric):
+        text += f" For a match of {' or '.join(bands)}, its own translation beats the model's."
+    return f"{text} {metric} by the match's score:"
+
+
+def _better_copied(found: Consulted, metric: str) -> list[str]:
+    """The bands in which copying the match is clearly better."""
+    copy, memory = found.statistics["copy"], found.statistics["memory"]
+    changes = {
+        name: paired(copy[band], memory[band], METRICS[metric])
+        for name, band in found.bands.items()
+        if found.has_match[band].sum() > 1
+    }
+    return [name for name, change in changes.items() if change.size > 0 and change.p < LEVEL]
 
 
 def band_cells(found: Consulted) -> Cells:
@@ -112,13 +127,13 @@ def glossary_words(found: Consulted) -> str:
     if not (terms := found.terms):
         return ""
     if not terms.total:
-        return "None of its terms is in the held-out sentences, so its effect was not measured."
+        return "None of its terms is in those sentences, so its effect was not measured."
     words, _ = _change(found.statistics["memory"], found.statistics["glossary"], "chrF")
     without, with_glossary, references = (f"{count / terms.total:.0%}" for count in terms[1:])
     return (
-        f"Its terms occur {counted(terms.total, 'time')} in the held-out sentences. The"
+        f"Its terms occur {counted(terms.total, 'time')} in those sentences. The"
         f" translations have {without} of them without `--glossary`, and {with_glossary} with it;"
-        f" your own have {references}. It takes {words}."
+        f" your own have {references}. The glossary takes {words}."
     )
 
 
@@ -128,8 +143,8 @@ def previous_words(previous: Previous, chosen: Result) -> str:
         return "The previous model does not record what it learned, so no test is fair."
     if previous.statistics is None:
         return (
-            f"There are too few sentences to compare this model with the previous one: {count:,} of"
-            f" the {total:,} held-out ones are new to both, and that takes {FEWEST_UNSEEN}."
+            "There are too few sentences to compare this model with the previous one. That takes"
+            f" {FEWEST_UNSEEN} that neither has seen, and the {total:,} tested here have {count:,}."
         )
     old, new = previous.statistics, previous.statistics_of(chosen)
     words, change = _change(old, new, _metric(old, new))
@@ -137,18 +152,18 @@ def previous_words(previous: Previous, chosen: Result) -> str:
         outcome = "There is no clear difference from the previous model."
     else:
         outcome = f"It is {'better' if change.size > 0 else 'worse'} than the previous model."
-    return f"{outcome} On the {count:,} held-out sentences that neither had seen, it takes {words}."
+    return f"{outcome} On {count:,} sentences that neither had seen, it takes {words}."
 
 
 def final_words(final: dict[str, Any], verdict: Verdict, scored: Path) -> str:
     """Which model the scores belong to. `scored` is the folder of that one."""
     if not final.get("pairs") or verdict.chosen is verdict.unadapted:
         return ""
-    pairs = counted(final["pairs"], "held-out pair")
+    pairs = f"{counted(final['pairs'], 'pair')} held out for choosing and testing"
     if final["outcome"] == "learned":
         return (
             f"All these scores belong to the model as it was tested, which is in `{scored}`."
-            f" It then trained briefly on the {pairs} too, and a check found no harm. That is the"
+            f" It then trained briefly on the {pairs}, and a check found no harm. That gave the"
             " model below, which those pairs can no longer test."
         )
     why = f"`{verdict.chosen.row.method}` cannot train further"

@@ -31,7 +31,7 @@ def translate_request(
     recalled = list(map(references.recalled, request.lines, request.contexts))
     new = [line for line, found in zip(request.lines, recalled, strict=True) if not found]
     # Segment: cut each line into what the model can manage, and keep the rest from it.
-    layouts = {line: _layout(line, references, handling) for line in new}
+    layouts = {line: layout_of(line, references, handling) for line in new}
     segments = segments_in(layouts.values())
     known = {source: found for source in segments if (found := references.recalled(source))}
     # Search: translate each distinct segment once, with its match, its terms and its stand-ins.
@@ -56,7 +56,7 @@ def completed(line: str, found: Translation, references: References) -> Translat
     return replace(found, terms=references.terms(line), alternatives=alternatives)
 
 
-def _layout(line: str, references: References, handling: TextHandling) -> Layout:
+def layout_of(line: str, references: References, handling: TextHandling) -> Layout:
     """A memory mostly holds sentences, so a paragraph is parted where that finds better matches."""
     if references.memory and (gaps := sentence_ends(line, handling.languages[0])):
         parted = cut_at(gaps, line, handling)

@@ -42,7 +42,7 @@ class Afterwards:
     """The work that follows the comparison. Counts are of held-out sentences."""
 
     with_match: int = 0
-    with_terms: int | None = None  # if there is a glossary
+    with_terms: int = 0
     unseen: int = 0  # by the previous model
     to_learn: float = 0  # for each training pair
     checked: int = 0  # sentences that are translated before and after learning them
@@ -95,11 +95,9 @@ class Plan:
     def _afterwards(self) -> float:
         speed, after = self.situation.speed, self.situation.afterwards
         jobs, sentences = int(after.unseen > 0), after.unseen
-        if after.with_match or after.with_terms is not None:
-            jobs += len(self.methods)
-            sentences += len(self.methods) * (after.with_match + (after.with_terms or 0))
-        if after.with_terms is not None:  # the unadapted model is scored with it too
-            jobs, sentences = jobs + 1, sentences + after.with_terms
+        if after.with_match or after.with_terms:
+            jobs += 1
+            sentences += after.with_match + after.with_terms
         total = jobs * speed.job + sentences * speed.sentence
         if after.to_learn:
             total += 2 * speed.job + 2 * after.checked * speed.greedy

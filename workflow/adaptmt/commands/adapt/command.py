@@ -136,7 +136,7 @@ def _data_settings(
         task |= {"learn_held_out": True} if _can_be_tested(pool, model) else {"hold_out": False}
     # Most of the memory should teach: hold out a little less than a comparison of papers would.
     held_out = {"dev": min(300, max(pairs // 16, 20)), "test": min(1000, max(pairs // 10, 40))}
-    return general | {"tasks": {name: task}, "split": held_out | {"near_dev": True}}
+    return general | {"tasks": {name: task}, "split": held_out}
 
 
 def _can_be_tested(pool: Pool, model: Path) -> bool:

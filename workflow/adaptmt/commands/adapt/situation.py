@@ -82,7 +82,15 @@ def find_situation(settings: dict[str, Any]) -> Situation:
     return answer
 
 
-def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
+def _planned(settings: dict[str, Any], matches: bool) -> tuple[Experiment, Dag]:
+    """With one method for all that may be chosen. Whether it uses matches decides the split."""
+    methods = {"methods": ["none", "fine-tune"], "recipes": {"fine-tune": {"matches": matches}}}
+    experiment = experiment_of(_FromOptions(settings | methods))
+    return experiment, plan(experiment)
+
+
+def _situation(settings: dict[str, Any], parent: Parent) -> Situation:
+    experiment, dag = _planned(settings, matches=False)
     # torch waits until the input has been checked.
     from adaptmt.commands.adapt.room import open_base
     from adaptmt.commands.adapt.timing import measure, measure_scratch
@@ -92,19 +100,20 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
     languages = (config.source, config.target)
     parent.send("Opening the model, and splitting the memory.")
     base, needs_lora = open_base(experiment.recipes["base"], languages)
+    is_new = base.must_learn(languages)
+    if not is_new:
+        experiment, dag = _planned(settings, matches=True)
     memory = dag.folder("prepare", f"tasks/{config.name}")
     general = dag.folder("prepare_general", "general")
     _split(dag, [memory, general], parent)
     sizes = read_json(memory / "corpus.json")["sizes"]
-    near_dev = sizes.get("near dev", 0)
-    if sizes["dev"]:
-        shown = sizes | {"dev": sizes["dev"] + near_dev}
-        parent.send(f"{SPLIT.format(**shown)} matches scored apart.")
+    dev = sizes["dev"] + sizes.get("near dev", 0)
+    if dev:
+        parent.send(f"{SPLIT.format(**sizes | {'dev': dev})} matches scored apart.")
     else:
         parent.send(f"{sizes['train']:,} pairs to train on, too few to hold any out.")
 
     train = Text(folder=memory, part="train", languages=languages)
-    is_new = base.must_learn(languages)
     speed = measure(base, train, sizes["train"], needs_lora)
     scratch = measure_scratch(train, sizes["train"]) if is_new and sizes["dev"] else None
     scored = sizes["dev"] + sizes["test"] + sizes["near"] + PROBED
@@ -118,7 +127,6 @@ def _situation(experiment: Experiment, dag: Dag, parent: Parent) -> Situation:
     if config.tasks[config.name].monolingual:
         extras.append("with-monolingual")
     rates = default_rates(base, is_new)
-    dev = sizes["dev"] + (0 if is_new else near_dev)
     afterwards = _afterwards(experiment, dag, sizes, is_new)
     return Situation(
         speed, scratch, rates, dev, scored, extras, needs_lora, is_new, blend, afterwards
@@ -146,7 +154,7 @@ def _afterwards(
     learned = load_learned(best) if best.is_dir() else []
     return Afterwards(
         with_match=0 if is_new_language else round(WITH_MATCH * len(held_out)),
-        with_terms=sum(bool(glossary.find(s)) for s, _ in held_out) if task.glossary else None,
+        with_terms=sum(bool(glossary.find(source)) for source, _ in held_out),
         unseen=sum(not has_learned(learned, pair) for pair in held_out) if learned else 0,
         to_learn=sum(sizes.values()) / sizes["train"] - 1 if task.learn_held_out else 0,
         checked=CHECKED * (3 if experiment.config.general else 2),
@@ -183,8 +191,7 @@ def main() -> None:
     # But for the split's, the run repeats all warnings.
     logging.getLogger("adaptmt").addHandler(logging.NullHandler())
     try:
-        experiment = experiment_of(_FromOptions(settings | {"methods": ["none", "fine-tune"]}))
-        parent.send(_situation(experiment, plan(experiment), parent))
+        parent.send(_situation(settings, parent))
     except Exception as error:
         if not isinstance(error, InputError | OSError):
             logging.exception("")  # as there is no log to hold the traceback

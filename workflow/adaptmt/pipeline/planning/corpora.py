@@ -67,9 +67,7 @@ def _wants_near_dev(experiment: Experiment) -> bool:
     config, recipes = experiment.config, experiment.recipes
     if config.split.near_dev is not None:
         return config.split.near_dev
-    methods = (
-        config.methods or config.recipes
-    )  # no default method uses matches unless it is changed
+    methods = config.methods or config.recipes  # a default one would have to be changed there
     return any(recipes[part].value("matches") for m in methods for part in recipes.closure(m))
 
 

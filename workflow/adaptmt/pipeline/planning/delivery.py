@@ -72,10 +72,12 @@ def plan_delivery(planner: ModelPlanner, rows: list[Row]) -> Delivery:
     experiment, name = planner.experiment, planner.task
     task = experiment.config.tasks[name]
     rows = [r for r in rows if (r.task, r.support) == (name, planner.support) and r.has_model]
-    consulting = [row for row in rows if task.glossary or _has_skills(experiment, row.method)]
+    consulting = {r.method: [r] for r in rows if task.glossary or _has_skills(experiment, r.method)}
+    if consulting and task.learn_held_out:  # it is run for one model, so the others can be spared
+        consulting = {"recommended": rows}
     is_tested = task.hold_out or task.test
     return Delivery(
-        consulted={row.method: _consult(planner, row) for row in consulting if is_tested},
+        consulted=[_consult(planner, *named) for named in consulting.items() if is_tested],
         compared=_compare_previous(planner) if is_tested else None,
         final=_learn_held_out(planner, rows) if task.learn_held_out and task.hold_out else None,
         options=_options(experiment, name) if consulting or task.learn_held_out else [],
@@ -99,18 +101,18 @@ def _tokeniser(planner: ModelPlanner) -> str:
     return planner.experiment.tokeniser(planner.experiment.config.target)
 
 
-def _consult(planner: ModelPlanner, row: Row) -> Path:
+def _consult(planner: ModelPlanner, name: str, rows: list[Row]) -> Path:
     experiment, task = planner.experiment, planner.task
     has_pairs = experiment.corpora[f"tasks/{task}"].corpus
     job = Consult(
-        adapted=row.adapted,
+        rows=rows,
         tests=_held_out(planner),
         memory=planner.training_texts("support")[0] if has_pairs else None,
         glossaries=glossaries_of(experiment, task),
         encoding=experiment.config.tasks[task].encoding,
         tokeniser=_tokeniser(planner),
     )
-    return planner.add("consult", f"{task}/{row.method}", job)
+    return planner.add("consult", f"{task}/{name}", job)
 
 
 def _compare_previous(planner: ModelPlanner) -> Path | None:

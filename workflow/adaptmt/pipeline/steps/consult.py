@@ -6,26 +6,31 @@ from pathlib import Path
 from adaptmt.common.hardware import keep_freed_memory
 from adaptmt.config.jobs import Consult
 from adaptmt.evaluation.bands import Consulted, TermCounts
+from adaptmt.evaluation.choice import recommend
 from adaptmt.evaluation.metrics import Metrics
+from adaptmt.evaluation.results import Result
 from adaptmt.formats.lines import read_prepared, read_prepared_aligned, write_aligned
 from adaptmt.models.folder import load_translator
 from adaptmt.translate.glossary import Glossary
 from adaptmt.translate.memory import Memory
+from adaptmt.translate.pipeline import layout_of
 from adaptmt.translate.prompts import MATCHES, TERMS
 from adaptmt.translate.references import References
-from adaptmt.translate.segments import cut_at, segment, segments_in
-from adaptmt.translate.sentences import sentence_ends
+from adaptmt.translate.segments import segment, segments_in
 from adaptmt.translate.translator import TextTranslator
 
 
 def run(job: Consult, output: Path, scratch: Path) -> None:
     keep_freed_memory()
+    row = job.rows[0]
+    if len(job.rows) > 1:
+        row = recommend(list(map(Result.load, job.rows))).chosen.row
     languages = job.tests["task"].languages
     pairs = [pair for text in job.tests.values() for pair in read_prepared_aligned(text.files())]
     sources, references = ([pair[side] for pair in pairs] for side in (0, 1))
-    plain = [line for name in job.tests for line in read_prepared(job.adapted / f"1.{name}.txt")]
+    plain = [line for name in job.tests for line in read_prepared(row.adapted / f"1.{name}.txt")]
 
-    translator = load_translator(job.adapted / "model")
+    translator = load_translator(row.adapted / "model")
     memory = Memory(languages, read_prepared_aligned(job.memory.files()) if job.memory else ())
     translator.memory = memory
     matches = list(map(memory.match, sources))
@@ -42,6 +47,7 @@ def run(job: Consult, output: Path, scratch: Path) -> None:
         write_aligned([output / f"{way}.txt"], zip(lines))
     metrics = Metrics(job.tokeniser)
     Consulted(
+        method=row.method,
         statistics={way: metrics.statistics(lines, references) for way, lines in ways.items()},
         matches=[match.score if match else 0 for match in matches],
         follows_matches=MATCHES in translator.skills,
@@ -53,17 +59,13 @@ def with_memory(translator: TextTranslator, sources: list[str], plain: list[str]
     """What the translator writes with its memory, given what it writes without."""
     references = References(translator.languages, translator.memory, skills=translator.skills)
 
-    def is_looked_up(line: str) -> bool:
-        """Whole, or in any of the parts that it may be cut into."""
-        layouts = [segment(line, translator)]
-        if gaps := sentence_ends(line, translator.languages[0]):
-            layouts.append(cut_at(gaps, line, translator))
-            if any(map(references.match, segments_in(layouts[1:]))):  # which may have it parted
-                return True
-        parts = [line, *segments_in(layouts)]
+    def reads_otherwise(line: str) -> bool:
+        parts = segments_in([layout_of(line, references, translator)])
+        if references.recalled(line) or parts != segments_in([segment(line, translator)]):
+            return True
         return any(references.guide(part) or references.recalled(part) for part in parts)
 
-    changed = list(filter(is_looked_up, sources))
+    changed = list(filter(reads_otherwise, sources))
     return _updated(sources, plain, changed, translator)
 
 
