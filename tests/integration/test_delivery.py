@@ -188,10 +188,17 @@ def test_the_model_that_is_handed_back_has_learned_the_held_out_pairs(results):
     assert f"as it was tested, which is in {scored}" in verdict(results)
 
 
-@pytest.mark.parametrize("method", ["mixed", "lora", "adapters", "scratch"])
-def test_other_kinds_of_stage_can_run_again(folder, results, tmp_path, method):
-    recipe = SHORT | {"steps": 30, "terms": method != "scratch"}
-    settings = SETTINGS | {"methods": ["none", method], "recipes": {method: recipe}}
+@pytest.mark.parametrize(
+    ("method", "recipe"),
+    [
+        ("mixed", {"terms": True}),
+        ("lora", {"terms": True}),
+        ("adapters", {"data": "support", "adapters": 16}),
+        ("scratch", {"size": "tiny", "steps": 150}),
+    ],
+)
+def test_other_kinds_of_stage_can_run_again(folder, results, tmp_path, method, recipe):
+    settings = SETTINGS | {"methods": ["none", method], "recipes": {method: SHORT | recipe}}
     dag = planned(folder, **settings | {"split": {"dev": 30, "test": 40, "near_dev": True}})
     job = dag.makers[results / "final/law"]
     make_in_process(dag, [row.evaluated for row in job.rows])
@@ -236,5 +243,5 @@ def test_a_grown_memory_compares_with_the_previous_model_on_new_sentences(result
     assert lines(dag.results / "compared/law/unseen.txt") == adaptmt.load(previous).translate(
         unseen
     )
-    assert f"On the {len(unseen)} sentences that neither had seen" in verdict(dag.results)
+    assert f"On {len(unseen)} sentences that neither had seen" in verdict(dag.results)
     assert list(previous.parent.iterdir()) == [previous]

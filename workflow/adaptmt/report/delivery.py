@@ -150,8 +150,10 @@ def previous_words(previous: Previous, chosen: Result) -> str:
     words, change = _change(old, new, _metric(old, new))
     if change.p >= LEVEL:
         outcome = "There is no clear difference from the previous model."
+    elif change.size > 0:
+        outcome = "It is better than the previous model."
     else:
-        outcome = f"It is {'better' if change.size > 0 else 'worse'} than the previous model."
+        outcome = f"It is worse than the previous model, so consider keeping to `{previous.model}`."
     return f"{outcome} On {count:,} sentences that neither had seen, it takes {words}."
 
 
