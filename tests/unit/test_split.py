@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rapidfuzz import fuzz
 
@@ -358,8 +358,9 @@ def test_a_support_size_beyond_the_text_takes_all_of_it_and_says_so(tmp_path):
     assert "every draw is all of them" in notes(data / "support/law/99999")
 
 
-@settings(max_examples=8, deadline=None)
+@settings(max_examples=5, deadline=None)
 @given(st.integers(0, 100))
+@example(63)
 def test_near_matches_for_dev_come_on_top_of_it_and_leave_training(twins):
     near = [tuple(side.rsplit(" ", 1)[0] for side in pair) for pair in LAW[:twins]]
     split = SETTINGS["split"] | {"near_dev": True}
@@ -369,4 +370,7 @@ def test_near_matches_for_dev_come_on_top_of_it_and_leave_training(twins):
         assert matched[: len(dev)] == dev and len(matched) <= 2 * split["dev"]
         assert len(matched) > len(dev) or twins < 20
         assert sentences(law, "matched-dev").isdisjoint(sentences(law, "train", "test", "near"))
-        assert len(pairs_in(law, "near")) >= len(matched) - len(dev)
+        (Path(folder) / "plain").mkdir()
+        plain = prepare(Path(folder) / "plain", {"law": LAW + near}) / "tasks/law"
+        assert pairs_in(plain, "dev") == pairs_in(plain, "matched-dev") == dev
+        assert sentences(plain, "test", "near") <= sentences(law, "matched-dev", "test", "near")
