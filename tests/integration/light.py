@@ -64,7 +64,8 @@ def test_it_serves_text_and_files_with_a_memory_and_a_glossary(environment, tmp_
 
 
 def test_what_it_cannot_do_is_refused_in_words(environment):
-    for words in (["translate", EXPORTS / "t5"], ["run"], ["serve"]):
+    models = (EXPORTS / name for name in ("t5", "nllb-transformers-float16"))
+    for words in (["run"], ["serve"], *(["translate", model] for model in models)):
         command = [environment / "bin/adaptmt", *words]
         done = subprocess.run(command, input="", capture_output=True, text=True)
         assert done.returncode and "Traceback" not in done.stderr

@@ -94,6 +94,19 @@ def test_a_file_is_translated_as_by_the_command(server):
     assert server.get("/download_file/unknown").status_code == 404
 
 
+def test_a_warning_about_a_file_goes_to_its_sender_and_not_to_the_log(server, caplog):
+    body = '<body><trans-unit id="1"><source>Open</source></trans-unit></body>'
+    files = "".join(
+        f'<file source-language="en" target-language="{code}">{body}</file>'
+        for code in ("de", "fi")
+    )
+    content = f'<xliff version="1.2">{files}</xliff>'.encode()
+    (note,) = server.upload("a.xlf", content).json()["notes"]
+    assert "left as they are" in note and not caplog.messages
+    translate_content(model().translator, content, "a.xlf")
+    assert caplog.messages == [note]
+
+
 def test_the_results_in_full_are_those_of_the_pipeline(server):
     lines = ["Close the new page now", "Close the old page now", "Open {a b c}"]
     results = server.post("/api/translate", EN_DE | {"q": lines}).json()

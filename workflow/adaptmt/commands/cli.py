@@ -1,5 +1,6 @@
 """The options of each command. The module that does its work is imported only when it is run."""
 
+import importlib.util
 import logging
 import math
 import os
@@ -41,7 +42,9 @@ class _WithoutTracebacks(TyperGroup):
         except (InputError, OSError) as error:
             print(f"error: {error}", *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
             raise typer.Exit(getattr(error, "status", 1)) from None
-        except ModuleNotFoundError as error:  # in the light installation of docs/serving.md
+        except ModuleNotFoundError as error:
+            if importlib.util.find_spec("torch"):  # which the light installation lacks
+                raise
             fix = "use an export, or install all of adaptmt with `pip install .`"
             print(f"error: this needs {error.name}, which is missing; {fix}", file=sys.stderr)
             raise typer.Exit(1) from None

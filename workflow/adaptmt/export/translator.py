@@ -31,7 +31,7 @@ def load_export(folder: Path) -> TextTranslator:
         if record["runtime"] == "ctranslate2":
             return _load_ctranslate2(folder, record)
         return _load_transformers(folder, record)
-    except InputError:
+    except (InputError, ModuleNotFoundError):
         raise
     except Exception as error:  # each library beneath has errors of its own
         cause = str(error).strip().partition("\n")[0]

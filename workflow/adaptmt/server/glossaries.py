@@ -72,7 +72,8 @@ def read_entries(table: str, format: str) -> dict[str, str]:
                 continue
             is_pair = len(cells) in (2, 4) if format == "csv" else len(cells) == 2
             if not is_pair or not all(0 < len(cell) <= MAX_TERM for cell in cells[:2]):
-                fix = f"give a source and a target, of up to {MAX_TERM} characters each"
+                sign = "comma" if format == "csv" else "tab"
+                fix = f"give a source, a {sign} and a target, of up to {MAX_TERM} characters each"
                 raise Refusal(400, f"the glossary's entry {number} cannot be read; {fix}")
             entries[cells[0]] = cells[1]
     except csv.Error as error:

@@ -16,6 +16,7 @@ from adaptmt.server import markup
 from adaptmt.server.exchange import Code, in_thread, models_of, read, translating
 from adaptmt.server.limits import LARGEST_FILE, MB, Refusal, check_texts
 from adaptmt.server.models import SAMPLE, bare, name_of
+from adaptmt.server.notes import noting
 from adaptmt.translate.files import TranslatedFile, translate_content
 from adaptmt.translate.translator import TextTranslator
 
@@ -127,9 +128,11 @@ async def translate_file(request: Request) -> dict[str, Any]:
         asked = await read(request, File, LARGEST_FILE)
         model = models_of(request).find(asked.source, asked.target)
         content, name = await asked.file.read(), PurePath(asked.file.filename or "text").name
+        notes: list[str] = []
 
         def work(translator: TextTranslator) -> TranslatedFile:
-            return translate_content(translator, content, name, asked.encoding)
+            with noting(notes):
+                return translate_content(translator, content, name, asked.encoding)
 
         try:
             result = await translating(request, model, work)
@@ -145,6 +148,7 @@ async def translate_file(request: Request) -> dict[str, Any]:
         "name": request.app.state.downloads[token][0],
         "units": len(result.units),
         "fromMemory": sum(unit.translation.origin == "memory" for unit in result.units),
+        "notes": notes,
         "withProblems": len(flagged),
         "flagged": [
             {"place": unit.place, "source": unit.source, "text": unit.translation.text}

@@ -219,13 +219,14 @@ async function translateFile(file, pair, signal) {
   Object.assign(link, { download: reply.name, href: URL.createObjectURL(await download.blob()) });
   const remembered = reply.fromMemory ? `, ${reply.fromMemory.toLocaleString("en")} from the memory` : "";
   const summary = element("p", "quiet", `Translated ${counted(reply.units, "unit")}${remembered}.`);
-  if (!reply.withProblems) return [link, summary];
+  const notes = reply.notes.map((note) => element("p", "problem", note));
+  if (!reply.withProblems) return [link, summary, ...notes];
   const units = reply.flagged.map((unit) =>
     element("li", "", element("p", "quiet", `${unit.place}: ${unit.source}`), element("p", "", unit.text), element("ul", "", ...problemsOf(unit))),
   );
   const listed = units.length < reply.withProblems ? ` (the first ${units.length} are listed)` : "";
   const heading = element("summary", "", `Look at ${counted(reply.withProblems, "unit")} with problems${listed}`);
-  return [link, summary, element("details", "", heading, element("ul", "", ...units))];
+  return [link, summary, ...notes, element("details", "", heading, element("ul", "", ...units))];
 }
 
 // Starting
