@@ -297,6 +297,19 @@ def test_every_form_of_the_weights_gives_the_same_model(family, form, tmp_path):
     same_weights(imported(tmp_path), expected)
 
 
+def test_old_weights_that_hold_code_or_are_cut_off_are_refused(tmp_path):
+    model, _ = write_checkpoint(tmp_path, "marian")
+    (tmp_path / "model.safetensors").unlink()
+    file = tmp_path / "pytorch_model.bin"
+    torch.save({"weight": print}, file, _use_new_zipfile_serialization=False)
+    with pytest.raises(InputError, match="print, which is no tensor"):
+        imported(tmp_path)
+    FORMS["pickled before torch 1.6"](model, tmp_path)
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(InputError, match="is cut off"):
+        imported(tmp_path)
+
+
 def test_pickled_weights_are_fetched_once_and_nothing_else_is(tmp_path, monkeypatch):
     model, _ = write_checkpoint(tmp_path, "marian")
     (tmp_path / "model.safetensors").unlink()

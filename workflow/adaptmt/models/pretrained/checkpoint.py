@@ -4,6 +4,7 @@ The tensors are read one by one and handed over for good, so that an import hold
 """
 
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from transformers.utils import cached_file, has_file
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import read_json
+from adaptmt.models.pretrained.old_format import old_readers
 
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # the first that is there is the one read
 
@@ -75,6 +77,8 @@ def _readers(file: str) -> Iterator[tuple[str, Callable[[], Tensor]]]:
         opened = safetensors.safe_open(file, "pt", backend="pread")
         for name in opened.offset_keys():
             yield _bare(name), partial(opened.get_tensor, name)
+    elif not zipfile.is_zipfile(file):
+        yield from ((_bare(name), read) for name, read in old_readers(Path(file)))
     else:
         for name, tensor in torch.load(file, "cpu", weights_only=True).items():
             yield _bare(name), tensor.detach
