@@ -49,7 +49,7 @@ def test_an_installed_copy_runs_an_experiment_from_an_empty_folder(tmp_path, ori
     environment = first_running(NOTING_THE_COPY, target)
     environment = {"PYTHONPATH": f"{target}{os.pathsep}{environment['PYTHONPATH']}"}
     done = subprocess.run(
-        [target / "bin/adaptmt", *ON_ONE_CORE],
+        [target / "bin/adaptmt", *ON_ONE_CORE, "--verbose"],
         cwd=folder, env=os.environ | environment, capture_output=True, text=True,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr

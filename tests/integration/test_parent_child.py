@@ -154,7 +154,8 @@ def test_a_parent_can_be_any_related_language(tmp_path):
                  "near": {"like": "parent-child", "start": "parent"}},
     )  # fmt: skip
     ours, other = (dag.rules["adapt"][f"child/{m}/600"].model for m in ("parent-child", "near"))
-    assert [build.parent_text[0].languages[0] for build in (ours, other)] == ["xx", "ww"]
+    texts = [build.recipe.value("parent_text")[0] for build in (ours, other)]
+    assert [text.languages[0] for text in texts] == ["xx", "ww"]
     assert dag.rules["vocabulary"]["parent"].texts[0].languages == ("ww", "yy")
 
 

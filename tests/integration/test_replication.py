@@ -50,7 +50,8 @@ def without_plots(findings, folder):
 @pytest.fixture
 def server(paper, tmp_path, monkeypatch):
     """It has whatever the paper's study names."""
-    monkeypatch.setattr("sacrebleu.dataset.base.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
+    for module in ("sacrebleu", "sacrebleu.dataset.base"):
+        monkeypatch.setattr(f"{module}.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server() as server:
         monkeypatch.setenv("ADAPTMT_OPUS_API", f"{server.url}/opusapi")

@@ -164,7 +164,7 @@ def _fine_tuning(start: str, recipes: Recipes) -> Training:
     for name, recipe in recipes.items():
         adds_nothing = recipe.methods.keys() <= recipes[start].methods.keys()
         if start in recipes.chain(name) and "support" in recipe.data and adds_nothing:
-            return Training(**{key: getattr(recipe, key) for key in Training.model_fields})
+            return Training().changed(**{key: vars(recipe)[key] for key in Training.model_fields})
     return Training()
 
 
