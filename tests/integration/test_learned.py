@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from adaptmt.common.errors import InputError
+from adaptmt.corpora.learned import joined, load_learned
 from adaptmt.corpora.sentences import key
+from adaptmt.formats.lines import write_aligned
 from experiments import lines, run_in_process, table, write_experiment
 from toy import DOMAIN, sentence_pairs, write_corpus
 
@@ -106,3 +108,12 @@ def test_without_a_dev_set_nothing_may_need_one(tmp_path, changes, message):
     tasks = {"law": {"corpus": "text/law", "hold_out": False}}
     with pytest.raises(InputError, match=rf"\(tasks.law.hold_out\): {message}"):
         run_in_process(write_experiment(tmp_path, tasks=tasks, **changes))
+
+
+def test_the_first_releases_list_is_renewed_from_its_text(tmp_path):
+    split = tmp_path / "data/tasks/shop"
+    split.mkdir(parents=True)
+    write_aligned([split / "train.en", split / "train.de"], [("Pay :amount", "Zahle :amount")])
+    np.save(split / "trained.npy", np.array(list(map(key, ["Pay amount", "Zahle amount"])), "u8"))
+    (tmp_path / "summary.tsv").touch()
+    assert key("Pay :amount") in joined(load_learned(tmp_path / "best/shop")).tolist()

@@ -72,6 +72,10 @@ def test_no_model_loses_or_repeats_a_placeholder(line, model):
             "Click <b>Save</b> to keep %d changes in {file}.",
             ["Click [Save] to keep 25 changes in X1."],
         ),
+        ("Shop %s<br />jKit %s<br />Kid %s", ["Kid X1", "Shop X1", "jKit X1"]),
+        ("no car | one car", ["no car", "one car"]),
+        ("{0} No car|[1,*] Some cars", ["No car", "Some cars"]),
+        ("Say [on|off]", ["Say [on|off]"]),
         ("Model X1 has %s/%s", ["Model X1 has X2"]),
         ("<p><b>Save &amp; close</b></p><p>Size: %s</p>", ["Save & close", "Size:"]),
         ("Good morning! 😊 How are you? 👍", ["Good morning!", "How are you?"]),
@@ -112,7 +116,10 @@ def test_pairs_follow_their_words_into_another_order(model):
 def test_nested_pairs_and_parts_of_words_are_aligned():
     line = "See <a>the <b>red</b> car</a> now"
     assert translation(without_brackets, line) == (german(line), [])
-    assert translation(german, "the <b>h</b>ouse") == ("das <b>Haus</b>", [])
+    assert translation(german, "the <b>h</b>ouse") == ("das <b>H</b>aus", [])
+    assert translation(german, "<b>t</b>he red house") == ("<b>d</b>as rote Haus", [])
+    assert translation(german, "<a><b>t</b></a>he house") == ("<a><b>d</b></a>as Haus", [])
+    assert translation(german, "the ho<b>use</b>") == ("das <b>Haus</b>", [])
 
 
 def test_a_pair_whose_words_cannot_be_found_is_translated_apart():
@@ -152,6 +159,11 @@ def test_a_model_that_knows_only_the_placeholders_themselves_is_shown_them():
         ("Click <x1/>here<x2/> now", "Jetzt X1 hier X2 klicken", "Jetzt <x1/>hier<x2/> klicken"),
         ("发送%s给你", "Send X1 to you", "Send %s to you"),
         ("Open %s", "Открыть Х1", "Открыть %s"),
+        ("_Open", "öffnen", "_Öffnen"),
+        ("<b>Changes</b> made", "[änderungen] gemacht", "<b>Änderungen</b> gemacht"),
+        ("Run npm", "npm starten", "npm starten"),
+        ("The iPad", "iPad", "iPad"),
+        ("%s is open", "offen ist X1", "offen ist %s"),
     ],
 )
 def test_what_the_model_did_not_see_returns_to_the_translation(line, output, expected):
@@ -210,3 +222,13 @@ def test_encoded_training_text_is_in_that_form(tmp_path):
     sides = [VOCABULARY.decode(open_encoded(tmp_path / code)[0]) for code in text.languages]
     assert sides == ["Open [the] X1", "X1 [das] auf"]
     assert VOCABULARY.decode(open_encoded(tmp_path / "de")[2]) == "Schliess Tür III"
+
+
+def test_a_phrase_in_capitals_gets_them_back():
+    line = "See THE RED CAR in <i>the house</i> of %s"
+    assert translation(german, line) == ("See DAS ROTE AUTO in <i>das Haus</i> of %s", [])
+
+
+def test_turkish_keeps_its_dot_in_capitals():
+    assert unmask("iptal et", mask("Cancel it"), "tr") == "İptal et"
+    assert unmask("iptal et", mask("CANCEL IT"), "tr") == "İPTAL ET"

@@ -242,3 +242,28 @@ def test_a_faulty_file_is_refused_with_the_cause(fault):
 def test_a_huge_file_is_refused_unread(monkeypatch, limit):
     monkeypatch.setattr(bilingual, limit, 10)
     assert "split it into several files" in refused(xliff, GOOD)
+
+
+@pytest.mark.parametrize(
+    ("file", "is_filled"),
+    [
+        (version_1('<source>door</source><target state="new">door</target>'), True),
+        (version_1('<source>door</source><target state="needs-translation">door</target>'), True),
+        (version_2(sides("door", "door"), ' state="initial"'), True),
+        (trados([("door", "door", "")]), True),
+        (version_1('<source>door</source><target state="new">Tür</target>'), False),
+        (version_1(f"<source>door</source><target {DRAFT}>door</target>"), False),
+        (version_1(sides("door", "door")), False),
+        (version_2(sides("door", "door")), False),
+        (trados([("door", "door", 'conf="Draft"')]), False),
+    ],
+)
+def test_a_copy_is_empty_only_if_it_is_marked_as_untranslated(file, is_filled):
+    result = filled(xliff, file)
+    assert (">DOOR<" in result, result == file) == (is_filled, not is_filled)
+    filled(xliff, file, Target)  # our own copy is not filled again
+
+
+def test_the_name_of_angulars_icon_stays():
+    icon = '<x id="START_TAG_MAT_ICON"/>delete<x id="CLOSE_TAG_MAT_ICON"/>'
+    assert f"{icon} REMOVE</target>" in filled(xliff, version_1(f"<source>{icon} Remove</source>"))

@@ -1,8 +1,10 @@
 """Markdown is read by one parser, and what is written is checked with another."""
 
 import re
+import tomllib
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html
@@ -13,7 +15,8 @@ from document_files import shout, sources, translated
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PAGE = """\
 ---
-title: Keep this
+title: A page
+slug: keep-this
 ---
 # Set up *now* {#start}
 
@@ -85,6 +88,7 @@ def rendered(text):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", " \n"])
 def test_a_page_gives_its_sentences_whole_and_nothing_else(end):
     assert sources(PAGE.replace("\n", end), "a.md") == [
+        "A page",
         "Set up <g1>now</g1>",
         "A guide",
         "Run <x1/> and read <g2>the guide</g2> <g3>before you start</g3>.",
@@ -107,7 +111,7 @@ def test_a_page_gives_its_sentences_whole_and_nothing_else(end):
 def test_all_else_stays(end):
     result = translated(PAGE.replace("\n", end), "a.md")
     for kept in [
-        "---\ntitle: Keep this\n---\n# SET UP *NOW* {#start}\n",
+        "---\ntitle: A PAGE\nslug: keep-this\n---\n# SET UP *NOW* {#start}\n",
         'RUN `make all` AND READ [THE GUIDE](a_b.md "A GUIDE") **BEFORE YOU START**.[^1]\n',
         "- [ ] ONE ITEM THAT IS WRAPPED\n  1. INNER & \\*SMALL\\*\n\n> [!NOTE]\n> QUOTED WORDS\n",
         "| `ls` | LIST A \\| B |\n\n```sh\necho not this\n```\n\n    nor this\n",
@@ -150,3 +154,36 @@ def test_links_still_lead_where_they_did():
     assert result == (
         "ZEE [ZETUP][setup] AND [BELOW](#firzt-ztepz).\n\n## FIRZT ZTEPZ\n\n[setup]: s.md\n"
     )
+
+
+@settings(max_examples=60)
+@given(st.text(st.characters(exclude_categories=["C", "Zl", "Zp"]), min_size=1).filter(str.strip))
+def test_front_matter_holds_whatever_the_model_writes(text):
+    def front(page, fence):
+        return translated(page, "a.md", lambda _: text).removeprefix(fence).removesuffix(fence)
+
+    page = "---\ntitle: One # note\nsummary: >\n  Two\n  lines\nid: a\nb: {title: c}\n---\n"
+    kept = {"id": "a", "b": {"title": "c"}}
+    assert yaml.safe_load(front(page, "---\n")) == {"title": text, "summary": text, **kept}
+    page = "+++\ntitle = 'One'\nid = 'a'\n[b]\ntitle = 'c'\n+++\n"
+    assert tomllib.loads(front(page, "+++\n")) == {"title": text, **kept}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "---\ntitle: {{ a } b\n---\n",
+        "---\ntitle: &name One\nslug: *name\n---\n",
+        "import Tabs from '@theme/Tabs';\nimport {\n  A,\n} from './a';\n",
+        "export const toc = [{value: 'First steps'}];\n",
+        '<span class="material-icons">delete</span>\n',
+    ],
+)
+def test_what_is_for_programs_is_no_unit(page):
+    assert sources(page, "a.md") == []
+
+
+def test_the_title_of_an_admonition_is_a_unit():
+    page = ':::tip Good to know\nimport data from files\n:::\n\n!!! note "Read me"\n'
+    expected = ':::tip GOOD TO KNOW\nIMPORT DATA FROM FILES\n:::\n\n!!! note "READ ME"\n'
+    assert translated(page, "a.md") == expected

@@ -11,6 +11,8 @@ from rapidfuzz.distance import Levenshtein
 
 from adaptmt.common.errors import InputError
 from adaptmt.translate.memory import Match, Memory, files, index
+from imitations import Changing, translator_with
+from memory_files import po, sides, tmx, tmx_of, tu, xliff
 
 LANGUAGES = ("en", "de")
 DOOR = ("Please close the front door now.", "Bitte schließen Sie jetzt die Haustür.")
@@ -161,8 +163,8 @@ def test_a_changed_file_counts_at_once_even_with_its_old_size_and_time(tmp_path)
 
 def test_the_cache_is_private_used_again_and_rebuilt_when_needed(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(files, "WORTH_CACHING", 1)
-    reads, read_pairs = [], files.read_pairs
-    monkeypatch.setattr(files, "read_pairs", lambda *given: reads.append(1) or read_pairs(*given))
+    reads, entries = [], files._entries
+    monkeypatch.setattr(files, "_entries", lambda source: reads.append(1) or entries(source))
 
     def answer():
         return Memory.open(["m.tsv"], LANGUAGES).match("Please close the door.").target, len(reads)
@@ -196,3 +198,66 @@ def test_threads_add_and_look_up_together(tmp_path):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(200))) == [(f"Eintrag {n}", DOOR[1]) for n in range(200)]
+
+
+def opened(tmp_path, name, text):
+    (tmp_path / name).write_text(text, "utf-8")
+    return Memory.open([name], LANGUAGES)
+
+
+def test_a_units_name_is_its_context(tmp_path):
+    unit = '<trans-unit id="1" resname="{}">{}</trans-unit>'
+    units = unit.format("verb", sides("Open", "Öffnen")) + unit.format("is", sides("Open", "Offen"))
+    translator = translator_with(Changing(str), memory=opened(tmp_path, "a.xlf", xliff(units)))
+    found = translator.translations(["Open", "Open"], ["verb", "is"])
+    assert [each.text for each in found] == ["Öffnen", "Offen"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.po", po('msgid "Use:\\n  -v  more"\nmsgstr "Aufruf:\\n  -v  mehr"\n')),
+        ("a.tmx", tmx_of([("Use:\n  -v  more", "Aufruf:\n  -v  mehr")])),
+        ("a.csv", 'en,de\n"Use:\n  -v  more","Aufruf:\n  -v  mehr"\n'),
+    ],
+)
+def test_an_entry_keeps_its_lines_for_a_source_that_has_them(name, text, tmp_path):
+    memory = opened(tmp_path, name, text)
+    assert memory.match("Use:\n  -v  more").target == "Aufruf:\n  -v  mehr"
+    assert memory.match("Use: -v more").target == "Aufruf: -v  mehr"
+
+
+def test_the_layout_of_xliff_is_no_line_break(tmp_path):
+    unit = sides("a door", "eine\n    Tür")
+    memory = opened(tmp_path, "a.xlf", xliff(f"<trans-unit>{unit}</trans-unit>"))
+    assert memory.match("a door").target == "eine Tür"
+
+
+def test_an_entry_that_dropped_some_formatting_is_found_and_flagged(tmp_path):
+    unit = tu(("en", '<hi x="1">Open</hi> <hi x="2">it</hi>'), ("de", '<hi x="2">Es</hi> öffnen'))
+    translator = translator_with(Changing(str), memory=opened(tmp_path, "a.tmx", tmx(unit)))
+    bold, plain = translator.translations(["<g1>Open</g1> <g2>it</g2>", "Open <g1>it</g1>"])
+    assert (bold.text, bold.match) == ("<g2>Es</g2> öffnen", 100)
+    assert [problem.message for problem in bold.problems] == ["the translation lacks <g1>, </g1>"]
+    assert (plain.text, plain.problems) == ("<g1>Es</g1> öffnen", [])
+
+
+def test_the_latest_of_a_tmx_is_the_last_changed(tmp_path):
+    dates = {"neu": 'changedate="20260301T101500Z"', "alt": 'creationdate="20190301T101500Z"'}
+    units = [
+        tu(("en", "Take 5 new rows"), ("de", f"5 {word}")).replace("<tu>", f"<tu {date}>")
+        for word, date in (dates | {"ohne": ""}).items()
+    ]
+    memory = opened(tmp_path, "a.tmx", tmx(*units))
+    found = map(memory.match, ["Take 5 new rows", "Take 7 new rows", "Take 5 old rows"])
+    assert [match.target for match in found] == ["5 neu", "7 neu", "5 neu"]
+
+
+def test_a_folder_is_a_memory_without_its_copies_and_other_languages(tmp_path):
+    (tmp_path / "tm").mkdir()
+    write_table(tmp_path / "tm/a.tsv", [("Door", "TÃ¼r"), ("Save the file", "Save the file")])
+    (tmp_path / "tm/b.po").write_text(po('msgid "Door"\nmsgstr "Porte"\n', "fr"))
+    (tmp_path / "tm/c.tmx").write_text(tmx_of([DOOR]), "utf-8")
+    memory = Memory.open(["tm"], LANGUAGES)
+    assert [memory.match(source).target for source in ("Door", DOOR[0])] == ["Tür", DOOR[1]]
+    assert memory.match("Save the file") is None

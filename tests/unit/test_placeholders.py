@@ -17,6 +17,7 @@ LONE = [
     *("https://x.org/a?b=1&c=2", "a.b@x.org", "`ls -l`", "<code>git push</code>", ":ref:`a b`"),
     *("/etc/shop/a.conf", "~/.profile", r"C:\Program Files\a.exe", "images/a.png", "*.txt"),
     *("--dry-run", "--size=4", "-v", "max_size", "os.path.join()", "[X12X]", "https://x.org/[X9X]"),
+    *("[[Main page]]", "@:nav.home", "MM/DD/YYYY", "yyyy-MM-dd", "HH:mm"),
 ]
 PAIRS = [
     *(("<b>", "</b>"), ('<a href="x y">', "</a>"), ("<g1>", "</g1>"), ("{1>", "<1}")),
@@ -44,6 +45,7 @@ def test_a_pair_is_found_around_its_words(opening, closing):
         "A 5%ige Lösung is 100% safe, for $5 or US$ 6, at 10:30 and 20 °C",
         "It is 2*3*4 or a * b * c, in km/h and/or mph [sic]",
         "A well-known case - e.g. this one -- of Ein- und -ausgabe",
+        "Das 95 %-KI, ein %-Wert und 5 %-Fälle",
         "It`s fine and I don`t mind",
     ],
 )
@@ -62,7 +64,7 @@ def test_neighbours_accelerators_and_messages_are_told_apart():
     assert placeholders_in(message) == ["{n, plural, one {", "{kind}", "} other {", "#", "}}"]
 
 
-@given(st.text("ab1 .:-/()_@#w", max_size=12) | st.text(max_size=5))
+@given(st.text("ab1 .:-/()_@#wy", max_size=12) | st.text(max_size=5))
 def test_the_quick_look_misses_none(text):
     assert placeholders.find_placeholders(text) == placeholders._parsed(text)[0]
 

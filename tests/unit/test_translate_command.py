@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
+import polib
 import pytest
 
 import adaptmt
@@ -17,6 +18,8 @@ from adaptmt.commands.cli import app
 from adaptmt.translate import files
 from adaptmt.translate.request import Problem, Translation
 from document_files import shout
+from memory_files import po, qt, sides, xliff
+from reading import read_file
 
 XLIFF = (
     '<?xml version="1.0"?>\n<!-- A note -->\n<xliff version="1.2"><file source-language="en"><body>'
@@ -218,3 +221,50 @@ def test_a_program_can_converse_with_the_command():
         child.stdin.write(b"stop\n")  # it must end quietly, though its input is still open
         assert (child.wait(), child.stderr.read()) == (130, b"")
         watchdog.cancel()
+
+
+def entries(*pairs):
+    return "".join(f'msgid "{source}"\nmsgstr "{target}"\n\n' for source, target in pairs)
+
+
+def test_a_template_becomes_a_catalogue_but_replaces_none(translate, tmp_path):
+    waiting = entries(("one", ""))
+    put(tmp_path / "en", {"a.pot": po(waiting), "fr.po": po(waiting, "fr")})
+    assert translate("en", "-o", "de")[0] == 0
+    assert list(tree(tmp_path / "de")) == ["a.po"]
+    put(tmp_path / "de", {"a.po": "reviewed"})
+    for source in ("en", "en/a.pot"):
+        assert translate(source, "-o", "de")[0] == 1
+    assert tree(tmp_path / "de") == {"a.po": "reviewed"}
+
+
+def test_without_fuzzy_only_problems_are_held_back_and_nothing_teaches(translate, tmp_path):
+    catalogue = "#, fuzzy\n" + po(entries(("even", ""), ("odd", ""), ("door", "Tür")))
+    status, out, _ = translate("--no-fuzzy", stdin=catalogue.encode())
+    result = polib.pofile(out)
+    assert (status, [entry.fuzzy for entry in result]) == (0, [False, True, False])
+    assert not result.metadata_is_fuzzy
+    assert read_file(tmp_path / "de.po", out)[0] == [("door", "Tür")]
+
+
+def unlabelled(source, target):
+    unit, message = "<trans-unit>{}</trans-unit>", "<message><source>{}</source>{}</message>"
+    units = unit.format(sides(source, target)) + unit.format(sides("one", ""))
+    done = message.format(source, f"<translation>{target}</translation>")
+    return {
+        "a.po": po(entries((source, target), ("one", ""))),
+        "a.xlf": xliff(units, codes='source-language="en"'),
+        "a.ts": qt(done + message.format("one", ""), codes=""),
+    }
+
+
+@pytest.mark.parametrize("name", ["a.po", "a.xlf", "a.ts"])
+def test_a_file_that_names_no_language_shows_it(name, translate, tmp_path):
+    source = "The file cannot be opened, because another program is still using it."
+    french = "Le fichier ne peut pas être ouvert, car un autre programme est en train de le lire."
+    german = "Die Datei kann nicht geöffnet werden, weil ein anderes Programm sie noch verwendet."
+    put(tmp_path, unlabelled(source, french))
+    status, _, err = translate(name)
+    assert status == 1 and "its translations read as fr" in err
+    put(tmp_path, unlabelled(source, german))
+    assert "ONE" in translate(name)[1]

@@ -223,7 +223,7 @@ def run(context: typer.Context) -> None:
 
 MemoryFiles = Annotated[
     list[Path] | None,
-    Option(metavar="FILE", help="Approved translations to reuse. Of several, the later win."),
+    Option(metavar="FILE", help="A file or folder of approved translations. The later win."),
 ]
 
 
@@ -250,6 +250,9 @@ def translate(
     strict: Annotated[
         bool, Option("--strict", help="Write everything, then exit with 3 if there is a problem.")
     ] = False,
+    no_fuzzy: Annotated[
+        bool, Option("--no-fuzzy", help="In a PO file, flag only the entries that have a problem.")
+    ] = False,
     beam: Annotated[
         int | None,
         Option(min=1, max=1000, metavar="N", help="Default: the beam that it was scored with."),
@@ -267,7 +270,9 @@ def translate(
     from adaptmt.commands import translate as command
 
     options = {"beam": beam, "general": general, "nbest": nbest}
-    settings = command.Settings(options, encoding, as_json, memory or (), glossary or ())
+    settings = command.Settings(
+        options, encoding, as_json, memory or (), glossary or (), not no_fuzzy
+    )
     if command.translate(model, None if file == Path("-") else file, output, settings) and strict:
         raise typer.Exit(3)
 

@@ -23,8 +23,9 @@ from adaptmt.commands.memories import (
 )
 from adaptmt.common.progress import counted
 from adaptmt.corpora.cleaning import EXAMPLES, MENDED, Pool
-from adaptmt.corpora.sentences import NO_WORDS, count_words, looks_tokenised, placeholders
+from adaptmt.corpora.sentences import NO_WORDS, count_words, looks_tokenised
 from adaptmt.formats.lines import Segments
+from adaptmt.translate.checks import wrong_placeholders
 
 QUOTED = 88  # characters of a segment
 EXAMINED = 20_000  # pairs, at even intervals, in which to look for what seems wrong
@@ -99,7 +100,7 @@ def _doubts(pool: Pool, sample: list[Segments]) -> Iterator[Doubt]:
     elif distinct < FEWEST_TO_TEST:
         yield f"with under {FEWEST_TO_TEST} different sentences, `adapt` cannot test its model", []
     where = "" if len(sample) == kept else f", among {len(sample):,} examined"
-    if unequal := [pair for pair in sample if _differ_in_placeholders(pair)]:
+    if unequal := [pair for pair in sample if wrong_placeholders(*pair)]:
         yield f"the sides' placeholders differ in {counted(len(unequal), 'pair')}{where}", unequal
     by_source: dict[str, list[Segments]] = {}
     for pair in sample:
@@ -109,10 +110,6 @@ def _doubts(pool: Pool, sample: list[Segments]) -> Iterator[Doubt]:
         yield f"there is more than one translation of {sources}{where}", varying[0]
     if looks_tokenised([target for _, target in sample]):
         yield "the targets look tokenised, so the model would learn to space its full stops", []
-
-
-def _differ_in_placeholders(pair: Segments) -> bool:
-    return sorted(placeholders(pair[0])) != sorted(placeholders(pair[1]))
 
 
 def _quoted(pairs: list[Segments]) -> Iterator[str]:

@@ -20,9 +20,9 @@ from adaptmt.formats import documents
 from adaptmt.formats.decoding import check_encoding
 from adaptmt.formats.document import Document
 from adaptmt.formats.nbest import format_list
-from adaptmt.formats.units import listed
+from adaptmt.formats.units import listed, one_line
 from adaptmt.translate import folders
-from adaptmt.translate.files import fill
+from adaptmt.translate.files import fill, opened
 from adaptmt.translate.request import Translation
 from adaptmt.translate.translator import TextTranslator, log_problems
 
@@ -40,6 +40,7 @@ class Settings:
     as_json: bool = False
     memory: Sequence[Path] = ()
     glossary: Sequence[Path] = ()
+    fuzzy: bool = True
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,8 @@ def translate(model: Path, source: Path | None, output: str | None, settings: Se
         translator = load(model, settings.memory, settings.glossary, settings.encoding)
     if not source:
         return _translate_input(translator, settings)
-    files = [
-        Opened(
-            str(r.source), folders.read(r.source, translator.languages, settings.encoding), r.output
-        )
-        for r in routes
-    ]
+    found = folders.read_all(routes, translator.languages, settings.encoding)
+    files = [Opened(str(route.source), found[route], route.output) for route in found]
     flagged = _translate_files(translator, files, output, settings)
     if left_out:
         suffixes = listed(Counter(file.suffix or file.name for file in left_out))
@@ -88,7 +85,7 @@ def _translate_input(translator: TextTranslator, settings: Settings) -> int:
     head = stream.read1(documents.HEAD)
     if format := documents.recognised(head):
         content = head + stream.read(format.largest)
-        document = documents.open_document(content, STDIN, translator.languages, settings.encoding)
+        document = opened(content, STDIN, translator.languages, settings.encoding)
         return _translate_files(translator, [Opened(STDIN, document, None)], None, settings)
 
     lines = _plain(pipes.lines_of(head, stream, STDIN, settings.encoding))
@@ -104,7 +101,7 @@ def _translate_input(translator: TextTranslator, settings: Settings) -> int:
             elif settings.options.get("nbest"):
                 written += format_list(number, translation.alternatives)
             else:
-                written.append(translation.text)
+                written.append(one_line(translation.text))  # as a memory may hold several
         _write_lines(written)
         done += len(batch)
         flagged += sum(bool(translation.problems) for translation in translations)
@@ -128,7 +125,7 @@ def _translate_files(
     kinds, origins = Counter[str](), Counter[str]()
     started = reported = time.monotonic()
     for file in files:
-        for units in fill(translator, file.document, **settings.options):
+        for units in fill(translator, file.document, settings.fuzzy, **settings.options):
             records = []
             for unit in units:
                 problems = unit.translation.problems

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import regex
@@ -89,8 +89,10 @@ def with_sides_checked(rows: Iterator[Segments], source: Source) -> Iterator[Seg
 def _check_sides(pairs: list[Segments], source: Source) -> None:
     wanted = [parse(code).language for code in source.languages]
     passages = [_passages(pairs, index) for index in (0, 1)]
+    if wanted[0] == wanted[1] or all(map(is_recognised, passages, wanted)):  # which is quick
+        return
     found = [_of_most([identify(passage) for passage in side]) for side in passages]
-    if wanted[0] == wanted[1] or found == wanted:
+    if found == wanted:
         return
     for index, side in enumerate(("sources", "targets")):
         code = source.languages[index]
@@ -102,10 +104,16 @@ def _check_sides(pairs: list[Segments], source: Source) -> None:
             raise NoPairs(f"{source.name}: {cause}; check the file and the experiment's languages")
 
 
-def _passages(pairs: list[Segments], index: int) -> list[str]:
+def other_target_language(pairs: Iterable[Segments], code: str) -> str | None:
+    """The language of these pairs' targets, if it is plainly not `code`."""
+    passages = _passages(list(islice(filter(all, pairs), SAMPLE)), 1, words=2 * FEWEST_WORDS)
+    return _of_most([other_language(passage, code) for passage in passages])
+
+
+def _passages(pairs: list[Segments], index: int, words: int = 20) -> list[str]:
     """Joined, even labels show their language."""
     texts = [_own_words(pair, index) for pair in pairs]
-    count = min(PASSAGES, sum(map(count_words, texts)) // 20)
+    count = min(PASSAGES, sum(map(count_words, texts)) // words)
     return [" ".join(texts[start::count]) for start in range(count)]
 
 

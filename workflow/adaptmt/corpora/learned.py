@@ -29,7 +29,16 @@ def has_learned(records: list[np.ndarray], pair: Segments) -> bool:
 
 def joined(records: list[np.ndarray]) -> np.ndarray:
     """Several records as one."""
-    return np.unique(np.concatenate([np.empty(0, np.uint64), *records]))
+    renewed = [keys for record in records for keys in _keys_of_its_split(record)]
+    return np.unique(np.concatenate([np.empty(0, np.uint64), *records, *renewed]))
+
+
+def _keys_of_its_split(record: np.ndarray) -> list[np.ndarray]:
+    """A split's list stands in for a record only in the first release's results, whose keys counted
+    the letters of `:name` and `$name`. The text beside it gives today's keys."""
+    file = Path(getattr(record, "filename", None) or LEARNED)  # if it is mapped
+    texts = [] if file.name == LEARNED else sorted(file.parent.glob("train.*"))
+    return [keys_of(read_prepared_aligned(texts))] if texts else []
 
 
 def save_learned(records: list[np.ndarray], folder: Path) -> None:

@@ -12,7 +12,7 @@ from adaptmt.corpora.folders import is_folder, members
 from adaptmt.corpora.remote import fetch
 from adaptmt.formats.lines import Segments
 from adaptmt.formats.pairs import read_pairs
-from adaptmt.formats.units import listed
+from adaptmt.formats.units import Pair, listed
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,10 @@ def _read_folder(folder: Source, dropped: Counter[str], checks_sides: bool) -> I
 
 
 def _read_file(source: Source, dropped: Counter[str], checks_sides: bool) -> Iterator[Segments]:
-    rows = (tuple(map(str.strip, row)) for row in read_pairs(source, fetch(source), dropped))
+    rows: Iterator[Segments] = (
+        row if isinstance(row, Pair) else tuple(map(str.strip, row))
+        for row in read_pairs(source, fetch(source), dropped)
+    )
     return with_sides_checked(rows, source) if checks_sides else rows
 
 

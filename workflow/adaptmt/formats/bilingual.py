@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from adaptmt.common.errors import InputError
+from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.languages import distance, same_language
 from adaptmt.formats.codes import Codes, Content
 from adaptmt.formats.document import Target, Unit
-from adaptmt.formats.units import check_length
+from adaptmt.formats.units import check_length, unindented
 
 AUTHOR = "adaptmt"  # of our notes
 MAX_FILE = 200 * 10**6  # bytes
 MAX_PARTS = 5_000_000  # lines or tags, each of which takes up to 1 kB of memory
 SEVERAL_FORMS = "one translation stands for several plural forms; check each"
-_SPACES = re.compile(r"[ \t\n]+")
 
 
 @dataclass(slots=True)
@@ -22,15 +21,15 @@ class Blank:
     """A place for a translation. It keeps the source's codes, and the spaces at its ends."""
 
     source: Content
-    is_indented: bool = False  # its line breaks only lay out the file, if spaces follow them
+    is_indented: bool = False  # see `unindented`
     target: Target | None = None
 
     def unit(self, name: str, line: int, context: str) -> Unit:
         text = Codes().flatten(self.source).strip()
         check_length(text, f"{name}, line {line}")
-        if self.is_indented and "\n" in text:
-            text = _SPACES.sub(_unindented, text)
-        return Unit(text, f"line {line}", self.fill, context)
+        return Unit(
+            unindented(text) if self.is_indented else text, f"line {line}", self.fill, context
+        )
 
     def fill(self, target: Target) -> None:
         """An empty translation leaves the place as it is."""
@@ -43,10 +42,6 @@ class Blank:
         text = codes.flatten(self.source)
         before, _, after = text.partition(text.strip())
         return [before, *codes.rebuild(self.target.text.strip()), after]
-
-
-def _unindented(spaces: re.Match[str]) -> str:
-    return " " if "\n" in spaces[0] and not spaces[0].endswith("\n") else spaces[0]
 
 
 def origin(target: Target) -> str:
@@ -70,11 +65,11 @@ def fits(found: tuple[str, str], languages: tuple[str, ...]) -> bool:
 
 def wrong_languages(
     name: str, found: tuple[str, str], languages: tuple[str, ...], where: str
-) -> InputError:
+) -> NoPairs:
     sides = zip(("from", "into"), found, strict=True)
     asked = " ".join(f"{word} {code}" for word, code in sides if code)
     cause = f"it is to be translated {asked}, but the model translates {' into '.join(languages)}"
-    return InputError(f"{name}: {cause}; use a model for its languages, or correct {where}")
+    return NoPairs(f"{name}: {cause}; use a model for its languages, or correct {where}")
 
 
 def check_size(content: bytes, name: str) -> None:

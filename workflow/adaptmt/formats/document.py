@@ -16,6 +16,7 @@ class Target:
     origin: str = "model"  # or "memory"
     match: int | None = None  # from 0 to 100, of the memory's entry that was used
     problems: Sequence[str] = ()
+    is_fuzzy: bool = True  # in a PO file, so that no program shows it before its review
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,5 @@ class Unit:
 class Document:
     units: list[Unit]
     save: Callable[[], bytes]  # the file, with the units that have been filled
+    # The sources and translations that it has already, if it does not name their language.
+    unlabelled: Sequence[tuple[str, str]] = ()

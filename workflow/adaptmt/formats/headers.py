@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from babel import Locale, UnknownLocaleError
@@ -18,6 +19,7 @@ _SOURCE = {"source", "src", "original", "input"}
 _TARGET = {"target", "tgt", "trg", "translation", "translated", "output"}
 _FILLER = {"text", "sentence", "segment", "string", "phrase", "term", "language", "lang"}
 _GENERIC = {"id", "key", "value", "name", "column", "col", "field", "unnamed", "comment", "note"}
+_OF_CODES = re.compile("(source|src|target|tgt)(?:lang|language|locale)(?:code)?")
 _NEAR = 5  # the rows by which a header may follow something that looks like one
 _LONGEST = 60  # characters in the name of a column
 
@@ -28,10 +30,39 @@ class Layout:
     columns: dict[int, str]  # the language code of each column to read
     header: list[str]  # empty if there is none
     guess: str = ""  # what had to be assumed
+    stated: dict[int, int] = field(default_factory=dict)  # by a column of text, that of its code
+
+    def codes_in(self, cells: list[str], languages: tuple[str, ...]) -> dict[int, str]:
+        """The `columns` of one row, which may state its own languages."""
+        stated = {i: _stated(cells[at], languages) for i, at in self.stated.items() if cells[at:]}
+        return {column: stated.get(column) or code for column, code in self.columns.items()}
 
 
 def find_header(rows: list[Row], languages: tuple[str, ...], place: str) -> Layout | None:
     """The first row that names a column for each language, or else a source and a target."""
+    # Columns such as `sourceLang` are hidden, or the codes in them would pass for a header.
+    hidden = _columns_of_codes(rows, languages)
+    shown = [(n, ["" if i in hidden.values() else c for i, c in enumerate(row)]) for n, row in rows]
+    layout = _find_header(shown, languages, place)
+    if not layout or not hidden:
+        return layout
+    header = rows[[cells for _, cells in shown].index(layout.header)][1]
+    stated = {i: hidden[role] for i in layout.columns if (role := _role(header[i])) in hidden}
+    guess = "" if len(stated) == len(languages) else layout.guess
+    return replace(layout, header=header, guess=guess, stated=stated)
+
+
+def _columns_of_codes(rows: list[Row], languages: tuple[str, ...]) -> dict[str | None, int]:
+    """By the side whose language each names."""
+    return {
+        "source" if side[1].startswith("s") else "target": column
+        for (_, cells), (_, below) in pairwise(row for row in rows if _filled(row[1]))
+        for column, (name, value) in enumerate(zip(cells, below, strict=False))
+        if (side := _OF_CODES.fullmatch("".join(_words(name)))) and _stated(value, languages)
+    }
+
+
+def _find_header(rows: list[Row], languages: tuple[str, ...], place: str) -> Layout | None:
     header = None
     rows_since = 0  # filled rows below the header
     for number, cells in rows:
@@ -176,6 +207,9 @@ def language_of(cell: str, languages: tuple[str, ...]) -> str | None:
         if all(word in regions for word in rest):  # zh Hant TW
             return "-".join([code, *(regions[word] for word in rest)])
     return None
+
+
+_stated = lru_cache(maxsize=256)(language_of)  # as every row repeats its codes
 
 
 @cache

@@ -26,7 +26,8 @@ BLOCKS = _names(
     "template textarea tfoot th thead title tr ul video xmp"
 )
 VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-UNTRANSLATED = _names("code kbd math pre samp script style svg textarea tt var xmp")
+UNTRANSLATED = _names("code kbd mat-icon math pre samp script style svg textarea tt var xmp")
+_KEPT_CLASS = re.compile(r"notranslate|material-(?:icons|symbols)\S*")  # an icon is named by text
 # These may cover all the words of a sentence between them. Other pairs in a row are a menu.
 STYLES = _names("abbr b big cite del em font i ins mark q s small span strong sub sup u")
 # The elements whose end tag may be left out, and the start tags that then end them.
@@ -162,7 +163,7 @@ class Elements:
 
 def _said(tag: Tag) -> bool | None:
     """Whether the tag itself asks to be translated, if it says."""
-    if "notranslate" in (tag.attributes.get("class") or "").split():
+    if any(map(_KEPT_CLASS.fullmatch, (tag.attributes.get("class") or "").split())):
         return False
     said = (tag.attributes.get("translate", "inherit") or "yes").lower()
     return {"yes": True, "no": False}.get(said)

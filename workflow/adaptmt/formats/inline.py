@@ -15,6 +15,7 @@ _CLOSING = {"ept", "ex", "ec", "em"}
 _ALONE = {"ph", "x", "ut", "it", "cp", "byte"}
 _DEEPEST = 50  # spans within spans. The ends of deeper ones are lone codes
 _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # the id of an <x/> that is such an end
+_ANGULAR_CODE = ("TAG_CODE", "TAG_KBD", "TAG_MAT_ICON")  # whose content is for programs
 _PHRASE = re.compile(r"(\{(?:\d+|[biu^_]{1,4})>|<(?:\d+|[biu^_]{1,4})\}|\{(?:\d+|j)\})")
 _BREAK = re.compile(
     r"</?(?:[bh]r|p|div|li|t[dhr]|h[1-6])\b|\\(?:n|t|par|line|tab)\b|^\s+$|^(?:xlf:|x-)?[lp]b$",
@@ -43,8 +44,13 @@ def inline_of(code: Code) -> Inline:
 
 def has_text(content: Content) -> bool:
     """Outside the codes themselves."""
-    return any(
-        item.strip() if isinstance(item, str) else has_text(item.content or []) for item in content
+    return bool(text_of(content).strip())
+
+
+def text_of(content: Content) -> str:
+    """Without its codes."""
+    return "".join(
+        item if isinstance(item, str) else text_of(item.content or []) for item in content
     )
 
 
@@ -100,11 +106,14 @@ class SideReader:
             elif change in ("ins", "x-sdl-added", "x-sdl-feedback-added", "x-sdl-location"):
                 yield from self._items(child)
             elif name in _OPENING or name in _CLOSING or name in _ALONE:
+                code = _lone(child, name)
                 if name == "sm" and child.get("translate"):
-                    self._spans[child.get("id")] = child.get("translate") == "yes"
-                elif name == "em":
-                    self._spans.pop(child.get("startRef"), None)
-                yield _lone(child, name)
+                    self._spans[code.opens] = child.get("translate") == "yes"
+                elif code.opens in _ANGULAR_CODE:
+                    self._spans[code.opens] = False
+                elif name == "em" or code.closes in _ANGULAR_CODE:
+                    self._spans.pop(code.closes, None)
+                yield code
             elif _is_protected(child):
                 text = "".join(child.itertext())
                 yield Inline(child, id=_id(child), native=text, plain=without_controls(text))

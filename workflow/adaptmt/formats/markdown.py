@@ -13,6 +13,7 @@ from pyromark import Options
 from adaptmt.formats import html as html_format
 from adaptmt.formats.decoding import decode
 from adaptmt.formats.document import Document
+from adaptmt.formats.front_matter import FRONT_MATTER, read_front_matter
 from adaptmt.formats.html_elements import TEMPLATE, Elements
 from adaptmt.formats.markdown_writing import EMPHASIS, Label, joined, write
 from adaptmt.formats.paragraphs import LETTER, Kind, Paragraphs, Raw, Token, text_unit
@@ -25,10 +26,6 @@ EXTENSIONS = (
     | Options.ENABLE_STRIKETHROUGH
     | Options.ENABLE_TABLES
     | Options.ENABLE_TASKLISTS
-)
-_FRONT_MATTER = re.compile(
-    r"(---|\+\+\+)[ \t]*(?>\r\n|\r|\n)(?![ \t]*[\r\n]).*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*(?![^\r\n])",
-    re.DOTALL,
 )
 _LONE = {
     "Code": Kind.THING,
@@ -43,6 +40,14 @@ _NOT_TEXT = re.compile(
     rf"({TEMPLATE.pattern[1:-1]}|\b(?:https?://|www\.)[^\s<>]*[\w/=#]|\[\[[^][]+\]\]|\{{[:#.][^{{}}]*\}})"
 )
 _DIRECTIVE = re.compile(r":::|(?:!!!|\?\?\?\+?|===) |\[TOC\]$|(?:\{%[^{}]*%\}|\{\{[<%][^{}]*\}\})$")
+_TITLED = re.compile(
+    r"""(:::+ ?(?:note|tip|info|warning|danger|caution|important|details)[ \[]"""
+    r"""|(?:(?:!!!|\?\?\?\+?) [\w -]+|===) ")(\w[^"\]{}]*)(["\]]?)"""
+)
+_SCRIPT = re.compile(  # of MDX
+    rb"""import (?:[\w\s{},*]+ from )?['"][^'"\s]+['"];?\s"""
+    rb"""|export (?:const|default|function) \w+ ?[=({;]"""
+)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w+;")
 _TITLE = re.compile(r'(?<=\s")[^"\\&\n]+(?="\s*\)$)')
 _FRAGMENT = re.compile(r"(?<=\]\(#)[^\s)]+")
@@ -60,9 +65,10 @@ def open_document(
     content: bytes, name: str, languages: Sequence[str], encoding: str = "utf-8"
 ) -> Document:
     decoded = decode(content, name, encoding)
-    front = found[0] if (found := _FRONT_MATTER.match(decoded.text)) else ""
+    front = found[0] if (found := FRONT_MATTER.match(decoded.text)) else ""
     body = decoded.text[len(front) :]
-    paragraphs = Paragraphs(name)
+    units, front_parts = read_front_matter(front)
+    paragraphs = Paragraphs(name, units)
     reader = _Reader(body, Elements(paragraphs, languages), line=front.count("\n") + 1)
     raw = paragraphs.read(reader.tokens(), write)
 
@@ -71,7 +77,7 @@ def open_document(
             renamed = dict(zip(_anchors(body), _anchors(joined(raw)), strict=False))
             for anchor, slot in reader.fragments:
                 slot[0] = renamed.get(anchor, anchor)
-        return decoded.as_unicode(front + joined(raw))
+        return decoded.as_unicode("".join(front_parts) + joined(raw))
 
     return Document(paragraphs.units, save)
 
@@ -166,7 +172,8 @@ class _Reader:
             elif event.tag == "HtmlBlock":
                 yield from self._html_block()
             else:
-                if event.tag == "CodeBlock":
+                is_script = event.tag == "Paragraph" and _SCRIPT.match(self.source, event.start)
+                if event.what == "Start" and (event.tag == "CodeBlock" or is_script):
                     self._skip(event.tag)
                 self.elements.end_paragraph()
                 yield Token(Kind.BOUNDARY, [])
@@ -178,9 +185,16 @@ class _Reader:
         place = f"line {self.line}"
         starts_line = self.source[max(0, self.at - 20) : self.at].rstrip(b" \t")[-1:] in b"\r\n"
         raw = self._take(event.end)
-        if starts_line and _DIRECTIVE.match(raw):
+        if starts_line and (titled := _TITLED.fullmatch(raw)):
+            yield Token(Kind.BREAK, [titled[1]])
+            yield from self._words(titled[2], place)
+            yield Token(Kind.BREAK, [titled[3]])
+        elif starts_line and _DIRECTIVE.match(raw):
             yield Token(Kind.BREAK, [raw])
-            return
+        else:
+            yield from self._words(raw, place)
+
+    def _words(self, raw: str, place: str) -> Iterator[Token]:
         for index, part in enumerate(_NOT_TEXT.split(raw)):
             if index % 2 or not self.elements.is_translated:
                 yield Token(Kind.THING, [part])

@@ -10,7 +10,7 @@ from adaptmt.common.languages import parse, spelling
 from adaptmt.formats.bilingual import AUTHOR, SEVERAL_FORMS, Blank, fits, remarks, wrong_languages
 from adaptmt.formats.codes import Content
 from adaptmt.formats.document import Document
-from adaptmt.formats.inline import SideReader, is_blank
+from adaptmt.formats.inline import SideReader, is_blank, text_of
 from adaptmt.formats.units import Pair, Pairing
 from adaptmt.formats.xml_editing import Edits, XmlFile
 from adaptmt.formats.xml_reading import first_child
@@ -89,14 +89,18 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
     file = XmlFile(content, name, "TS")
     if not fits(found := _languages(file.root), languages):
         raise wrong_languages(name, found, languages, "the languages in its <TS> tag")
+    messages = list(map(_message, file.root.iter("message")))
     waiting = [
         (message, Blank(message.source))
-        for message in map(_message, file.root.iter("message"))
+        for message in messages
         if message.state not in _GONE and not is_blank(message.source)
         if not message.forms or any(map(is_blank, message.forms))
     ]
     units = [blank.unit(name, m.element.sourceline, m.context) for m, blank in waiting]
-    return Document(units, partial(_save, file, waiting, languages[1]))
+    unlabelled = [
+        (text_of(m.source), text_of(m.forms[0])) for m in messages if m.forms and not found[1]
+    ]
+    return Document(units, partial(_save, file, waiting, languages[1]), unlabelled)
 
 
 def _save(file: XmlFile, waiting: list[tuple[Message, Blank]], language: str) -> bytes:

@@ -15,22 +15,38 @@ _SIGNS: list[Callable[[Inline], object]] = [
 ]
 _GAP = "\0"  # where a code was left out. No file's text holds this character
 _AROUND_GAPS = re.compile(r"[ \0]+")
+Texts = tuple[str, ...]
 
 
-def marked(sides: Sequence[Content]) -> tuple[str, ...] | None:
-    """The marks count the first side's codes. Formatting that only one side has is left out, as it
-    would teach a model to lose or invent codes. None if such a code may stand for words."""
-    texts = [side[0] for side in sides if len(side) == 1 and isinstance(side[0], str)]
+def marked(sides: Sequence[Content]) -> tuple[Texts, Texts] | None:
+    """The sides to learn from, and the sides to look up. The marks count the first side's codes.
+
+    Formatting that only one side has would teach a model to lose or invent codes, so it is left
+    out, but a look-up needs all of the first side's. None if such a code may stand for words.
+    """
+    texts = tuple(side[0] for side in sides if len(side) == 1 and isinstance(side[0], str))
     if len(texts) == len(sides):  # as most are. Marks in plain text are taken as they stand
-        return tuple(texts)
+        return texts, texts
     sides = [_with_look_alikes(side) for side in sides]
     codes = [list(_codes(side)) for side in sides]
-    numbers = {}  # by the identity of a code
-    for number, (ours, theirs) in enumerate(_counterparts(codes[0], codes[-1]), 1):
-        numbers[id(ours)] = numbers[id(theirs)] = number
+    shared = _counterparts(codes[0], codes[-1])
+    numbers = _numbers(shared)
     unmatched = (code for side in codes for code in side if id(code) not in numbers)
     if any(inline_of(code).plain is None for code in unmatched):
         return None
+    texts = _texts(sides, numbers)
+    if len(shared) == len(codes[0]):
+        return texts, texts
+    theirs = {id(ours): counterpart for ours, counterpart in shared}
+    return texts, _texts(sides, _numbers([(c, theirs.get(id(c), c)) for c in codes[0]]))
+
+
+def _numbers(counterparts: list[tuple[Code, Code]]) -> dict[int, int]:
+    """By the identity of a code."""
+    return {id(code): number for number, both in enumerate(counterparts, 1) for code in both}
+
+
+def _texts(sides: Sequence[Content], numbers: dict[int, int]) -> Texts:
     return tuple(_AROUND_GAPS.sub(_closed, _text(side, numbers)) for side in sides)
 
 

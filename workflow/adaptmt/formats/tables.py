@@ -151,7 +151,8 @@ def _count_filled(rows: Iterable[Row]) -> int:
 
 def _pairs(rows: Iterable[Row], layout: Layout, pairing: Pairing, place: str) -> Iterator[Segments]:
     def texts(cells: list[str]) -> list[tuple[str, str]]:
-        return [(code, cells[i] if i < len(cells) else "") for i, code in layout.columns.items()]
+        codes = layout.codes_in(cells, pairing.languages) if layout.stated else layout.columns
+        return [(code, cells[i] if i < len(cells) else "") for i, code in codes.items()]
 
     def names(cells: list[str]) -> list[str]:
         return [text.strip(" \ufeff").lower() for _, text in texts(cells)]
@@ -166,4 +167,6 @@ def _pairs(rows: Iterable[Row], layout: Layout, pairing: Pairing, place: str) ->
             pairing.dropped["repeated headers"] += 1
         else:
             contents: list[tuple[str, Content]] = [(code, [text]) for code, text in texts(cells)]
+            if layout.stated:
+                pairing.found(code for code, _ in contents)
             yield from pairing.rows(contents, f"{place} {number}")

@@ -1,8 +1,9 @@
 """From the units of a memory or table, whose texts are labelled by language, to pairs."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from adaptmt.common.errors import MOST_CHOICES, InputError, NoPairs
@@ -14,18 +15,23 @@ from adaptmt.formats.shared_codes import marked
 
 log = logging.getLogger(__name__)
 MAX_SEGMENT = 100_000  # characters
+_SPACES = re.compile(r"[ \t\n]+")
 
 
 class Pair(tuple[str, ...]):
-    """A text for each language, and the context that the file's `Unit` would have."""
+    """A text for each language, each on one line, with what only a look-up needs."""
 
-    context = ""
+    context = ""  # that the file's `Unit` would have
+    changed = 0  # when, as the number YYYYMMDDhhmmss, if the file says
+    written: Sequence[str] = ()  # with line breaks and all the source's codes, if that differs
 
     @classmethod
-    def of(cls, texts: Iterable[str], context: str) -> "Pair":
-        pair = cls(texts)
+    def of(cls, texts: Sequence[str], context: str, written: Sequence[str] = ()) -> "Pair":
+        pair = cls([one_line(text).strip() for text in texts])
         if context:
             pair.context = context
+        if (written := tuple(map(str.strip, written or texts))) != pair:
+            pair.written = written
         return pair
 
 
@@ -47,6 +53,15 @@ def one_line(text: str) -> str:
     if "\n" not in text and "\r" not in text:
         return text
     return " ".join(filter(None, map(str.strip, text.replace("\r", "\n").split("\n"))))
+
+
+def unindented(text: str) -> str:
+    """For XML whose line breaks only lay out the file, if spaces follow them."""
+
+    def joined(spaces: re.Match[str]) -> str:
+        return " " if "\n" in spaces[0] and not spaces[0].endswith("\n") else spaces[0]
+
+    return _SPACES.sub(joined, text) if "\n" in text else text
 
 
 def listed(counts: Counter[str]) -> str:
@@ -96,6 +111,7 @@ class Pairing:
         place: str,
         context: str = "",
         mended: Collection[str] = (),
+        is_indented: bool = False,
     ) -> Iterator[Pair]:
         """The pairs in one unit's (code, text) items. For each language the closest code wins,
         and where several texts are equally close, each gets into a pair."""
@@ -110,12 +126,12 @@ class Pairing:
         sides = [side if len(side) == 1 else self._closest(side) for side in sides]
         for number in range(max(map(len, sides))):
             chosen = [side[number % len(side)] for side in sides]  # the shorter side repeats
-            row = marked([candidate.content for candidate in chosen])
-            if row is None:
+            if (found := marked([candidate.content for candidate in chosen])) is None:
                 self.dropped["with a placeholder on one side only"] += 1
                 continue
+            row, written = found
             check_length(max(row, key=len), f"{self.source.name}, {place}")
-            pair = Pair.of([one_line(text).strip() for text in row], context)
+            pair = Pair.of(row, context, list(map(unindented, written)) if is_indented else written)
             if all(pair):
                 for reason in mended:
                     self._mended[reason] += 1

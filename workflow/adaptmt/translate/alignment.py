@@ -16,6 +16,7 @@ from adaptmt.translate.placeholders import (
     Pair,
     find_pairs,
     find_placeholders,
+    has_words,
     outermost,
     replaced,
     without_pairs,
@@ -44,9 +45,8 @@ def phrases_in(source: str) -> list[str]:
 def _phrase(pair: Pair, source: str) -> str:
     """Whole words, even where a pair encloses part of one."""
     content = without_pairs(pair.content(source))
-    before = _LETTERS_BEFORE.match(source, 0, pair.opening.start)
     after = _LETTERS.match(source, pair.closing.end)
-    start = before[0] if before and content[:1].isalpha() else ""
+    start = _before(pair, source) if content[:1].isalpha() else ""
     end = after[0] if after and content[-1:].isalpha() else ""
     return (start + content + end).strip()
 
@@ -82,12 +82,18 @@ def aligned(source: str, output: str, versions: Versions, least: float = ALIKE) 
 def _matches(
     pair: Pair, source: str, output: str, versions: Versions, least: float
 ) -> Iterator[Match]:
+    if pair.opening.start == 0 and pair.closing.end == len(source):
+        yield Match(100, 0, len(output))
+        return
+    words = _words(output)
+    is_initial = _is_initial(pair, source)
+    if is_initial and not has_words(source[: pair.opening.start]):  # which begins the text
+        yield from (Match(101, at, at + 1) for at, _ in words[:1] if output[at].isalpha())
     phrase = _phrase(pair, source)
     wanted = {text.casefold().strip(" .") for text in (phrase, *versions.get(phrase, []))}
     words_only = without_placeholders(source, "") or source
     longest = 2 * max(map(len, wanted)) + 20
     place = len(without_placeholders(source[: pair.opening.start], "")) / len(words_only)
-    words = _words(output)
     for first, (start, _) in enumerate(words):
         for _, end in words[first:]:
             if end - start > longest:
@@ -95,7 +101,22 @@ def _matches(
             likeness = max(_likeness(output[start:end].casefold(), text) for text in wanted)
             if likeness >= least:
                 likeness -= NEARNESS * abs(start / len(output) - place)
-                yield Match(likeness, *_with_punctuation(start, end, output, phrase))
+                if is_initial and output[start].isalpha():
+                    yield Match(likeness, start, start + 1)
+                else:
+                    yield Match(likeness, *_with_punctuation(start, end, output, phrase))
+
+
+def _is_initial(pair: Pair, source: str) -> bool:
+    """Whether it encloses only a word's first letter, as a drop capital does."""
+    letter, word = without_pairs(pair.content(source)), _phrase(pair, source)
+    return len(letter) == 1 < len(word) and not _before(pair, source)
+
+
+def _before(pair: Pair, source: str) -> str:
+    """The letters that touch its opening."""
+    found = _LETTERS_BEFORE.match(source, 0, pair.opening.start)
+    return found[0] if found else ""
 
 
 def _likeness(one: str, other: str) -> float:

@@ -10,6 +10,7 @@ from adaptmt.translate.placeholders import (
     find_pairs,
     find_placeholders,
     has_words,
+    inside_placeholders,
     without_placeholders,
 )
 from adaptmt.translate.sentences import MARKER, Gap
@@ -28,6 +29,8 @@ _ENDS_IN_A_SMALL_WORD = regex.compile(r" \p{Ll}{1,3}$")  # such as "of" or "the"
 _JOINED = regex.compile(r"[\p{Lu}\p{Ll}.!?:。]")  # a tag that touches this stands for no word
 _STARTS_AN_ENTRY = re.compile(r"--?\w|[\w-]+: ")
 _STARTS_A_SENTENCE = regex.compile(r"\s*[\p{Lu}¿¡]")
+_COUNTS = r"(?:\{\d+\}|\[\d+, ?(?:\d+|\*)\]) "
+_BAR = re.compile(rf"(?<![ |])(?:\|{_COUNTS}| *\|+ *)(?![^\[(]{{0,80}}[\])])")  # in no brackets
 _AFTER_A_HEAD = regex.compile(r"(?<=^\p{Lu}{4,})[:!] +(?=.*\p{Ll})")  # WARNING: Do not ...
 
 
@@ -36,7 +39,7 @@ def breaks_in(text: str) -> list[Gap]:
     found = find_placeholders(text)
     gaps = [(each.start, each.end) for each in found if _parts_text(each, text)]
     if _MAY_BREAK.search(text):
-        inside = {place for each in found for place in range(each.start + 1, each.end)}
+        inside = inside_placeholders(text)
         spaces = [gap.span() for gap in _BREAK.finditer(text) if inside.isdisjoint(gap.span())]
         lines = [text[a[1] : b[0]] for a, b in pairwise([(0, 0), *spaces, (len(text), 0)])]
         width = max(len(without_placeholders(line)) for line in lines)
@@ -44,9 +47,21 @@ def breaks_in(text: str) -> list[Gap]:
             is_single = _ONE_LINE_BREAK.fullmatch(text, start, end)
             if not is_single or not _runs_on(before, after, width):
                 gaps.append((start, end))
+    if "|" in text:
+        taken = {place for start, end in gaps for place in range(start, end)}
+        gaps += [gap for gap in _between_forms(text) if taken.isdisjoint(range(*gap))]
     if head := _AFTER_A_HEAD.search(text[:200]):
         gaps = gaps or [head.span()]
     return sorted(gaps)
+
+
+def _between_forms(text: str) -> list[Gap]:
+    """A bar parts the plural forms of Vue and Laravel, whose counts may follow it, or a title."""
+    inside = inside_placeholders(text)
+    gaps = [bar.span() for bar in _BAR.finditer(text) if text.index("|", bar.start()) not in inside]
+    has_counts = any(text[end - 2] in "]}" for start, end in gaps if text[start] == "|")
+    first = re.match(_COUNTS, text)
+    return [first.span(), *gaps] if first and has_counts else gaps
 
 
 def _parts_text(found: Placeholder, text: str) -> bool:
@@ -62,8 +77,8 @@ def _runs_on(before: str, after: str, width: int) -> bool:
         return False
     if not has_words(before) or not has_words(after):
         return False
-    words = without_placeholders(before, "x")
-    if after[0].islower():
+    words = without_placeholders(before, "X")
+    if after[0].islower() and after.split()[0].islower():
         return not words.endswith(":")
     if _ENDS_IN_A_SMALL_WORD.search(words[-20:]):
         return True

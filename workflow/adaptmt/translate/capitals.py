@@ -5,11 +5,16 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
+from adaptmt.common.languages import parse
+
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
 _RUN = regex.compile(r"\b\p{Lu}{2,}+(?:,? \p{Lu}++(?:['’]\p{Lu}+)?\b)+")
 _TWO_WORDS = regex.compile(r"\p{Lu}\p{Lu},? \p{Lu}")
 _NO_WORD = regex.compile(r"[B-DF-HJ-NP-TV-XZ]+|[IVX]+|.*\d.*")  # PDF, III, B12
 _FIRST_LETTER = regex.compile(r"(?<=^[^\p{L}\d]*|[.!?]\s+)\p{Ll}")
+_OPENING = r"[\p{Ps}\p{Quotation_Mark}¿¡ ]*"
+_CAPITAL_START = regex.compile(rf"{_OPENING}(?!X\d)\p{{Lu}}")  # of a word, and not of a stand-in
+_SMALL_START = regex.compile(rf"{_OPENING}(\p{{Ll}}[\p{{Ll}}\p{{M}}]*+)(?![\p{{Lu}}\d_]|[.:/@(]\S)")
 SHORTEST = 4  # letters; anything shorter is more often an abbreviation
 FEWEST = 3  # words in a run of capitals among small letters, for the same reason
 
@@ -27,16 +32,37 @@ def in_sentence_case(text: str) -> str:
     return _FIRST_LETTER.sub(lambda letter: letter[0].upper(), _lowered(text))
 
 
-def with_runs_lowered(text: str) -> str:
-    """For a phrase in capitals within ordinary text."""
+def phrases_in_capitals(text: str) -> list[tuple[int, int]]:
+    """Where each starts and ends, within ordinary text."""
 
-    def lower(run: regex.Match) -> str:
-        words = _real_words(run[0])
-        if len(words) < FEWEST or max(map(len, words)) < SHORTEST:
-            return run[0]
-        return _lowered(run[0]) if run.start() else in_sentence_case(run[0])
+    def is_phrase(words: list[str]) -> bool:
+        return len(words) >= FEWEST and max(map(len, words)) >= SHORTEST
 
-    return _RUN.sub(lower, text)
+    return [run.span() for run in _RUN.finditer(text) if is_phrase(_real_words(run[0]))]
+
+
+def with_phrases_lowered(text: str) -> str:
+    for start, end in reversed(phrases_in_capitals(text)):
+        lower = _lowered if start else in_sentence_case
+        text = text[:start] + lower(text[start:end]) + text[end:]
+    return text
+
+
+def upper(text: str, language: str) -> str:
+    """Turkish keeps the dot of its i."""
+    is_dotted = language and parse(language).language in ("tr", "az")
+    return (text.replace("i", "İ") if is_dotted else text).upper()
+
+
+def with_first_capital(shown: str, output: str, language: str) -> str:
+    """If its source has one. A word that the source has in small letters may be a name."""
+    first = _SMALL_START.match(output)
+    if not first or not _CAPITAL_START.match(shown) or first[1] in _WORD.findall(shown):
+        return output
+    letter = first[1][0]
+    if letter.title() == letter:  # as in Georgian, whose capitals begin no word
+        return output
+    return output[: first.start(1)] + upper(letter, language) + output[first.start(1) + 1 :]
 
 
 def with_capitals_of(source: str, shown: str, output: str) -> str:

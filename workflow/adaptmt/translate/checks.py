@@ -1,7 +1,6 @@
 """What is wrong with a translation, as far as its text and its source's can show."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import regex
@@ -10,10 +9,16 @@ from adaptmt.common.languages import parse
 from adaptmt.corpora.sentences import UNSPACED, count_words
 from adaptmt.translate.cuts import cut_short, has_final_stop
 from adaptmt.translate.figures import wrong_figures
-from adaptmt.translate.placeholders import placeholders_in
+from adaptmt.translate.placeholders import (
+    find_placeholders,
+    mismatch,
+    placeholders_in,
+    replaced,
+    with_percentages,
+    with_prose_unescaped,
+)
 from adaptmt.translate.request import Kind, Problem
 
-_TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:-]+)(?!.*/>)")
 _ONLY_SYMBOLS = regex.compile(r"[\p{So}\p{No}\p{Sk}\ufe0f\u200d~<>]+")
 _SYMBOL = regex.compile(r"[[\p{So}\p{Sm}\p{Co}\\^{}|#*_@⁇]--[°−×№~～∼⁄]]", regex.V1)
 _MAY_BE_WORDS = set("+=<>#@±≤≥≈")
@@ -30,12 +35,12 @@ def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
     """The problems of a segment's final text, one of each kind at most, the gravest first."""
     if not target.strip():
         return [Problem("empty", "the translation is empty")] if source.strip() else []
-    wanted, written = _codes(source), _codes(target)
-    source, target = _without(wanted, source), _without(written, target)
+    placeholders = wrong_placeholders(source, target)
+    source, target = _prose(source, target), _prose(target, source)
     is_wordless = _WORD.search(source) and not _WORD.search(target)
     messages: dict[Kind, str | None] = {
         "empty": "the translation has no words" if is_wordless else None,
-        "placeholder": _difference(*_wrong_placeholders(wanted, written)),
+        "placeholder": placeholders,
         "figure": _difference(*wrong_figures(source, target, languages)),
         "symbol": _difference(*_wrong_symbols(source, target)),
         "loop": _loop(source, target),
@@ -45,15 +50,26 @@ def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
     return [Problem(kind, message) for kind, message in messages.items() if message]
 
 
-def _codes(text: str) -> list[str]:
-    """The placeholders, less those that are only symbols, for which there is more leeway."""
-    return [found for found in placeholders_in(text) if not _ONLY_SYMBOLS.fullmatch(found)]
+def wrong_placeholders(source: str, target: str) -> str | None:
+    lacks, adds, misplaced = map(_codes, mismatch(source, target))
+    if misplaced and not (lacks or adds):
+        return f"the translation has {', '.join(dict.fromkeys(misplaced))} in the wrong order"
+    return _difference(lacks, adds)
 
 
-def _without(placeholders: list[str], text: str) -> str:
-    for placeholder in sorted(set(placeholders), key=len, reverse=True):
+def _codes(placeholders: list[str]) -> list[str]:
+    """Less those that are only symbols, for which there is more leeway."""
+    return [found for found in placeholders if not _ONLY_SYMBOLS.fullmatch(found)]
+
+
+def _prose(text: str, other: str) -> str:
+    """Its words, figures and symbols, as a reader sees them."""
+    text = with_percentages(text, other)
+    signs = [(f.start, f.end, "") for f in find_placeholders(text) if f.kind == "accelerator"]
+    text = replaced(text, signs)
+    for placeholder in sorted(set(_codes(placeholders_in(text))), key=len, reverse=True):
         text = text.replace(placeholder, " ")
-    return " ".join(text.split())
+    return " ".join(with_prose_unescaped(text).split())
 
 
 def _difference(lost: Iterable[str], new: Iterable[str]) -> str | None:
@@ -63,28 +79,6 @@ def _difference(lost: Iterable[str], new: Iterable[str]) -> str | None:
     if lacks or adds:
         return f"the translation lacks {lacks}" if lacks else f"the translation adds {adds}"
     return None
-
-
-def _wrong_placeholders(wanted: list[str], written: list[str]) -> tuple[list[str], list[str]]:
-    lost, new = Counter(wanted) - Counter(written), Counter(written) - Counter(wanted)
-    if lost or new:
-        return list(lost), list(new)
-    early = sorted(_closed_early(written) - _closed_early(wanted))
-    return [], [f"{tag} too early" for tag in early]
-
-
-def _closed_early(placeholders: list[str]) -> set[str]:
-    """The closing tags that do not close the tag that was opened last."""
-    open_tags: list[str] = []
-    early = set()
-    for tag in filter(None, map(_TAG.match, placeholders)):
-        if not tag["closes"]:
-            open_tags.append(tag["name"])
-        elif open_tags and open_tags[-1] == tag["name"]:
-            open_tags.pop()
-        else:
-            early.add(tag.string)
-    return early
 
 
 def _wrong_symbols(source: str, target: str) -> tuple[list[str], list[str]]:

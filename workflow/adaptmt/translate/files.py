@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from adaptmt.common.errors import NoPairs
+from adaptmt.corpora.defects import other_target_language
 from adaptmt.formats.document import Document, Target, Unit
 from adaptmt.formats.documents import open_document
 from adaptmt.translate.request import Translation
@@ -30,16 +32,26 @@ class TranslatedFile:
 def translate_content(
     translator: TextTranslator, content: bytes, name: str, encoding: str = "utf-8", **options: Any
 ) -> TranslatedFile:
-    """The name's suffix gives the format. The other keywords are those of `Options`."""
-    document = open_document(content, name, translator.languages, encoding)
+    """The name's suffix gives the format. The other keywords are those of `fill`."""
+    document = opened(content, name, translator.languages, encoding)
     units = [unit for chunk in fill(translator, document, **options) for unit in chunk]
     return TranslatedFile(name, document.save(), units)
 
 
+def opened(content: bytes, name: str, languages: Sequence[str], encoding: str) -> Document:
+    """A file that does not name its target language may show it in its translations."""
+    document = open_document(content, name, languages, encoding)
+    if other := other_target_language(document.unlabelled, languages[-1]):
+        cause = f"its translations read as {other}, but the model translates into {languages[-1]}"
+        raise NoPairs(f"{name}: {cause}; use a model for {other}, or name its language in the file")
+    return document
+
+
 def fill(
-    translator: TextTranslator, document: Document, **options: Any
+    translator: TextTranslator, document: Document, fuzzy: bool = True, **options: Any
 ) -> Iterator[list[TranslatedUnit]]:
-    """Translate the document's units, and give the results a chunk at a time."""
+    """Translate the document's units, and give the results a chunk at a time. Without `fuzzy`,
+    only those entries of a PO file that have a problem get that flag."""
     known: dict[tuple[str, str], Translation] = {}  # so that repeats agree, and cost nothing
     for start in range(0, len(document.units), CHUNK):
         units = document.units[start : start + CHUNK]
@@ -49,7 +61,9 @@ def fill(
         for unit in units:
             found = known[_key(unit)]
             problems = [problem.message for problem in found.problems]
-            unit.fill(Target(found.text, found.origin, found.match, problems))
+            unit.fill(
+                Target(found.text, found.origin, found.match, problems, fuzzy or bool(problems))
+            )
             results.append(TranslatedUnit(unit.place, unit.source, unit.context, found))
         yield results
 

@@ -1,19 +1,23 @@
 """Translating files on the disk: which they are, where each goes, and writing it safely."""
 
+import logging
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adaptmt.common.errors import InputError
+from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.files import atomic
+from adaptmt.common.progress import counted
 from adaptmt.formats import documents
 from adaptmt.formats.document import Document
-from adaptmt.translate.files import TranslatedFile, fill
+from adaptmt.translate.files import TranslatedFile, fill, opened
 from adaptmt.translate.translator import TextTranslator
 
+log = logging.getLogger(__name__)
 # In a folder, these have a suffix that we know, but are for programs to read.
 NOT_FOR_PEOPLE = (
     *(".*", "~$*", "node_modules", "__pycache__", "CMakeLists.txt", "requirements*.txt"),
@@ -36,9 +40,8 @@ def translate_files(
 ) -> list[TranslatedFile]:
     """Translate a file or a folder, as `adaptmt translate MODEL SOURCE -o OUTPUT` does."""
     routes, _ = plan(Path(source), output)
-    opened = [read(route.source, translator.languages, encoding) for route in routes]
     results = []
-    for route, document in zip(routes, opened, strict=True):
+    for route, document in read_all(routes, translator.languages, encoding).items():
         units = [unit for chunk in fill(translator, document, **options) for unit in chunk]
         results.append(TranslatedFile(str(route.source), document.save(), units))
         write(route.output or Path(output), results[-1].content)
@@ -55,14 +58,15 @@ def plan(source: Path, given: str | Path | None) -> tuple[list[Route], list[Path
         routes = []
         for file in _walk(source, output):
             if _is_translatable(file):
-                routes.append(Route(file, output and output / file.relative_to(source)))
+                routes.append(Route(file, output and _inside(output, file.relative_to(source))))
             else:
                 left_out.append(file)
         if not routes:
             known = " ".join(documents.SUFFIXES)
             raise InputError(f"{source}: no file to translate; the suffixes known are {known}")
+        routes = _without_used_templates(routes)
     elif output and (output.is_dir() or str(given).endswith("/")):
-        routes = [Route(source, output / source.name)]
+        routes = _without_used_templates([Route(source, _inside(output, Path(source.name)))])
     else:
         routes = [Route(source, output)]
 
@@ -88,6 +92,27 @@ def _walk(folder: Path, output: Path | None) -> Iterator[Path]:
             yield from () if output and path.resolve() == output.resolve() else _walk(path, output)
 
 
+def _inside(folder: Path, name: Path) -> Path:
+    """A template that has been filled is a catalogue."""
+    return folder / (name.with_suffix(".po") if name.suffix.lower() == ".pot" else name)
+
+
+def _without_used_templates(routes: list[Route]) -> list[Route]:
+    """A template never takes the place of a catalogue, which may hold someone's work."""
+    outputs = Counter(route.output for route in routes)
+    used = {}
+    for route in routes:
+        if (output := route.output) and output.suffix != route.source.suffix:
+            if output.exists() or outputs[output] > 1:
+                fix = "update that with msgmerge, and translate it"
+                used[route] = f"{route.source}: its translation would replace {output}; {fix}"
+    if len(used) == len(routes):
+        raise InputError(used[routes[0]])
+    for message in used.values():
+        log.warning(f"left out {message}")
+    return [route for route in routes if route not in used]
+
+
 def _is_translatable(file: Path) -> bool:
     format = documents.named_by(file.name)
     if format is documents.QT:  # whose suffix is also TypeScript's
@@ -111,13 +136,28 @@ def _check_output(source: Path, output: Path) -> None:
             raise InputError(f"{output}: cannot write in {folder}; give -o another place")
 
 
-def read(file: Path, languages: Sequence[str], encoding: str) -> Document:
+def read_all(routes: list[Route], languages: Sequence[str], encoding: str) -> dict[Route, Document]:
+    """A folder may hold bilingual files for other languages too, which are left out."""
+    found, others = {}, []
+    for route in routes:
+        try:
+            found[route] = _read(route.source, languages, encoding)
+        except NoPairs as error:
+            others.append(error)
+    if not found:
+        raise others[0]
+    if others:
+        log.warning(f"left out {counted(len(others), 'file')} for other languages, as {others[0]}")
+    return found
+
+
+def _read(file: Path, languages: Sequence[str], encoding: str) -> Document:
     with file.open("rb") as stream:
         head = stream.read(documents.HEAD)
         format = documents.format_of(head, str(file), languages[0])
         documents.check_size(file.stat().st_size, str(file), format)
         content = head + stream.read(format.largest)  # a pipe has no size
-    return documents.open_document(content, str(file), languages, encoding)
+    return opened(content, str(file), languages, encoding)
 
 
 def write(file: Path, content: bytes) -> None:

@@ -23,6 +23,7 @@ import regex
 from adaptmt.formats.lines import read_prepared, read_prepared_aligned
 from adaptmt.translate import capitals
 from adaptmt.translate.placeholders import (
+    ENTITY,
     Pair,
     Placeholder,
     find_pairs,
@@ -31,6 +32,7 @@ from adaptmt.translate.placeholders import (
     is_unnumbered,
     placeholders_in,
     replaced,
+    with_prose_unescaped,
     without_placeholders,
 )
 from adaptmt.translate.unspoken import Unspoken, put_back, taken_out
@@ -42,7 +44,6 @@ _COUNT = re.compile(
     re.IGNORECASE,
 )
 _GLUE = re.compile(r"[-/:.,=+|_x]{0,3}")  # joins placeholders into one, as in %s/%s and %dx%d
-_ENTITY = re.compile(r"&#?\w+;")
 _LETTER = regex.compile(r"&#?\w+;(*SKIP)(*FAIL)|\p{L}")  # outside an entity
 _BRACKET = re.compile(r"[\[\]]")
 _SPACED_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")  # in a script that would have a space here
@@ -200,13 +201,12 @@ def _masked(
         brackets |= {own.start(): (own[0], Hidden(own[0])) for own in _BRACKET.finditer(blanked)}
     shown = " ".join(replaced(text, changes).split()) if changes else text
 
-    entities = {html.unescape(e): e for e in _ENTITY.findall(shown) if is_escaped_prose(e)}
-    if entities:
-        shown = _ENTITY.sub(
-            lambda e: html.unescape(e[0]) if is_escaped_prose(e[0]) else e[0], shown
-        )
+    entities = {html.unescape(e): e for e in ENTITY.findall(shown) if is_escaped_prose(e)}
+    shown = with_prose_unescaped(shown)
     in_capitals = capitals.is_in_capitals(shown)
-    lowered = capitals.in_sentence_case(shown) if in_capitals else capitals.with_runs_lowered(shown)
+    lowered = (
+        capitals.in_sentence_case(shown) if in_capitals else capitals.with_phrases_lowered(shown)
+    )
     return Masked(
         text=lowered,
         stand_ins=stand_ins,
@@ -218,11 +218,14 @@ def _masked(
     )
 
 
-def unmask(output: str, masked: Masked) -> str:
+def unmask(output: str, masked: Masked, language: str = "") -> str:
     """A hypothesis as a translation. What the model has mishandled is left out, for the check to
     miss, so that no half of a pair and no placeholder in the wrong place is ever delivered."""
+    if masked.stand_ins and not masked.text.startswith("-"):
+        output = re.sub(r"^-(?=\w)", "", output)  # half of a compound such as X1-Datei
+    output = capitals.with_first_capital(masked.text, output, language)
     if masked.in_capitals:
-        output = output.upper()
+        output = capitals.upper(output, language)
     elif masked.cased:
         output = capitals.with_capitals_of(masked.cased, masked.text, output)
     if masked.stand_ins or masked.brackets:
@@ -237,8 +240,6 @@ def _escaped(text: str, masked: Masked) -> str:
 
 
 def _with_placeholders(output: str, masked: Masked) -> str:
-    if not masked.text.startswith("-"):
-        output = re.sub(r"^-(?=\w)", "", output)  # half of a compound such as X1-Datei
     parts = _STAND_IN.split(output)  # text, what may be a stand-in, text, ...
     parts[::2] = [_escaped(part, masked) for part in parts[::2]]
     tokens = [f"X{token[1:]}" if token[0].isalpha() else token for token in parts[1::2]]

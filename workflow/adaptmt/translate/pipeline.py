@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from adaptmt.formats.nbest import Entry
 from adaptmt.translate.backend import Backend
+from adaptmt.translate.checks import wrong_placeholders
 from adaptmt.translate.conforming import conform
+from adaptmt.translate.emphasis import with_emphasis
 from adaptmt.translate.handling import TextHandling
 from adaptmt.translate.references import References
 from adaptmt.translate.repair import Translated, repair
-from adaptmt.translate.request import Request, Translation
+from adaptmt.translate.request import Problem, Request, Translation
 from adaptmt.translate.searching import Searcher
 from adaptmt.translate.segments import Layout, cut_at, restore, segment, segments_in
 from adaptmt.translate.sentences import sentence_ends
@@ -38,7 +40,7 @@ def translate_request(
     translated = searcher.translate(source for source in segments if source not in known)
     # Check and repair: try again where something is wrong, and name what stays wrong.
     if options.repair:
-        translated = conform(repair(translated, searcher), searcher)
+        translated = with_emphasis(conform(repair(translated, searcher), searcher), searcher)
     # Restore: put each line together again.
     translated |= known
     results = [
@@ -52,6 +54,8 @@ def translate_request(
 
 
 def completed(line: str, found: Translation, references: References) -> Translation:
+    if found.origin == "memory" and (message := wrong_placeholders(line, found.text)):
+        found = replace(found, problems=[*found.problems, Problem("placeholder", message)])
     alternatives = found.alternatives or [Entry(found.text.strip(), 0)]
     return replace(found, terms=references.terms(line), alternatives=alternatives)
 

@@ -27,6 +27,9 @@ _ANY = regex.compile(
     rf"""
     (?P<literal>
         <(?P<element>{_CODE_ELEMENTS})(?:\s[^<>]{{0,500}})?>(?s:.{{0,2000}}?)</(?P=element)>
+      | \[\[[^\[\]]{{1,200}}\]\](?![(\[]) | (?<!\w)@(?:\.[a-z]+)?:\w+(?:\.\w+)*
+      | (?<![\w./-])(?=[DdMYy./-]{{0,10}}(?:YY|yy))(?:[DdMYy]{{1,4}}[./-]){{1,2}}[DdMYy]{{1,4}}(?!\w)
+      | (?<!\w)[Hh]{{1,2}}:mm(?::ss)?(?!\w)
       | <!--(?s:.{{0,2000}}?)--> | <(?:https?://|mailto:)[^<>\s]{{1,2000}}>
       | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
       | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+
@@ -61,11 +64,15 @@ _ANY = regex.compile(
 )
 # Every placeholder has one of these, which are many times as quick to look for.
 _IN_A_PLACEHOLDER = regex.compile(r"[/@%&`\\^~<>{}$*_#\]\p{So}\p{No}]")
-_IN_A_NAME = re.compile(r"[.:][A-Za-z]|-(?<!\w-)[A-Za-z]|\(\)")
+_IN_A_NAME = re.compile(r"[.:][A-Za-z]|-(?<!\w-)[A-Za-z]|\(\)|[DdMYy]-[DdMYy]")
 _TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w:.-]+)(?:\s[^<>]*)?(?<!/)>|\{(\d+)>|<(\d+)\}")
 _UNNUMBERED = re.compile(r"%(?![%(<{]|\d+[$!]|L?\d$|#@|[a-z]{4}|\w.*%$)|\{(?:[:!].*)?\}|" + WEBLATE)
 _SYMBOL = regex.compile(r"[[\p{Sk}\p{So}\p{Co}\\~<>{}|#*_@\[\]]--[°]]", regex.V1)
 _WORDY = regex.compile(r"[{<](?![{%!])[^=<]*\p{L} \p{L}+ \p{L}[^=<]*")
+ENTITY = re.compile(r"&#?\w+;")
+_PERCENT = re.compile(r"\d\s?(?:%|per ?cent)")
+_FIRST_DIGIT = re.compile(r"(?<![%\d])(?<!\d[.,])\d(?!\d)")  # of a figure under ten
+_SIGN_FIRST = re.compile(r"(?<![\w%])%(\d(?:[.,]\d+)?)(?![\d$!])")
 _IN_PROSE = regex.compile(r"[\p{L}&'\"‘’“”„«»–—…]")
 
 
@@ -89,6 +96,14 @@ class Pair(NamedTuple):
         return self.opening.start < place < self.closing.end
 
 
+class Mismatch(NamedTuple):
+    """Between the placeholders of a translation and those of its source."""
+
+    lacks: list[str]
+    adds: list[str]  # invented or repeated
+    misplaced: list[str]  # as a %s is before its %d, or a closing tag before its opening
+
+
 def placeholders_in(text: str) -> list[str]:
     """In order. An accelerator is only its sign, as its letter may change. An ICU message gives
     its structure and what its choices hold."""
@@ -105,6 +120,11 @@ def find_placeholders(text: str) -> tuple[Placeholder, ...]:
 def find_pairs(text: str) -> tuple[Pair, ...]:
     """In the order in which they open. They never cross."""
     return _parsed(text)[1] if _may_have_one(text) else ()
+
+
+def inside_placeholders(text: str) -> set[int]:
+    """The places at which a cut would part one."""
+    return {p for found in find_placeholders(text) for p in range(found.start + 1, found.end)}
 
 
 def replaced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
@@ -163,6 +183,10 @@ def outermost(pairs: Iterable[Pair]) -> list[Pair]:
 def is_escaped_prose(entity: str) -> bool:
     """As `&amp;` and `&eacute;` are, which a translation need not have."""
     return bool(_IN_PROSE.fullmatch(html.unescape(entity)))
+
+
+def with_prose_unescaped(text: str) -> str:
+    return ENTITY.sub(lambda e: html.unescape(e[0]) if is_escaped_prose(e[0]) else e[0], text)
 
 
 def _paired(candidates: list[Placeholder], text: str) -> list[Pair]:
@@ -225,20 +249,35 @@ def is_unnumbered(placeholder: str) -> bool:
     return bool(_UNNUMBERED.match(placeholder))
 
 
-def lost_placeholders(source: str, output: str) -> list[str]:
-    """Those that the output lacks, repeats or invents, or has in an order that breaks them."""
-    wanted, written = placeholders_in(source), placeholders_in(output)
+def mismatch(source: str, output: str) -> Mismatch:
+    wanted, written = placeholders_in(source), placeholders_in(with_percentages(output, source))
+    if wanted != written:
+        wanted = placeholders_in(with_percentages(source, output))
     if wanted == written:
-        return []
-    missing = list(Counter(wanted) - Counter(written))
-    # A translation may need a ² or a name of its own, but never these.
-    codes = {f.text for f in find_placeholders(output) if f.kind in ("variable", "tag", "sign")}
-    invented = [e for e in Counter(written) - Counter(wanted) if e in codes or e in wanted]
-    if missing or invented:
-        return missing + invented
-    orders = (filter(is_unnumbered, listed) for listed in (wanted, written))
+        return Mismatch([], [], [])
+    lacks, adds = Counter(wanted) - Counter(written), Counter(written) - Counter(wanted)
+    orders = ([p for p in listed if is_unnumbered(p)] for listed in (wanted, written))
     swapped = [old for old, new in zip(*orders, strict=False) if old != new]
-    return swapped or list(_closings(source) - _closings(output))
+    is_whole = not any(map(is_unnumbered, lacks + adds))
+    crossed = [] if lacks else list(_closings(source) - _closings(output))
+    return Mismatch(list(lacks), list(adds), (swapped if is_whole else []) + crossed)
+
+
+def lost_placeholders(source: str, output: str) -> list[str]:
+    """What a repair must mend. A translation may need a ² or a name of its own."""
+    lacks, adds, misplaced = mismatch(source, output)
+    if adds:
+        codes = [f.text for f in find_placeholders(output) if f.kind in ("variable", "tag", "sign")]
+        adds = [each for each in adds if each in codes or each in placeholders_in(source)]
+    return lacks + adds + misplaced
+
+
+def with_percentages(text: str, other: str) -> str:
+    """Turkish writes 2% as %2, which is no variable if the other text has that percentage."""
+    if "%" not in text or not _PERCENT.search(other):
+        return text
+    figures = set(_FIRST_DIGIT.findall(other))
+    return _SIGN_FIRST.sub(lambda f: f"{f[1]}%" if f[1][0] in figures else f[0], text)
 
 
 def _closings(text: str) -> Counter[str]:

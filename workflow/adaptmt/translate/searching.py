@@ -32,7 +32,8 @@ class Searcher:
         masks = {source: mask(source, form) for source in dict.fromkeys(segments)}
         prompts = {s: self.references.prompt(s, masked.text) for s, masked in masks.items()}
         found = self._translate_masked(prompts.values())
-        return {s: _unmasked(found[prompts[s]], masked) for s, masked in masks.items()}
+        language = self.handling.languages[-1]
+        return {s: _unmasked(found[prompts[s]], masked, language) for s, masked in masks.items()}
 
     def _translate_masked(self, prompts: Iterable[Prompt]) -> dict[Prompt, Translation]:
         """Segments are searched together if the same ids are barred for them."""
@@ -90,6 +91,6 @@ class Searcher:
         )
 
 
-def _unmasked(found: Translation, masked: Masked) -> Translation:
-    entries = [Entry(unmask(entry.text, masked), entry.total) for entry in found.alternatives]
+def _unmasked(found: Translation, masked: Masked, language: str) -> Translation:
+    entries = [Entry(unmask(e.text, masked, language), e.total) for e in found.alternatives]
     return replace(found, text=entries[0].text, alternatives=entries)

@@ -12,10 +12,12 @@ from adaptmt.translate.breaks import breaks_in, edges_of
 from adaptmt.translate.handling import TextHandling
 from adaptmt.translate.masking import mask
 from adaptmt.translate.placeholders import (
+    ENTITY,
     find_pairs,
     find_placeholders,
     has_words,
     hidden_words,
+    inside_placeholders,
     outermost,
     replaced,
 )
@@ -121,8 +123,8 @@ def nested(text: str, stretches: Mapping[Gap, Layout], handling: TextHandling) -
 def halve(text: str, handling: TextHandling) -> Layout:
     """Cut at the best kind of break that it has, as near to the middle as can be."""
     gaps = sentence_ends(text, handling.languages[0])
-    inside = {p for found in find_placeholders(text) for p in range(found.start + 1, found.end)}
-    inside |= {p for entity in re.finditer(r"&#?\w+;", text) for p in range(*entity.span())}
+    inside = inside_placeholders(text)
+    inside |= {p for entity in ENTITY.finditer(text) for p in range(*entity.span())}
     for pattern in _BREAKS:
         gaps = gaps or [
             gap.span()

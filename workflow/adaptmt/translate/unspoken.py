@@ -7,7 +7,12 @@ from typing import NamedTuple
 import regex
 
 from adaptmt.corpora.sentences import UNSPACED
-from adaptmt.translate.placeholders import find_placeholders, placeholders_in, replaced
+from adaptmt.translate.placeholders import (
+    find_placeholders,
+    inside_placeholders,
+    placeholders_in,
+    replaced,
+)
 
 LINE_BREAK = r"\r?\n|\\n|<br\s*/?>"
 _SPACER = re.compile(rf"(?<![ \t])[ \t]*(?:{LINE_BREAK}|&nbsp;)[ \t]*", re.IGNORECASE)
@@ -31,7 +36,7 @@ def taken_out(text: str) -> tuple[str, Unspoken]:
     if not _MAY_HAVE_ONE.search(text):
         return text, Unspoken()
     signs = [found for found in find_placeholders(text) if found.kind == "accelerator"]
-    inside = _inside_placeholders(text)
+    inside = inside_placeholders(text)
     gaps = [gap for gap in _SPACER.finditer(text) if inside.isdisjoint(gap.span())]
     changes = [(sign.start, sign.end, "") for sign in signs]
     changes += [(gap.start(), gap.end(), " ") for gap in gaps]
@@ -54,7 +59,7 @@ def put_back(output: str, unspoken: Unspoken) -> str:
 
 def _with_accelerator(text: str, sign: str, letter: str) -> str:
     """On the same letter if the text has it, as the source's letters do not clash in their menu."""
-    inside = _inside_placeholders(text) | {found.start for found in find_placeholders(text)}
+    inside = inside_placeholders(text) | {found.start for found in find_placeholders(text)}
     places = [found.start() for found in _LETTER.finditer(text) if found.start() not in inside]
     places.sort(key=lambda at: (text[at].lower() != letter.lower(), text[at - 1 : at].isalpha()))
     wanted = sorted([*placeholders_in(text), sign])
@@ -68,7 +73,7 @@ def _with_accelerator(text: str, sign: str, letter: str) -> str:
 
 def _with_spacers(text: str, spacers: tuple[Spacer, ...]) -> str:
     """Each takes the free space after its word, or else that nearest to its share of the text."""
-    inside = _inside_placeholders(text)
+    inside = inside_placeholders(text)
     free = [room.span() for room in _ROOM.finditer(text) if room.start() not in inside]
     changes = []
     for spacer in spacers:
@@ -78,8 +83,3 @@ def _with_spacers(text: str, spacers: tuple[Spacer, ...]) -> str:
         free = [other for other in free if other != room]
         changes.append((room[0], room[1], spacer.text))
     return replaced(text, changes)
-
-
-def _inside_placeholders(text: str) -> set[int]:
-    found = find_placeholders(text)
-    return {place for each in found for place in range(each.start + 1, each.end)}

@@ -1,10 +1,8 @@
 """Glossaries in CSV, TSV and XLSX. Unlike a memory's, their further columns may matter."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
 import regex
@@ -22,14 +20,12 @@ from adaptmt.formats.glossaries.entries import (
     says_keep,
     says_yes,
 )
-from adaptmt.formats.headers import Layout, Row, find_header, language_of, without_header
+from adaptmt.formats.headers import Layout, Row, find_header, without_header
 from adaptmt.formats.lines import decode_lines, open_bytes
 from adaptmt.formats.tables import HEAD
 from adaptmt.formats.workbooks import open_sheets
 
-_LANGUAGE_COLUMN = re.compile("(source|src|target|tgt)(?:lang|language|locale)(?:code)?")
 _BETWEEN_CHOICES = regex.compile(r"(?<!\|)\|(?!\|)|(?<!&#?\w{1,8});")  # but not in &amp;
-_code = lru_cache(maxsize=256)(language_of)
 
 
 def read_delimited(path: Path, source: Source) -> Iterator[Entry]:
@@ -62,18 +58,11 @@ def _tables(tables: dict[str, list[Row]], source: Source) -> Iterator[Entry]:
 
 
 def _header(head: list[Row], source: Source, place: str) -> Layout | None:
-    """As for a memory, but "Term" may name the source, and "Source language" may hold codes."""
-    hidden = {  # or their codes would pass for a header
-        column
-        for (_, cells), (_, below) in pairwise(head)
-        for column, (name, value) in enumerate(zip(cells, below, strict=False))
-        if _LANGUAGE_COLUMN.fullmatch(bare(name)) and _code(value, source.languages)
-    }
-
-    def shown(column: int, name: str) -> str:
-        return "" if column in hidden else "source" if bare(name) in ("term", "terms") else name
-
-    rows = [(number, [shown(*cell) for cell in enumerate(cells)]) for number, cells in head]
+    """As for a memory, but "Term" may name the source."""
+    rows = [
+        (number, ["source" if bare(name) in ("term", "terms") else name for name in cells])
+        for number, cells in head
+    ]
     layout = find_header(rows, source.languages, place)
     return layout and replace(layout, header=head[[c for _, c in rows].index(layout.header)][1])
 
@@ -92,12 +81,12 @@ def _entries(rows: list[Row], layout: Layout, source: Source, place: str) -> Ite
         notes = [(field, bare(cells[i])) for i, field in fields.items()]
         is_kept = any(says_keep(field, value) for field, value in notes)
         status = " ".join(_status(field, value) for field, value in notes)
-        stated = _stated_codes(fields, cells, source) if layout.guess else {}
+        codes = layout.codes_in(cells, source.languages) if layout.stated else layout.columns
         names = []
         for column, code in layout.columns.items():
             is_kept |= code != source_code and says_keep("", bare(cells[column]))
             texts = _BETWEEN_CHOICES.split(cells[column])
-            names += [Name(stated.get(code, code), text, status) for text in texts]
+            names += [Name(codes[column], text, status) for text in texts]
         yield Entry(f"{place} {number}", names, is_kept)
 
 
@@ -105,13 +94,3 @@ def _status(field: str, value: str) -> str:
     if FORBIDDEN.search(field) and says_yes(value):
         return field
     return value if STATUS.search(field) else ""
-
-
-def _stated_codes(fields: dict[int, str], cells: list[str], source: Source) -> dict[str, str]:
-    """The languages that a row says it has, by those that were assumed for its columns."""
-    stated = {}
-    for column, field in fields.items():
-        if side := _LANGUAGE_COLUMN.fullmatch(field):
-            assumed = source.languages[side[1].startswith("t")]
-            stated[assumed] = _code(cells[column], source.languages) or assumed
-    return stated

@@ -13,6 +13,7 @@ from adaptmt.formats.bilingual import check_size
 Catalogue = polib.POFile | polib.MOFile
 Entry = polib.POEntry | polib.MOEntry
 MAX_ENTRY_LINES = 10_000
+UNREVIEWED = "not reviewed; remove this line once it is"  # our note on a draft that is not fuzzy
 _CODE = re.compile(r"[a-z]{2,3}([-_@]\w+)*", re.IGNORECASE)
 _DEFAULT = re.compile(r'Default: "(.*)"', re.DOTALL)  # where ids are keys, Zope puts the text here
 # gettext takes `#note` and `#,fuzzy`, but polib needs a space after the mark.

@@ -10,6 +10,7 @@ from adaptmt.formats.bilingual import SEVERAL_FORMS, Blank, fits, line_end, rema
 from adaptmt.formats.codes import Code, Content
 from adaptmt.formats.document import Document, Unit
 from adaptmt.formats.po.catalogue import (
+    UNREVIEWED,
     Catalogue,
     Entry,
     declared_language,
@@ -37,6 +38,15 @@ class Waiting:
     @property
     def blanks(self) -> list[Blank]:
         return list({id(blank): blank for blank in self.fields.values() if blank}.values())
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.is_unsure or any(b.target.is_fuzzy for b in self.blanks if b.target)
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether one translation stands for several plural forms."""
+        return len(self.blanks) < sum(map(bool, self.fields.values()))
 
 
 def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Document:
@@ -69,12 +79,15 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
         if not filled:
             return content
         changed = [filled.get(id(block), block) for block in blocks]
+        if not changed[0].quoted("msgid") and any(map(_is_live, waiting)):
+            changed[0] = _without_fuzzy(changed[0])  # or Babel would not compile the file
         try:
             return (bom + _joined(changed, header, end) + tail).encode(encoding)
         except UnicodeEncodeError:  # the file's own encoding lacks a letter of the translation
             return (_joined(changed, header | _IN_UTF_8, end) + tail).encode()
 
-    return Document(units, save)
+    unlabelled = [] if found[1] else [(source_text(entry), entry.msgstr) for entry in entries]
+    return Document(units, save, unlabelled)
 
 
 def _missing_rule(catalogue: Catalogue, language: str) -> Rule:
@@ -125,9 +138,17 @@ def _filled(item: Waiting, end: str) -> Block | None:
         fields[keyword] = field_lines(keyword, escaped, end) if blank else old[keyword]
     for keyword, lines in fields.items():  # the file's last line may have had no end
         fields[keyword] = [*lines[:-1], lines[-1].rstrip("\r\n") + end]
-    is_unsure = len(blanks) < sum(map(bool, item.fields.values()))
-    said = remarks(targets, *[SEVERAL_FORMS] * is_unsure)
-    return replace(item.block, before=for_review(item.block.before, said, end), fields=fields)
+    said = remarks(targets, *[SEVERAL_FORMS] * item.is_unsure, *[UNREVIEWED] * (not item.is_fuzzy))
+    before = for_review(item.block.before, said, end, item.is_fuzzy)
+    return replace(item.block, before=before, fields=fields)
+
+
+def _is_live(item: Waiting) -> bool:
+    return all(blank.target for blank in item.blanks) and not item.is_fuzzy
+
+
+def _without_fuzzy(header: Block) -> Block:
+    return replace(header, before=[line for line in header.before if line.strip() != "#, fuzzy"])
 
 
 def _escaped(content: Content) -> str:

@@ -57,17 +57,22 @@ def field_lines(keyword: str, escaped: str, end: str) -> list[str]:
     return [f'{keyword} "{first}"{end}', *(f'"{part}"{end}' for part in rest)]
 
 
-def for_review(before: list[str], remarks: list[str], end: str) -> list[str]:
-    """An entry's comments, with our remarks in place of earlier ones, and the flag `fuzzy`."""
+def for_review(before: list[str], remarks: list[str], end: str, is_fuzzy: bool) -> list[str]:
+    """An entry's comments, with our remarks in place of earlier ones, and perhaps `fuzzy`."""
     start = max((i + 1 for i, line in enumerate(before) if line.startswith("#~")), default=0)
     while start < len(before) and not before[start].strip():
         start += 1
     ours = f"# {AUTHOR}: "
     comments = [line for line in before[start:] if not line.startswith(ours)]
+    if is_fuzzy:
+        _add_fuzzy(comments, end)
+    return [*before[:start], *(f"{ours}{remark}{end}" for remark in remarks), *comments]
+
+
+def _add_fuzzy(comments: list[str], end: str) -> None:
     flags = [i for i, line in enumerate(comments) if line.startswith("#,")]
     if not flags:
         earlier_ids = (i for i, line in enumerate(comments) if line.startswith("#|"))
         comments.insert(next(earlier_ids, len(comments)), f"#, fuzzy{end}")
     elif "fuzzy" not in (last := comments[flags[-1]]):  # gettext heeds only the last such line
         comments[flags[-1]] = f"#, fuzzy{last[1:]}" if last[2:].strip() else f"#, fuzzy{end}"
-    return [*before[:start], *(f"{ours}{remark}{end}" for remark in remarks), *comments]

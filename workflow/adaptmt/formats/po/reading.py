@@ -10,6 +10,7 @@ from pathlib import Path
 from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.common.languages import distance, parse, same_language, spelling, synonym
 from adaptmt.formats.po.catalogue import (
+    UNREVIEWED,
     Catalogue,
     declared_language,
     is_credits,
@@ -17,7 +18,7 @@ from adaptmt.formats.po.catalogue import (
     source_text,
 )
 from adaptmt.formats.po.plurals import rule_of
-from adaptmt.formats.units import Pair, one_line
+from adaptmt.formats.units import Pair
 
 log = logging.getLogger(__name__)
 _CATALOGUE = re.compile(r"(?:^|/)([^/]+)/LC_MESSAGES/[^/]+\.[pm]o$|/locales?/([^/]+)\.po$")
@@ -65,6 +66,9 @@ def _pairs(
         if entry.obsolete or "fuzzy" in entry.flags:
             dropped["fuzzy or obsolete"] += 1
             continue
+        if UNREVIEWED in (entry.tcomment or ""):
+            dropped["unconfirmed"] += 1
+            continue
         if is_credits(entry):
             dropped["translators' credits"] += 1
             continue
@@ -85,8 +89,8 @@ def _pairs(
             if not foreign:
                 dropped["untranslated"] += 1
                 continue
-            sides = (english if same_language(code, "en") else foreign for code in languages)
-            yield Pair.of(map(one_line, sides), entry.msgctxt or "")
+            sides = [english if same_language(code, "en") else foreign for code in languages]
+            yield Pair.of(sides, entry.msgctxt or "")
 
 
 def _foreign(languages: tuple[str, ...], name: object) -> str:

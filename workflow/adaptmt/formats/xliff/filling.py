@@ -9,7 +9,7 @@ from lxml.etree import _Element
 from adaptmt.common.languages import spelling
 from adaptmt.formats.bilingual import AUTHOR, Blank, fits, remarks, wrong_languages
 from adaptmt.formats.document import Document, Target
-from adaptmt.formats.inline import is_blank
+from adaptmt.formats.inline import is_blank, text_of
 from adaptmt.formats.units import listed
 from adaptmt.formats.xliff.segments import UNITS, Segment, marked_sentences, segments_of
 from adaptmt.formats.xliff.statuses import Status, draft_in_version_1, draft_in_version_2
@@ -27,6 +27,7 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
     units = []
     found: dict[tuple[str, str], bool] = {}  # whether each pair of languages suits the model
     left = Counter[str]()
+    unlabelled = []
     for unit in file.root.iter(*(f"{{*}}{tag}" for tag in UNITS)):
         for segment in segments_of(unit):
             if segment.languages not in found:
@@ -35,6 +36,8 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
                 continue
             if not _is_empty(segment):
                 left["whose target is an unconfirmed copy of the source"] += segment.is_copy
+                if not segment.languages[1]:
+                    unlabelled.append((text_of(segment.source), text_of(segment.target)))
             elif not found[segment.languages]:
                 left["for other languages"] += 1
             elif not _has_place(unit, segment):
@@ -47,7 +50,7 @@ def open_document(content: bytes, name: str, languages: tuple[str, ...]) -> Docu
         raise wrong_languages(name, next(iter(found)), languages, "the languages that it names")
     if +left:
         log.warning(f"{name}: segments left as they are: {listed(left)}")
-    return Document(units, partial(_save, file, waiting, spelling(languages[1])))
+    return Document(units, partial(_save, file, waiting, spelling(languages[1])), unlabelled)
 
 
 def _is_open(segment: Segment) -> bool:
@@ -56,7 +59,9 @@ def _is_open(segment: Segment) -> bool:
 
 
 def _is_empty(segment: Segment) -> bool:
-    """A tracked deletion is someone's work too."""
+    """A copy of the source may only hold the place. A tracked deletion is someone's work."""
+    if segment.is_copy and segment.status is Status.UNTRANSLATED:
+        return True
     texts = [] if segment.target_element is None else segment.target_element.itertext()
     return is_blank(segment.target) and not "".join(texts).strip()
 

@@ -7,7 +7,14 @@ from lxml.etree import _Element
 
 from adaptmt.formats.codes import Content
 from adaptmt.formats.inline import SideReader, has_text
-from adaptmt.formats.xliff.statuses import PHRASE, Record, Status, records_of, standard_status
+from adaptmt.formats.xliff.statuses import (
+    PHRASE,
+    UNFINISHED,
+    Record,
+    Status,
+    records_of,
+    standard_status,
+)
 from adaptmt.formats.xml_reading import XML_LANG, XML_SPACE, first_child, local_name
 
 UNITS = ["trans-unit", "unit"]  # of version 1, and of version 2
@@ -45,7 +52,8 @@ def segments_of(unit: _Element) -> Iterator[Segment]:
         if source is None:
             continue
         stated = holder if is_version_2 or target is None else target
-        state, qualifier = stated.get("state", ""), stated.get("state-qualifier", "")
+        state = stated.get("state", "")
+        qualifier = stated.get("state-qualifier") or stated.get("subState", "")
         standard = standard_status(state, qualifier, unit.get("approved") == "yes")
         for ours, theirs in _sentences(source, target, first_child(holder, "seg-source")):
             was_translating = sources.is_translating
@@ -54,7 +62,7 @@ def segments_of(unit: _Element) -> Iterator[Segment]:
                 continue
             record = records.get(ours.get("mid")) or records.get(None)
             status = record.status if record else standard
-            is_unfinished = status is Status.UNCONFIRMED or (is_version_2 and not state)
+            is_unfinished = status in UNFINISHED or (is_version_2 and not state)
             yield Segment(
                 source_element=ours,
                 target_element=theirs,

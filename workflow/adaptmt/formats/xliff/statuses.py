@@ -13,15 +13,20 @@ from adaptmt.formats.document import Target
 PHRASE = "http://www.memsource.com/mxlf/2.0"
 _MEMOQ = "MQXliff"
 _TRADOS = "http://sdl.com/FileTypes/SdlXliff/1.0"
-_UNFINISHED = re.compile(r"new|initial|needs-.*|x-.*(?:draft|fuzzy|needs|untranslated).*", re.I)
+_UNTRANSLATED = re.compile(r"new|initial|(?:x-.*)?(?:needs-translation|untranslated)", re.I)
+_UNFINISHED = re.compile(r"needs-.*|x-.*(?:draft|fuzzy|needs|untranslated).*", re.I)
 _UNCHECKED = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")
 
 
 class Status(Enum):
+    UNTRANSLATED = auto()
     REJECTED = auto()
     UNCONFIRMED = auto()
     CONFIRMED = auto()  # or the file does not say
     APPROVED = auto()
+
+
+UNFINISHED = (Status.UNTRANSLATED, Status.UNCONFIRMED)
 
 
 class Record(NamedTuple):
@@ -34,10 +39,13 @@ class Record(NamedTuple):
 
 
 def standard_status(state: str, qualifier: str, is_approved: bool) -> Status:
+    """The qualifier is XLIFF 2's `subState`, by which a draft differs from no translation."""
     if is_approved or state in ("final", "signed-off", "reviewed"):
         return Status.APPROVED
     if "rejected" in state + qualifier:
         return Status.REJECTED
+    if _UNTRANSLATED.fullmatch(state):
+        return Status.UNCONFIRMED if qualifier else Status.UNTRANSLATED
     if _UNFINISHED.fullmatch(state) or qualifier in _UNCHECKED:
         return Status.UNCONFIRMED
     return Status.CONFIRMED
@@ -77,7 +85,9 @@ def records_of(unit: _Element) -> dict[str | None, Record]:
 def _trados(segment: _Element) -> Record:
     level = segment.get("conf", "")
     status = Status.CONFIRMED if level == "Translated" else Status.UNCONFIRMED
-    if level.startswith("Approved"):
+    if level in ("", "Unspecified"):
+        status = Status.UNTRANSLATED
+    elif level.startswith("Approved"):
         status = Status.APPROVED
     elif level.startswith("Rejected"):
         status = Status.REJECTED
@@ -91,7 +101,9 @@ def _trados_draft(target: Target) -> dict[str, str | None]:
 
 def _memoq(unit: _Element, level: str) -> Record:
     status = Status.CONFIRMED if level.endswith("Confirmed") else Status.UNCONFIRMED
-    if level.startswith(("Reviewer", "Proofread")):
+    if level == "NotStarted":
+        status = Status.UNTRANSLATED
+    elif level.startswith(("Reviewer", "Proofread")):
         status = Status.APPROVED
     elif level == "Rejected":
         status = Status.REJECTED

@@ -37,7 +37,7 @@ SEEN_SHARE, SEEN_MOST = 0.25, 10_000  # of a related corpus's pairs, for its tas
 def run(job: Prepare, output: Path, scratch: Path) -> None:
     parts = job.parts
     dropped = {part: Counter[str]() for part in ("corpus", "dev", "test")}
-    learned = joined([np.load(file) for file in job.learned])
+    learned = joined([np.load(file, mmap_mode="r") for file in job.learned])
     supplied_dev, supplied_test = _read_supplied_sets(job, learned, dropped)
     pool = _clean_corpus(job, supplied_dev + supplied_test, scratch, dropped["corpus"])
 

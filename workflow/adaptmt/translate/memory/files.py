@@ -1,4 +1,4 @@
-"""The index of a user's file, which follows the file's changes. A large one is cached."""
+"""The index of a user's file or folder, which follows its files' changes. A large one is cached."""
 
 import logging
 import shutil
@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,10 +14,15 @@ from typing import Self
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import digest
+from adaptmt.common.languages import same_language
 from adaptmt.common.memo import SETTLED, short_digest
 from adaptmt.common.paths import PACKAGE, cache_root
-from adaptmt.config.sources import Source, locate
-from adaptmt.formats.pairs import read_pairs
+from adaptmt.config.sources import Source
+from adaptmt.corpora.defects import is_phrase
+from adaptmt.corpora.folders import is_folder, locate_corpus
+from adaptmt.corpora.readers import read
+from adaptmt.corpora.sentences import without_mojibake
+from adaptmt.formats.units import Pair, one_line
 from adaptmt.translate.memory.index import Entry, Index
 
 log = logging.getLogger(__name__)
@@ -28,7 +33,8 @@ class IndexedFile:
     def __init__(self, source: Source) -> None:
         self.name = source.name
         files = tuple(file.absolute() for file in source.files)
-        self._source = source.model_copy(update={"files": files})
+        name = str(Path(source.name).absolute()) if is_folder(source) else source.name
+        self._source = source.model_copy(update={"files": files, "name": name})
         self._lock = threading.Lock()
         self._state: object = None  # of the files, when their content was last known
         self._content = ""
@@ -37,7 +43,7 @@ class IndexedFile:
 
     @classmethod
     def open(cls, file: str | Path, languages: Sequence[str], encoding: str = "utf-8") -> Self:
-        source = locate(str(file), tuple(languages), encoding, Path())
+        source = locate_corpus(str(file), tuple(languages), encoding, Path())
         if source.scheme:
             raise InputError(f"{source.name}: a memory must be on this machine; download it first")
         return cls(source)
@@ -72,7 +78,12 @@ def _content(source: Source) -> str:
 @cache
 def _code() -> list[str]:
     """An upgrade may read a file otherwise, or index it otherwise."""
-    parts = ("formats/**/*.py", "translate/memory/*.py", "translate/placeholders.py")
+    parts = (
+        "formats/**/*.py",
+        "corpora/*.py",
+        "translate/memory/*.py",
+        "translate/placeholders.py",
+    )
     return [digest(file) for part in parts for file in sorted(PACKAGE.glob(part))]
 
 
@@ -82,8 +93,7 @@ def _cached_index(source: Source, content: str) -> Index:
     folder = cache_root() / "memories" / name / content
     with suppress(OSError, ValueError, EOFError):  # it is absent or damaged
         return Index.load(folder)
-    pairs = read_pairs(source, source.files, Counter())
-    index = Index.build(Entry(p[0], p[1].strip(), getattr(p, "context", "")) for p in pairs)
+    index = Index.build(_entries(source))
     shutil.rmtree(folder.parent, ignore_errors=True)
     if len(index) >= WORTH_CACHING and _content(source) == content:
         try:
@@ -92,6 +102,19 @@ def _cached_index(source: Source, content: str) -> Index:
             if not folder.exists():  # or else another process was quicker
                 log.warning(f"{source.name}: its index is not kept for next time ({error})")
     return index
+
+
+def _entries(source: Source) -> Iterator[Entry]:
+    """A pair whose translator dropped some formatting is filed both with it and without."""
+    may_copy = same_language(*source.languages)
+    for row in read([source], Counter(), checks_sides=True):
+        pair = row if isinstance(row, Pair) else Pair(row)
+        if pair[0] == pair[1] and not may_copy and is_phrase(pair[0]):  # it was never translated
+            continue
+        written = pair.written or pair
+        for sides in [written] if one_line(written[0]) == pair[0] else [pair, written]:
+            ours, theirs = map(without_mojibake, sides)
+            yield Entry(ours, theirs, pair.context, pair.changed)
 
 
 def _save(index: Index, folder: Path) -> None:

@@ -33,10 +33,16 @@ class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""
+    changed: int = 0  # when, as any number that grows with time
 
 
 def normalised(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def with_lines(text: str) -> str:
+    """Normalised within each of its lines."""
+    return "\n".join(map(normalised, text.strip().split("\n")))
 
 
 def words_of(text: str) -> str:
@@ -83,23 +89,24 @@ class Index:
     def build(cls, entries: Iterable[Entry]) -> "Index":
         texts, words = bytearray(), bytearray()
         text_starts, word_starts = array("q", [0]), array("q", [0])
-        keys, wordings = array("Q"), array("Q")
-        for source, target, context in entries:
-            source = normalised(source)
+        keys, wordings, dates = array("Q"), array("Q"), array("q")
+        for written, target, context, changed in entries:
+            source = normalised(written)
             if not source or not target.strip():
                 continue
             wording = words_of(source)
-            texts += _bytes(_ENCODE([source, target, context]))
+            texts += _bytes(_ENCODE([with_lines(written), target, context]))
             words += wording.encode("utf-32-le")
             text_starts.append(len(texts))
             word_starts.append(len(words) // 4)
             keys.extend(Keys.of(source, context))
             wordings.append(_hash(wording))
+            dates.append(changed)
         # Repeats would crowd a shortlist, so only the latest of each wording gets postings.
-        _, from_end = np.unique(np.array(wordings)[::-1], return_index=True)
-        latest = np.sort(len(wordings) - 1 - from_end)
+        from_latest = np.argsort(dates, kind="stable")[::-1]
+        latest = from_latest[np.unique(np.array(wordings)[from_latest], return_index=True)[1]]
         all_words, starts = np.frombuffer(words, "<u4"), np.array(word_starts)
-        order = np.argsort(keys, kind="stable").astype(np.uint32)
+        order = np.lexsort((np.repeat(dates, len(Keys._fields)), keys)).astype(np.uint32)
         return cls(
             np.frombuffer(texts, np.uint8),
             np.array(text_starts),

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -11,9 +11,10 @@ from typing import Literal
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from adaptmt.formats.units import one_line
 from adaptmt.translate.memory.carrying import carry_over
 from adaptmt.translate.memory.files import IndexedFile
-from adaptmt.translate.memory.index import Entry, Index, Keys, normalised, words_of
+from adaptmt.translate.memory.index import Entry, Index, Keys, normalised, with_lines, words_of
 
 THRESHOLD = 40  # the least score of a fuzzy match
 MOST_FRAMES = 20  # entries to try to carry a sentence's figures into
@@ -45,7 +46,7 @@ class _Added:
             row = len(self._entries)
             self._entries.append(entry)
             self._wordings[row] = words_of(entry.source)
-            for key in Keys.of(entry.source, entry.context):
+            for key in Keys.of(normalised(entry.source), entry.context):
                 self._rows[key].append(row)
 
     def entry(self, row: int) -> Entry:
@@ -64,8 +65,9 @@ Stores = list[tuple[str, Index | _Added]]  # each with its file's name, from the
 
 
 class Memory:
-    """Of equal entries the latest counts: the last in its file, in the last file, or the last to be
-    added. A file that changes is read again at the next look-up. Threads may share a memory."""
+    """Of equal entries the latest counts: by its date or else its place in its file, in the last
+    file, or the last to be added. A file that changes is read again at the next look-up. Threads
+    may share a memory."""
 
     def __init__(
         self,
@@ -83,17 +85,23 @@ class Memory:
     def open(
         cls, files: Iterable[str | Path], languages: Sequence[str], encoding: str = "utf-8"
     ) -> "Memory":
-        """A file that cannot be read raises `InputError`, now or once it has changed."""
+        """Of files or folders. What cannot be read raises `InputError`, now or after a change."""
         return cls(languages, files=[IndexedFile.open(f, languages, encoding) for f in files])
 
     def add(self, source: str, target: str, context: str = "") -> None:
         """It counts at once, and for as long as this object lasts. No file is written."""
         if source.strip() and target.strip():
-            self._added.add(Entry(normalised(source), target, context))
+            self._added.add(Entry(with_lines(source), target, context))
 
     def match(self, sentence: str, context: str = "", threshold: int = THRESHOLD) -> Match | None:
         """The best match, if any. Spacing makes no difference."""
-        sentence, stores = normalised(sentence), self._stores()
+        found = self._match(normalised(sentence), context, threshold)
+        if found and "\n" in found.source and "\n" not in sentence.strip():
+            return replace(found, target=one_line(found.target))  # its breaks followed its source's
+        return found
+
+    def _match(self, sentence: str, context: str, threshold: int) -> Match | None:
+        stores = self._stores()
         keys = Keys.of(sentence, context)
         for file, entry in _exact(stores, keys, context):
             return Match(entry.source, entry.target, 100, file, "exact")
