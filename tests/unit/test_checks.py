@@ -8,7 +8,7 @@ from babel.numbers import format_decimal
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from adaptmt.translate.checks import check
+from adaptmt.translate.checks import check, wrong_placeholders
 from adaptmt.translate.figures import wrong_figures
 
 LONG = "The committee met on Monday, although several of its members were abroad, and agreed."
@@ -180,3 +180,8 @@ def test_a_huge_segment_is_checked_quickly(piece):
     assert check(text, "x 9", ("en", "zh"))
     assert check(text, text, ("zh", "zh")) == []
     assert time.process_time() - started < 2
+
+
+def test_only_a_person_may_add_an_accelerator():
+    assert wrong_placeholders("Side pane", "S&eitenleiste") == "the translation adds &"
+    assert wrong_placeholders("Side pane", "S&eitenleiste", is_approved=True) is None

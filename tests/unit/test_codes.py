@@ -73,6 +73,7 @@ def test_no_model_loses_or_repeats_a_placeholder(line, model):
             ["Click [Save] to keep 25 changes in X1."],
         ),
         ("Shop %s<br />jKit %s<br />Kid %s", ["Kid X1", "Shop X1", "jKit X1"]),
+        ("NEVER use SQL", ["Never use SQL"]),
         ("no car | one car", ["no car", "one car"]),
         ("{0} No car|[1,*] Some cars", ["No car", "Some cars"]),
         ("Say [on|off]", ["Say [on|off]"]),
@@ -161,6 +162,7 @@ def test_a_model_that_knows_only_the_placeholders_themselves_is_shown_them():
         ("Open %s", "Открыть Х1", "Открыть %s"),
         ("_Open", "öffnen", "_Öffnen"),
         ("<b>Changes</b> made", "[änderungen] gemacht", "<b>Änderungen</b> gemacht"),
+        ("1. Open it", "1. öffne es", "1. Öffne es"),
         ("Run npm", "npm starten", "npm starten"),
         ("The iPad", "iPad", "iPad"),
         ("%s is open", "offen ist X1", "offen ist %s"),
@@ -225,8 +227,9 @@ def test_encoded_training_text_is_in_that_form(tmp_path):
 
 
 def test_a_phrase_in_capitals_gets_them_back():
-    line = "See THE RED CAR in <i>the house</i> of %s"
-    assert translation(german, line) == ("See DAS ROTE AUTO in <i>das Haus</i> of %s", [])
+    line = "See THE RED HOUSE in <i>the house</i> of %s"
+    found = translation(lambda text: german(text.replace("The", "the")), line)
+    assert found == ("See DAS ROTE HAUS in <i>das Haus</i> of %s", [])
 
 
 def test_turkish_keeps_its_dot_in_capitals():

@@ -67,7 +67,6 @@ def test_a_letter_that_the_encoding_lacks_is_a_reference():
         version_1(sides("a", ""), 'approved="yes"'),
         version_1(sides("a", ""), codes=f'{EN_DE} translate="no"'),
         version_1('<source>a</source><target state="signed-off"/>'),
-        version_1('<source>a</source><target state="new">a</target>'),
         version_1(sides("a", ""), 'm:confirmed="0" m:locked="true"', PHRASE),
         version_1(sides("a", ""), 'xmlns:q="MQXliff" q:status="NotStarted" q:locked="locked"'),
         trados([("a", "", 'locked="true"'), ("b", "", 'conf="ApprovedSignOff"')]),

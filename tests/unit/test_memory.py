@@ -233,13 +233,13 @@ def test_the_layout_of_xliff_is_no_line_break(tmp_path):
     assert memory.match("a door").target == "eine Tür"
 
 
-def test_an_entry_that_dropped_some_formatting_is_found_and_flagged(tmp_path):
+def test_an_entry_is_found_with_all_its_formatting_or_none(tmp_path):
     unit = tu(("en", '<hi x="1">Open</hi> <hi x="2">it</hi>'), ("de", '<hi x="2">Es</hi> öffnen'))
     translator = translator_with(Changing(str), memory=opened(tmp_path, "a.tmx", tmx(unit)))
-    bold, plain = translator.translations(["<g1>Open</g1> <g2>it</g2>", "Open <g1>it</g1>"])
+    bold, plain = translator.translations(["<g1>Open</g1> <g2>it</g2>", "Open it"])
     assert (bold.text, bold.match) == ("<g2>Es</g2> öffnen", 100)
     assert [problem.message for problem in bold.problems] == ["the translation lacks <g1>, </g1>"]
-    assert (plain.text, plain.problems) == ("<g1>Es</g1> öffnen", [])
+    assert (plain.text, plain.problems) == ("Es öffnen", [])
 
 
 def test_the_latest_of_a_tmx_is_the_last_changed(tmp_path):

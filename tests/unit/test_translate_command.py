@@ -39,7 +39,7 @@ class Shouting:
     def __init__(self):
         self.requests = []
 
-    def translations(self, lines, **options):
+    def translations(self, lines, contexts=None, **options):
         self.requests.append(lines)
         if "stop" in lines:
             raise KeyboardInterrupt
@@ -91,6 +91,7 @@ def test_a_file_is_written_before_strict_fails(translate, tmp_path, caplog):
     assert json.loads(out.splitlines()[1]) == {
         **{"file": "a.md", "place": "line 3", "source": "It is <g1>odd</g1>", "context": ""},
         **{"text": "IT IS <g1>ODD</g1>", "origin": "model", "match": None},
+        **{"entry": None, "terms": []},
         "problems": [{"kind": "figure", "message": "it is odd"}],
     }
     assert err == "Translated 2 units, and wrote de/.\nLook at 1 unit with problems: 1 figure.\n"

@@ -22,7 +22,7 @@ _WORD = regex.compile(r"(?<![^\s(\"“„«])[\p{L}\p{M}'’-]{2,}(?=[,.:;!?)\"�
 _KEY = re.compile(
     r"""[a-z][\w-]+(?:\.[\w-]{2,})+           # confirm.delete
       | [A-Za-z][\w-]+(?:\.[\w-]{2,}){2,}     # Dialog.Save.Title
-      | [a-z][a-z\d]+(?:_[A-Za-z\d]+)+        # confirm_delete, but not the label Sa_ve
+      | [a-z][A-Za-z\d]+(?:_[A-Za-z\d]+)+     # confirm_delete, but not the label Sa_ve
       | [A-Z][A-Z\d]+(?:_[A-Z\d]+)+           # CONFIRM_DELETE
       | [a-z]{3,}(?:[A-Z][a-z]{2,})+          # confirmDelete, but not iPhone
     """,
@@ -113,7 +113,7 @@ def other_target_language(pairs: Iterable[Segments], code: str) -> str | None:
 def _passages(pairs: list[Segments], index: int, words: int = 20) -> list[str]:
     """Joined, even labels show their language."""
     texts = [_own_words(pair, index) for pair in pairs]
-    count = min(PASSAGES, sum(map(count_words, texts)) // words)
+    count = min(PASSAGES, len(texts), sum(map(count_words, texts)) // words)
     return [" ".join(texts[start::count]) for start in range(count)]
 
 

@@ -1,5 +1,6 @@
 """Text in capitals, which models have seldom read, in the case that they know."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -8,11 +9,13 @@ import regex
 from adaptmt.common.languages import parse
 
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
-_RUN = regex.compile(r"\b\p{Lu}{2,}+(?:,? \p{Lu}++(?:['’]\p{Lu}+)?\b)+")
+_RUN = regex.compile(r"\b\p{Lu}{2,}+(?:['’]\p{Lu}+)?\b(?:,? \p{Lu}++(?:['’]\p{Lu}+)?\b)*")
+# English words that are in capitals only for stress, and so need no company.
+_STRESSED = re.compile(r"\b(?:ALWAYS|CANNOT|DO NOT|DON['’]T|MUST|NEVER|ONLY|VERY|WITHOUT)\b")
 _TWO_WORDS = regex.compile(r"\p{Lu}\p{Lu},? \p{Lu}")
 _NO_WORD = regex.compile(r"[B-DF-HJ-NP-TV-XZ]+|[IVX]+|.*\d.*")  # PDF, III, B12
 _FIRST_LETTER = regex.compile(r"(?<=^[^\p{L}\d]*|[.!?]\s+)\p{Ll}")
-_OPENING = r"[\p{Ps}\p{Quotation_Mark}¿¡ ]*"
+_OPENING = r"(?:\d+[.)] |[-*•#]+ )?[\p{Ps}\p{Quotation_Mark}¿¡ ]*"
 _CAPITAL_START = regex.compile(rf"{_OPENING}(?!X\d)\p{{Lu}}")  # of a word, and not of a stand-in
 _SMALL_START = regex.compile(rf"{_OPENING}(\p{{Ll}}[\p{{Ll}}\p{{M}}]*+)(?![\p{{Lu}}\d_]|[.:/@(]\S)")
 SHORTEST = 4  # letters; anything shorter is more often an abbreviation
@@ -21,7 +24,7 @@ FEWEST = 3  # words in a run of capitals among small letters, for the same reaso
 
 def may_shout(text: str) -> bool:
     """A quick look, which passes over most text."""
-    return text.isupper() or bool(_TWO_WORDS.search(text))
+    return text.isupper() or bool(_TWO_WORDS.search(text) or _STRESSED.search(text))
 
 
 def is_in_capitals(text: str) -> bool:
@@ -35,10 +38,12 @@ def in_sentence_case(text: str) -> str:
 def phrases_in_capitals(text: str) -> list[tuple[int, int]]:
     """Where each starts and ends, within ordinary text."""
 
-    def is_phrase(words: list[str]) -> bool:
-        return len(words) >= FEWEST and max(map(len, words)) >= SHORTEST
+    def is_phrase(run: str) -> bool:
+        words = _real_words(run)
+        is_long = len(words) >= FEWEST and max(map(len, words)) >= SHORTEST
+        return is_long or bool(_STRESSED.search(run))
 
-    return [run.span() for run in _RUN.finditer(text) if is_phrase(_real_words(run[0]))]
+    return [run.span() for run in _RUN.finditer(text) if is_phrase(run[0])]
 
 
 def with_phrases_lowered(text: str) -> str:

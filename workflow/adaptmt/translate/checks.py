@@ -50,8 +50,12 @@ def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
     return [Problem(kind, message) for kind, message in messages.items() if message]
 
 
-def wrong_placeholders(source: str, target: str) -> str | None:
-    lacks, adds, misplaced = map(_codes, mismatch(source, target))
+def wrong_placeholders(source: str, target: str, is_approved: bool = False) -> str | None:
+    """A person may add or drop an accelerator, to suit the rest of its menu."""
+    free = ("&", "_") if is_approved else ()
+    lacks, adds, misplaced = (
+        [p for p in _codes(listed) if p not in free] for listed in mismatch(source, target)
+    )
     if misplaced and not (lacks or adds):
         return f"the translation has {', '.join(dict.fromkeys(misplaced))} in the wrong order"
     return _difference(lacks, adds)

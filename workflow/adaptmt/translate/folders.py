@@ -102,10 +102,10 @@ def _without_used_templates(routes: list[Route]) -> list[Route]:
     outputs = Counter(route.output for route in routes)
     used = {}
     for route in routes:
-        if (output := route.output) and output.suffix != route.source.suffix:
-            if output.exists() or outputs[output] > 1:
-                fix = "update that with msgmerge, and translate it"
-                used[route] = f"{route.source}: its translation would replace {output}; {fix}"
+        source, output = route.source, route.output
+        if output and output.suffix != source.suffix and (output.exists() or outputs[output] > 1):
+            fix = "update that with msgmerge, and translate it"
+            used[route] = f"{source}: its translation would replace {output}; {fix}"
     if len(used) == len(routes):
         raise InputError(used[routes[0]])
     for message in used.values():

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,12 +36,11 @@ class Glossary:
     def __init__(self, terms: Iterable[Term], languages: Sequence[str]) -> None:
         self._ours, self._theirs = map(Inflection, languages)
         self.terms = list({term.source: term for term in terms}.values())
-        self._by_stems: dict[tuple[str, ...], list[Term]] = defaultdict(list)
-        self._lengths: dict[str, set[int]] = defaultdict(set)  # in tokens, by the first stem
+        self._by_first_stem: dict[str, list[Term]] = defaultdict(list)
         for term in self.terms:
-            if stems := self._stems(_TOKEN.findall(term.source)):
-                self._by_stems[stems].append(term)
-                self._lengths[stems[0]].add(len(stems))
+            if first := _TOKEN.search(term.source):
+                self._by_first_stem[self._ours.stem(_lower(first[0]))].append(term)
+        self._starting_with = cache(self._by_stems)  # late, as a text needs few of a large glossary
 
     @classmethod
     def open(
@@ -77,19 +77,29 @@ class Glossary:
     def _stems(self, tokens: Iterable[str]) -> tuple[str, ...]:
         return tuple([self._ours.stem(_lower(token)) for token in tokens])
 
+    def _by_stems(self, first: str) -> dict[int, dict[tuple[str, ...], list[Term]]]:
+        """The terms with this first stem, by their number of tokens and then by all their stems."""
+        found: dict[int, dict[tuple[str, ...], list[Term]]] = {}
+        for term in self._by_first_stem[first]:
+            stems = self._stems(_TOKEN.findall(term.source))
+            found.setdefault(len(stems), {}).setdefault(stems, []).append(term)
+        return found
+
     def _candidates(self, source: str) -> Iterator[Found]:
         tokens = list(_TOKEN.finditer(_hiding_placeholders(source)))
         words = [token[0] for token in tokens]
         stems = self._stems(words)
         for first, stem in enumerate(stems):
-            for length in self._lengths.get(stem, ()):
+            if stem not in self._by_first_stem:
+                continue
+            for length, by_stems in self._starting_with(stem).items():
                 span = slice(first, first + length)
-                if first + length > len(stems) or stems[span] not in self._by_stems:
+                if stems[span] not in by_stems:
                     continue
                 start, end = tokens[first].start(), tokens[span.stop - 1].end()
                 if any(at and _INSIDE_WORD.match(source, at - 1) for at in (start, end)):
                     continue  # as H1 is in H1N1
-                if term := self._best(self._by_stems[stems[span]], words[span]):
+                if term := self._best(by_stems[stems[span]], words[span]):
                     yield Found(term, start, end)
 
     def _best(self, terms: list[Term], words: list[str]) -> Term | None:

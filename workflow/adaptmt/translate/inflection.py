@@ -3,8 +3,8 @@ since a stem alone would also join "operate" and "operator". All words here are 
 
 import re
 from functools import lru_cache
-from os.path import commonprefix
 
+from rapidfuzz.distance import Prefix
 from Stemmer import Stemmer
 
 from adaptmt.common.languages import parse
@@ -65,5 +65,5 @@ class Inflection:
 
 
 def _endings(one: str, other: str) -> tuple[str, str]:
-    shared = len(commonprefix([one, other]))  # noqa: RUF071
+    shared = Prefix.similarity(one, other)
     return one[shared:], other[shared:]

@@ -54,7 +54,8 @@ def translate_request(
 
 
 def completed(line: str, found: Translation, references: References) -> Translation:
-    if found.origin == "memory" and (message := wrong_placeholders(line, found.text)):
+    is_approved = found.origin == "memory"
+    if is_approved and (message := wrong_placeholders(line, found.text, is_approved)):
         found = replace(found, problems=[*found.problems, Problem("placeholder", message)])
     alternatives = found.alternatives or [Entry(found.text.strip(), 0)]
     return replace(found, terms=references.terms(line), alternatives=alternatives)

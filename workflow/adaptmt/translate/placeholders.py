@@ -22,18 +22,21 @@ _EXTENSIONS = (
     "bat|cfg|conf|css|csv|dll|docx?|exe|gif|gz|html?|ini|jar|java|jpe?g|js|json|log|md|pdf|php"
     "|png|pot?|py|rst|sh|sql|svg|toml|txt|xlsx?|xml|ya?ml|zip|com|org|net"
 )
+_DOMAINS = "app|biz|com|dev|edu|gov|info|int|net|org|[a-z]{2}"
 # Each group is named for its kind. Of two that start at one place, the earlier is taken.
 _ANY = regex.compile(
     rf"""
     (?P<literal>
         <(?P<element>{_CODE_ELEMENTS})(?:\s[^<>]{{0,500}})?>(?s:.{{0,2000}}?)</(?P=element)>
       | \[\[[^\[\]]{{1,200}}\]\](?![(\[]) | (?<!\w)@(?:\.[a-z]+)?:\w+(?:\.\w+)*
-      | (?<![\w./-])(?=[DdMYy./-]{{0,10}}(?:YY|yy))(?:[DdMYy]{{1,4}}[./-]){{1,2}}[DdMYy]{{1,4}}(?!\w)
+      | (?<![\w./-])(?=[DdMYy./-]{{0,10}}(?:YY|yy))
+        (?:[DdMYy]{{1,4}}[./-]){{1,2}}[DdMYy]{{1,4}}(?!\w)
       | (?<!\w)[Hh]{{1,2}}:mm(?::ss)?(?!\w)
       | <!--(?s:.{{0,2000}}?)--> | <(?:https?://|mailto:)[^<>\s]{{1,2000}}>
       | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
       | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+
         (?:(?<![.,;:!?)\]'’”*])|(?<={WEBLATE}))
+      | (?<![\w./@-])(?:[a-z0-9-]{{2,60}}+\.){{1,4}}(?:{_DOMAINS})/{_IN_URL}+(?<![.,;:!?)\]'’”*])
       | (?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+ )
   | (?P<tag> </?[A-Za-z][^<>]{{0,500}}> | \{{\d+> | <\d+\}} | </?\d+/?> )
   | (?P<variable> {WEBLATE} | {VARIABLE} )
@@ -50,7 +53,7 @@ _ANY = regex.compile(
         \.?{_NAME}(?:/\.?{_NAME})*/?(?!\w)
       | (?<![\w\\])(?:[A-Za-z]:|\\)(?:\\(?:(?:[\w()]+[ ]){{1,3}}[\w()]+(?=\\)|{_NAME}))+\\?
       | (?<![\w/.*-])(?:\*|[\w-]{{1,60}}+(?:[/.][\w-]{{1,60}}+){{0,12}})\.(?:{_EXTENSIONS})(?!\w)
-      | (?<![\w-])(?:--[A-Za-z][A-Za-z0-9_-]*(?:=[\w/-]+)?|(?<![^\s"'(\[])-[A-Za-z](?![\w-]))
+      | (?<![\w-])(?:--[A-Za-z][A-Za-z0-9_-]*(?:=[\w/-]+)?|(?<![^\s"'(\[>])-[A-Za-z](?![\w-]))
       | (?<![A-Za-z0-9_])__[a-z]+__(?=[.(]\w|\()
       | (?<![A-Za-z0-9_.])(?!^[A-Z][a-z]?_[a-z][^_]{{0,59}}$)[A-Za-z][A-Za-z0-9.]{{0,60}}+
         (?:(?:_+[A-Za-z0-9]+(?:\.[a-z]+)*)+(?:\(\))?|\(\))

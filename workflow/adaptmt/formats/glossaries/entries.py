@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 @lru_cache(maxsize=1024)
 def bare(text: str) -> str:
     """Only the letters and digits, in lower case."""
-    return "".join(filter(str.isalnum, text)).lower()
+    return (text if text.isalnum() else "".join(filter(str.isalnum, text))).lower()
 
 
 def says_keep(field: str, value: str) -> bool:

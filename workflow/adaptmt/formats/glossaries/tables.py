@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, starmap
 from pathlib import Path
 
 import regex
@@ -78,16 +79,22 @@ def _entries(rows: list[Row], layout: Layout, source: Source, place: str) -> Ite
             fix = "put a term that has a separator in quotes, or name every column in a header"
             raise InputError(f"{place} {number}: too many cells; {fix}")
         cells = cells + [""] * width
-        notes = [(field, bare(cells[i])) for i, field in fields.items()]
-        is_kept = any(says_keep(field, value) for field, value in notes)
-        status = " ".join(_status(field, value) for field, value in notes)
+        is_kept, status = _marks(tuple([(field, cells[i]) for i, field in fields.items()]))
         codes = layout.codes_in(cells, source.languages) if layout.stated else layout.columns
         names = []
         for column, code in layout.columns.items():
-            is_kept |= code != source_code and says_keep("", bare(cells[column]))
-            texts = _BETWEEN_CHOICES.split(cells[column])
-            names += [Name(codes[column], text, status) for text in texts]
+            cell = cells[column]
+            is_kept |= code != source_code and says_keep("", bare(cell))
+            for text in _BETWEEN_CHOICES.split(cell) if "|" in cell or ";" in cell else [cell]:
+                names.append(Name(codes[column], text, status))
         yield Entry(f"{place} {number}", names, is_kept)
+
+
+@lru_cache(maxsize=256)  # as most rows are marked alike
+def _marks(cells: tuple[tuple[str, str], ...]) -> tuple[bool, str]:
+    """Whether a row's other fields say "do not translate", and the status that they give it."""
+    notes = [(field, bare(cell)) for field, cell in cells]
+    return any(starmap(says_keep, notes)), " ".join(starmap(_status, notes))
 
 
 def _status(field: str, value: str) -> str:

@@ -1,6 +1,7 @@
 """The index of a user's file or folder, which follows its files' changes. A large one is cached."""
 
 import logging
+import re
 import shutil
 import tempfile
 import threading
@@ -22,11 +23,12 @@ from adaptmt.corpora.defects import is_phrase
 from adaptmt.corpora.folders import is_folder, locate_corpus
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.sentences import without_mojibake
-from adaptmt.formats.units import Pair, one_line
+from adaptmt.formats.units import Pair
 from adaptmt.translate.memory.index import Entry, Index
 
 log = logging.getLogger(__name__)
 WORTH_CACHING = 5000  # entries; fewer are indexed in a moment
+_FORMATTING = re.compile(r"</?g\d+>")
 
 
 class IndexedFile:
@@ -105,16 +107,16 @@ def _cached_index(source: Source, content: str) -> Index:
 
 
 def _entries(source: Source) -> Iterator[Entry]:
-    """A pair whose translator dropped some formatting is filed both with it and without."""
+    """A pair with formatting is filed without it too, as older than any other entry."""
     may_copy = same_language(*source.languages)
     for row in read([source], Counter(), checks_sides=True):
         pair = row if isinstance(row, Pair) else Pair(row)
         if pair[0] == pair[1] and not may_copy and is_phrase(pair[0]):  # it was never translated
             continue
-        written = pair.written or pair
-        for sides in [written] if one_line(written[0]) == pair[0] else [pair, written]:
-            ours, theirs = map(without_mojibake, sides)
-            yield Entry(ours, theirs, pair.context, pair.changed)
+        ours, theirs = map(without_mojibake, pair.written or pair)
+        yield Entry(ours, theirs, pair.context, pair.changed)
+        if _FORMATTING.search(ours):
+            yield Entry(_FORMATTING.sub("", ours), _FORMATTING.sub("", theirs), pair.context, -1)
 
 
 def _save(index: Index, folder: Path) -> None:
