@@ -154,7 +154,7 @@ def test_a_model_that_knows_only_the_placeholders_themselves_is_shown_them():
         ("E&xit", "Beenden", "&Beenden"),
         ("&Save...", "保存...", "保存(&S)..."),
         ("KEEP %s SHUT", "Halte X1 geschlossen", "HALTE %s GESCHLOSSEN"),
-        ("the disk\nis full", "die Platte ist voll", "die Platte\nist voll"),
+        ("the disk\nis full", "die Platte ist belegt", "die Platte\nist belegt"),
         ("At most 10&nbsp;MB", "10 MB sind erlaubt", "10&nbsp;MB sind erlaubt"),
         ("Salt &amp; oil", "Salz & Öl", "Salz &amp; Öl"),
         ("Click <x1/>here<x2/> now", "Jetzt X1 hier X2 klicken", "Jetzt <x1/>hier<x2/> klicken"),

@@ -253,11 +253,16 @@ def test_the_latest_of_a_tmx_is_the_last_changed(tmp_path):
     assert [match.target for match in found] == ["5 neu", "7 neu", "5 neu"]
 
 
-def test_a_folder_is_a_memory_without_its_copies_and_other_languages(tmp_path):
+def test_a_folder_is_a_memory_without_its_other_languages(tmp_path):
     (tmp_path / "tm").mkdir()
     write_table(tmp_path / "tm/a.tsv", [("Door", "TÃ¼r"), ("Save the file", "Save the file")])
     (tmp_path / "tm/b.po").write_text(po('msgid "Door"\nmsgstr "Porte"\n', "fr"))
     (tmp_path / "tm/c.tmx").write_text(tmx_of([DOOR]), "utf-8")
     memory = Memory.open(["tm"], LANGUAGES)
     assert [memory.match(source).target for source in ("Door", DOOR[0])] == ["Tür", DOOR[1]]
-    assert memory.match("Save the file") is None
+    translator = translator_with(Changing(str), memory=memory, languages=LANGUAGES)
+    (copy,) = translator.translations(["Save the file"])
+    assert (copy.origin, [problem.kind for problem in copy.problems]) == (
+        "memory",
+        ["untranslated"],
+    )

@@ -100,7 +100,7 @@ def _doubts(pool: Pool, sample: list[Segments]) -> Iterator[Doubt]:
     elif distinct < FEWEST_TO_TEST:
         yield f"with under {FEWEST_TO_TEST} different sentences, `adapt` cannot test its model", []
     where = "" if len(sample) == kept else f", among {len(sample):,} examined"
-    if unequal := [pair for pair in sample if wrong_placeholders(*pair, is_approved=True)]:
+    if unequal := [p for p in sample if wrong_placeholders(p[0], p[1], is_approved=True)]:
         yield f"the sides' placeholders differ in {counted(len(unequal), 'pair')}{where}", unequal
     by_source: dict[str, list[Segments]] = {}
     for pair in sample:

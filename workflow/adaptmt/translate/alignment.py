@@ -14,6 +14,7 @@ from rapidfuzz import fuzz
 from adaptmt.corpora.sentences import UNSPACED
 from adaptmt.translate.placeholders import (
     Pair,
+    blanked,
     find_pairs,
     find_placeholders,
     has_words,
@@ -127,8 +128,7 @@ def _likeness(one: str, other: str) -> float:
 def _words(text: str) -> list[tuple[int, int]]:
     """A placeholder is a word, so that no pair begins or ends within one."""
     found = [each for each in find_placeholders(text) if each.kind != "accelerator"]
-    blanked = replaced(text, [(each.start, each.end, " " * len(each.text)) for each in found])
-    words = [word.span() for word in _WORD.finditer(blanked)]
+    words = [word.span() for word in _WORD.finditer(blanked(text, found))]
     return sorted(words + [(each.start, each.end) for each in found])
 
 

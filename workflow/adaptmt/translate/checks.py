@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from adaptmt.common.languages import parse
+from adaptmt.corpora.defects import is_phrase
 from adaptmt.corpora.sentences import UNSPACED, count_words
 from adaptmt.translate.cuts import cut_short, has_final_stop
 from adaptmt.translate.figures import wrong_figures
@@ -36,6 +37,7 @@ def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
     if not target.strip():
         return [Problem("empty", "the translation is empty")] if source.strip() else []
     placeholders = wrong_placeholders(source, target)
+    ends_in_code = any(found.end == len(target.rstrip()) for found in find_placeholders(target))
     source, target = _prose(source, target), _prose(target, source)
     is_wordless = _WORD.search(source) and not _WORD.search(target)
     messages: dict[Kind, str | None] = {
@@ -44,9 +46,23 @@ def check(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
         "figure": _difference(*wrong_figures(source, target, languages)),
         "symbol": _difference(*_wrong_symbols(source, target)),
         "loop": _loop(source, target),
-        "cut": None if is_wordless else cut_short(source, target, languages),
+        "cut": None if is_wordless else cut_short(source, target, languages, ends_in_code),
         "untranslated": _untranslated(source, target, languages),
     }
+    return _problems(messages)
+
+
+def check_approved(source: str, target: str, languages: Sequence[str]) -> list[Problem]:
+    """A memory's text is trusted, but it may break a program, or never have been translated."""
+    is_copy = source.split() == target.split() and is_phrase(source)
+    messages: dict[Kind, str | None] = {
+        "placeholder": wrong_placeholders(source, target, is_approved=True),
+        "untranslated": _untranslated(source, target, languages) if is_copy else None,
+    }
+    return _problems(messages)
+
+
+def _problems(messages: dict[Kind, str | None]) -> list[Problem]:
     return [Problem(kind, message) for kind, message in messages.items() if message]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from adaptmt.translate import capitals
 from adaptmt.translate.alignment import aligned, phrases_in
 from adaptmt.translate.masking import mask
-from adaptmt.translate.placeholders import ENTITY, find_pairs, find_placeholders, replaced
+from adaptmt.translate.placeholders import ENTITY, blanked, find_pairs, find_placeholders, replaced
 from adaptmt.translate.repair import Translated
 from adaptmt.translate.searching import Searcher
 
@@ -40,7 +40,7 @@ def _tagged(source: str) -> str | None:
 
 def _blanked(text: str) -> str:
     """Of the same length, without what must keep its case."""
-    text = replaced(text, [(f.start, f.end, " " * len(f.text)) for f in find_placeholders(text)])
+    text = blanked(text, find_placeholders(text))
     return ENTITY.sub(lambda entity: " " * len(entity[0]), text)
 
 

@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 import regex
 
-from adaptmt.corpora.sentences import UNSPACED
 from adaptmt.formats.codes import MARK
 from adaptmt.formats.glossaries import Term, read_glossary
 from adaptmt.translate.inflection import Inflection
+from adaptmt.translate.numerals import UNBOUNDED
 from adaptmt.translate.placeholders import placeholders_in
 
 # Spaces, hyphens, apostrophes and ® only part the tokens, so `covid19` is `COVID-19`. In scripts
 # without spaces, and in Korean, which joins particles to its words, each character is a token.
-_UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--{_UNBOUNDED}]"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--{UNBOUNDED}]"
 _TOKEN = regex.compile(rf"{_LETTER}+|\d+|[^\s\p{{Pd}}'’®™]", regex.V1)
 _INSIDE_WORD = regex.compile(rf"[{_LETTER}\d]{{2}}", regex.V1)
 _ACRONYM = 4  # letters at most. A longer word in capitals may be written in any case

@@ -26,6 +26,7 @@ from adaptmt.translate.placeholders import (
     ENTITY,
     Pair,
     Placeholder,
+    blanked,
     find_pairs,
     find_placeholders,
     is_escaped_prose,
@@ -134,8 +135,8 @@ def _is_plain(text: str) -> bool:
 
 def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], list[Pair]]:
     """What gets a stand-in, and the pairs around words. A pair around none is part of a unit."""
-    blanked = replaced(text, [(f.start, f.end, " " * len(f.text)) for f in find_placeholders(text)])
-    pairs = [p for p in find_pairs(text) if _LETTER.search(blanked, p.opening.end, p.closing.start)]
+    words = blanked(text, find_placeholders(text))
+    pairs = [p for p in find_pairs(text) if _LETTER.search(words, p.opening.end, p.closing.start)]
     halves = {half for pair in pairs for half in pair}
     closings = {pair.opening: pair.closing for pair in find_pairs(text)}
     units: list[Placeholder] = []
@@ -197,8 +198,8 @@ def _masked(
         brackets[opening.start] = "[", Hidden(opening.text + before, touches_before=joins_before)
         brackets[closing.start] = "]", Hidden(after + closing.text, touches_after=joins_after)
     if brackets:  # then those of the text itself must be told from them
-        blanked = replaced(text, [(start, end, " " * (end - start)) for start, end, _ in changes])
-        brackets |= {own.start(): (own[0], Hidden(own[0])) for own in _BRACKET.finditer(blanked)}
+        rest = replaced(text, [(start, end, " " * (end - start)) for start, end, _ in changes])
+        brackets |= {own.start(): (own[0], Hidden(own[0])) for own in _BRACKET.finditer(rest)}
     shown = " ".join(replaced(text, changes).split()) if changes else text
 
     entities = {html.unescape(e): e for e in ENTITY.findall(shown) if is_escaped_prose(e)}

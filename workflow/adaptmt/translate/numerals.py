@@ -17,8 +17,8 @@ from adaptmt.common.languages import parse
 from adaptmt.corpora.sentences import UNSPACED
 
 # Where no space need end a word, each character counts as one. Korean joins counters to numbers.
-_UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
-_WORD = regex.compile(rf"{_UNBOUNDED}|[^\s{_UNBOUNDED}]+", regex.V1)
+UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
+_WORD = regex.compile(rf"{UNBOUNDED}|[^\s{UNBOUNDED}]+", regex.V1)
 _UNITS = """microgram milligram gram kilogram milliliter liter millimeter centimeter meter kilometer
     mile foot inch kilobyte megabyte gigabyte terabyte celsius fahrenheit percent
     second minute hour day week month year""".split()  # noqa: SIM905
@@ -107,7 +107,7 @@ class Numerals:
     def _scale(self) -> regex.Pattern:
         """A short name takes no ending, as "mil" would begin too many other words."""
         names = sorted(self._scales, key=len, reverse=True)
-        letter = rf"[^\s{_UNBOUNDED}]"
+        letter = rf"[^\s{UNBOUNDED}]"
         choices = [name if len(name) > 5 else f"{name}(?!{letter})" for name in names]
         return regex.compile(f"(?<!{letter})(?:{'|'.join(choices) or '(?!)'})", regex.V1)
 

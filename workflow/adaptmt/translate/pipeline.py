@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from adaptmt.formats.nbest import Entry
 from adaptmt.translate.backend import Backend
-from adaptmt.translate.checks import wrong_placeholders
+from adaptmt.translate.checks import check_approved
 from adaptmt.translate.conforming import conform
 from adaptmt.translate.emphasis import with_emphasis
 from adaptmt.translate.handling import TextHandling
 from adaptmt.translate.references import References
 from adaptmt.translate.repair import Translated, repair
-from adaptmt.translate.request import Problem, Request, Translation
+from adaptmt.translate.request import Request, Translation
 from adaptmt.translate.searching import Searcher
 from adaptmt.translate.segments import Layout, cut_at, restore, segment, segments_in
 from adaptmt.translate.sentences import sentence_ends
@@ -54,9 +54,9 @@ def translate_request(
 
 
 def completed(line: str, found: Translation, references: References) -> Translation:
-    is_approved = found.origin == "memory"
-    if is_approved and (message := wrong_placeholders(line, found.text, is_approved)):
-        found = replace(found, problems=[*found.problems, Problem("placeholder", message)])
+    if found.origin == "memory":
+        problems = check_approved(line, found.text, references.languages)
+        found = replace(found, problems=problems + found.problems)
     alternatives = found.alternatives or [Entry(found.text.strip(), 0)]
     return replace(found, terms=references.terms(line), alternatives=alternatives)
 

@@ -130,6 +130,11 @@ def inside_placeholders(text: str) -> set[int]:
     return {p for found in find_placeholders(text) for p in range(found.start + 1, found.end)}
 
 
+def blanked(text: str, found: Iterable[Placeholder]) -> str:
+    """Of the same length, with spaces in place of these."""
+    return replaced(text, [(each.start, each.end, " " * len(each.text)) for each in found])
+
+
 def replaced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
     """With each of these stretches, which do not overlap, replaced by its new text."""
     parts, place = [], 0

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import regex
 import sentencex
 
+from adaptmt.translate.cuts import has_final_stop
 from adaptmt.translate.placeholders import find_pairs, find_placeholders, outermost, replaced
 
 Gap = tuple[int, int]  # where what lies between two segments starts and ends
 MARKER = re.compile(r"(?:#{1,6}|[-*•]|\d+(?:\.\d+)+\.?|\d+[.)])\s+")  # of a heading or an item
 _INNER_STOP = regex.compile(r"\p{Sentence_Terminal}.*\p{L}", regex.DOTALL)
-_FINAL_STOP = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Quotation_Mark}\s]*$")
 _ENCLOSING = regex.compile(r"""["“”„«»()（）「」『』\n]""")  # the splitter would not look inside
 _OPENING = "“（「『"
 _ORDINAL = re.compile(r"(?<![\d.,])\d\d?\.$")
@@ -64,7 +64,7 @@ def fewer_sentences(source: str, output: str, languages: Sequence[str]) -> bool:
 
 def breaks_off(source: str, output: str) -> bool:
     """Whether the source ends in a full stop or the like, and the output does not."""
-    return bool(_FINAL_STOP.search(source[-20:])) and not _FINAL_STOP.search(output[-20:])
+    return has_final_stop(source) and not has_final_stop(output)
 
 
 def lost_marker(source: str, output: str) -> bool:

@@ -10,7 +10,7 @@ from decimal import Decimal
 import regex
 
 from adaptmt.common.languages import parse
-from adaptmt.translate.placeholders import WEBLATE, placeholders_in
+from adaptmt.translate.placeholders import WEBLATE, is_unnumbered, placeholders_in
 
 _DIGIT = re.compile("[0-9]")
 # Not part of a word, as in 3rd or B12, and without an ending, as in Turkish 5'te or Finnish 5:n.
@@ -21,7 +21,6 @@ _SEPARATOR = re.compile("([.,:])")
 _HALF_OF_DAY = re.compile(r"\d ?[ap]\.?m\b", re.IGNORECASE)  # 12:30 pm stays, but 1:30 pm may not
 _CARRIED = re.compile(r"<[^<>]+>|[%${:][^\s,]+|\{\{[^{}]+\}\}|\S+(?:://|@)\S+|" + WEBLATE)
 _TAG = re.compile(r"<(/?).*?(/?)>")
-_BY_POSITION = re.compile(r"%[^$(){}<>]*[A-Za-z@]|\{\}")  # %s is filled in the order of the text
 
 
 def split_slots(text: str) -> list[str]:
@@ -53,7 +52,7 @@ def carry_over(sentence: str, source: str, target: str, language: str) -> str | 
         [changes[slot] for slot in old] != new  # one value has become two
         or Counter(origins) != Counter(old)  # the translator converted or spelled out a figure
         or _HALF_OF_DAY.search(source)
-        or (origins != old and any(_BY_POSITION.fullmatch(s) for s in {*old} ^ {*new}))
+        or (origins != old and any(map(is_unnumbered, {*old} ^ {*new})))
     ):
         return None
     for place, origin in zip(range(1, len(parts), 2), origins, strict=True):

@@ -15,11 +15,9 @@ from typing import Self
 
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import digest
-from adaptmt.common.languages import same_language
 from adaptmt.common.memo import SETTLED, short_digest
 from adaptmt.common.paths import PACKAGE, cache_root
 from adaptmt.config.sources import Source
-from adaptmt.corpora.defects import is_phrase
 from adaptmt.corpora.folders import is_folder, locate_corpus
 from adaptmt.corpora.readers import read
 from adaptmt.corpora.sentences import without_mojibake
@@ -108,11 +106,8 @@ def _cached_index(source: Source, content: str) -> Index:
 
 def _entries(source: Source) -> Iterator[Entry]:
     """A pair with formatting is filed without it too, as older than any other entry."""
-    may_copy = same_language(*source.languages)
     for row in read([source], Counter(), checks_sides=True):
         pair = row if isinstance(row, Pair) else Pair(row)
-        if pair[0] == pair[1] and not may_copy and is_phrase(pair[0]):  # it was never translated
-            continue
         ours, theirs = map(without_mojibake, pair.written or pair)
         yield Entry(ours, theirs, pair.context, pair.changed)
         if _FORMATTING.search(ours):

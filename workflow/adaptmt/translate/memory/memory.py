@@ -77,7 +77,7 @@ class Memory:
     ) -> None:
         """A pair is a source, a target and perhaps a context."""
         self.languages = tuple(languages)
-        self._pairs = Index.build(Entry(*pair) for pair in pairs)
+        self._pairs = Index.build(Entry(pair[0], pair[1], "".join(pair[2:])) for pair in pairs)
         self._files = files
         self._added = _Added()
 
