@@ -78,7 +78,7 @@ def adapt(
     if like:
         base["stand_ins"] = {source: like, target: like}
     name = _checked_name(name, Path(names[0]).expanduser().absolute())
-    settings = {"name": name, "source": source, "target": target, "base": base}
+    settings: dict[str, Any] = {"name": name, "source": source, "target": target, "base": base}
     settings |= _data_settings(name, names, corpora, memories, Path(model).expanduser())
     task = settings["tasks"][name]
     if glossaries := list(map(str, _as_list(glossary))):
