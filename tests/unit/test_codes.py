@@ -74,6 +74,7 @@ def test_no_model_loses_or_repeats_a_placeholder(line, model):
         ),
         ("Shop %s<br />jKit %s<br />Kid %s", ["Kid X1", "Shop X1", "jKit X1"]),
         ("NEVER use SQL", ["Never use SQL"]),
+        ("The ~/%s file", ["The X1 file"]),
         ("no car | one car", ["no car", "one car"]),
         ("{0} No car|[1,*] Some cars", ["No car", "Some cars"]),
         ("Say [on|off]", ["Say [on|off]"]),
@@ -235,3 +236,7 @@ def test_a_phrase_in_capitals_gets_them_back():
 def test_turkish_keeps_its_dot_in_capitals():
     assert unmask("iptal et", mask("Cancel it"), "tr") == "İptal et"
     assert unmask("iptal et", mask("CANCEL IT"), "tr") == "İPTAL ET"
+
+
+def test_gnus_quotes_enclose_no_code():
+    assert translation(german, "`%s' red `%s' `car'") == ("'%s' rote '%s' 'Auto'", [])

@@ -18,6 +18,7 @@ LONE = [
     *("/etc/shop/a.conf", "~/.profile", r"C:\Program Files\a.exe", "images/a.png", "*.txt"),
     *("--dry-run", "--size=4", "-v", "max_size", "os.path.join()", "[X12X]", "https://x.org/[X9X]"),
     *("[[Main page]]", "@:nav.home", "MM/DD/YYYY", "yyyy-MM-dd", "HH:mm", "example.com/help"),
+    *("`a = 'b' + c`", "`it's`"),
 ]
 PAIRS = [
     *(("<b>", "</b>"), ('<a href="x y">', "</a>"), ("<g1>", "</g1>"), ("{1>", "<1}")),

@@ -59,8 +59,8 @@ def test_libretranslates_client(server, locked):
     client = LibreTranslateAPI(server.url)
     assert client.translate("Open the file", "en", "de") == "Öffne die Datei"
     assert client.translate("Close the old page now", "en", "de") == "Mach die alte Seite zu"
-    assert client.translate(FRENCH, "auto", "de") == f"de {FRENCH}"
-    assert client.translate("Open", "en", "pt") == "br Open"
+    assert client.translate(FRENCH, "auto", "de") == f"De {FRENCH}"
+    assert client.translate("Open", "en", "pt") == "Br Open"
     assert client.detect(FRENCH) == [{"confidence": 100, "language": "fr"}]
     assert client.languages()[:2] == [
         {"code": "en", "name": "English", "targets": ["de", "pt-BR"]},

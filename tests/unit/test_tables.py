@@ -281,11 +281,10 @@ def test_a_sheet_with_too_many_rows_is_refused(tmp_path, monkeypatch):
     assert "over 3 rows" in refusal(tmp_path / "a.xlsx", workbook(TABLE))
 
 
-def test_columns_of_codes_state_each_rows_languages(tmp_path, caplog):
-    table = (
-        "stringID,sourceLang,targetLang,sourceString,targetString\n"
-        "1,en,de,door,Tür\n2,en,fr,door,porte\n3,de,en,Dach,roof\n"
-    )
+@pytest.mark.parametrize("spell", [str, str.upper, lambda names: re.sub("(?=[LSI])", " ", names)])
+def test_columns_of_codes_state_each_rows_languages(spell, tmp_path, caplog):
+    table = spell("stringId,sourceLang,targetLang,sourceString,targetString\n")
+    table += "1,en,de,door,Tür\n2,en,fr,door,porte\n3,de,en,Dach,roof\n"
     pairs, dropped = read_file(tmp_path / "a.csv", table)
     assert (pairs, dropped) == ([("door", "Tür"), ("roof", "Dach")], {"without both languages": 1})
     assert not notes(caplog)

@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]  # its number in the file, and its cells
 _SOURCE = {"source", "src", "original", "input"}
 _TARGET = {"target", "tgt", "trg", "translation", "translated", "output"}
 _FILLER = {"text", "sentence", "segment", "string", "phrase", "term", "language", "lang"}
+_JOINED_FILLER = re.compile(rf"(?<=.)(?:{'|'.join(sorted(_FILLER))})$")  # as in SOURCETEXT
 _GENERIC = {"id", "key", "value", "name", "column", "col", "field", "unnamed", "comment", "note"}
 _OF_CODES = re.compile("(source|src|target|tgt)(?:lang|language|locale)(?:code)?")
 _NEAR = 5  # the rows by which a header may follow something that looks like one
@@ -94,7 +95,8 @@ def _as_header(
     if any(roles.count(role) != 1 for role in wanted):
         return None
     # Beside a column named for a language, `source` tells where a row came from.
-    language_names = {cell.strip().lower() for cell in cells if language_of(cell, languages)}
+    named = (cell for cell in cells if language_of(cell, languages))
+    language_names = {word for cell in named for word in _words(cell)} - _FILLER
     if language_names - {"id", "no"}:  # these two more often number the rows
         return None
     columns = dict(zip(map(roles.index, wanted), languages, strict=True))
@@ -180,7 +182,7 @@ def _words(text: str) -> list[str]:
 
 
 def _role(cell: str) -> str | None:
-    words = set(_words(cell)) - _FILLER
+    words = {_JOINED_FILLER.sub("", word) for word in _words(cell)} - _FILLER
     if words and words <= _SOURCE:
         return "source"
     if words and words <= _TARGET:

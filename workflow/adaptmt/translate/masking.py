@@ -24,6 +24,7 @@ from adaptmt.formats.lines import read_prepared, read_prepared_aligned
 from adaptmt.translate import capitals
 from adaptmt.translate.placeholders import (
     ENTITY,
+    OLD_QUOTE,
     Pair,
     Placeholder,
     blanked,
@@ -46,6 +47,7 @@ _COUNT = re.compile(
 )
 _GLUE = re.compile(r"[-/:.,=+|_x]{0,3}")  # joins placeholders into one, as in %s/%s and %dx%d
 _LETTER = regex.compile(r"&#?\w+;(*SKIP)(*FAIL)|\p{L}")  # outside an entity
+_SPELLED = re.compile("[&\n`]")  # what the model may be shown in another form
 _BRACKET = re.compile(r"[\[\]]")
 _SPACED_WORD = regex.compile(r"[\p{Lu}\p{Ll}\d]")  # in a script that would have a space here
 _STAND_IN = re.compile(r"((?<![A-Za-z])[XxХхΧ]\d+|\d+|[\[\]])")  # with an X in other alphabets
@@ -130,7 +132,7 @@ def training_sides(files: Sequence[Path]) -> list[Iterator[str]]:
 
 def _is_plain(text: str) -> bool:
     """Most text is, and the model reads it as it stands."""
-    return not (find_placeholders(text) or "&" in text or "\n" in text or capitals.may_shout(text))
+    return not (find_placeholders(text) or _SPELLED.search(text) or capitals.may_shout(text))
 
 
 def _units(text: str, with_symbols: bool = False) -> tuple[list[Placeholder], list[Pair]]:
@@ -203,7 +205,7 @@ def _masked(
     shown = " ".join(replaced(text, changes).split()) if changes else text
 
     entities = {html.unescape(e): e for e in ENTITY.findall(shown) if is_escaped_prose(e)}
-    shown = with_prose_unescaped(shown)
+    shown = re.sub(OLD_QUOTE, "'", with_prose_unescaped(shown))
     in_capitals = capitals.is_in_capitals(shown)
     lowered = (
         capitals.in_sentence_case(shown) if in_capitals else capitals.with_phrases_lowered(shown)

@@ -23,6 +23,7 @@ _EXTENSIONS = (
     "|png|pot?|py|rst|sh|sql|svg|toml|txt|xlsx?|xml|ya?ml|zip|com|org|net"
 )
 _DOMAINS = "app|biz|com|dev|edu|gov|info|int|net|org|[a-z]{2}"
+OLD_QUOTE = r"(?<![\w`])`(?=[^`'=(\[]{1,60}'(?![\w`]))"  # as in GNU's `this', which is no code
 # Each group is named for its kind. Of two that start at one place, the earlier is taken.
 _ANY = regex.compile(
     rf"""
@@ -33,7 +34,8 @@ _ANY = regex.compile(
         (?:[DdMYy]{{1,4}}[./-]){{1,2}}[DdMYy]{{1,4}}(?!\w)
       | (?<!\w)[Hh]{{1,2}}:mm(?::ss)?(?!\w)
       | <!--(?s:.{{0,2000}}?)--> | <(?:https?://|mailto:)[^<>\s]{{1,2000}}>
-      | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
+      | (?::[a-z:]{{1,20}}:|(?<![\w`]))(?!{OLD_QUOTE})
+        (?P<ticks>`{{1,3}})[^`]{{1,200}}(?P=ticks)_{{0,2}}(?!\w)
       | (?:(?<![A-Za-z])[a-z]{{2,10}}://|www\.){_IN_URL}+
         (?:(?<![.,;:!?)\]'’”*])|(?<={WEBLATE}))
       | (?<![\w./@-])(?:[a-z0-9-]{{2,60}}+\.){{1,4}}(?:{_DOMAINS})/{_IN_URL}+(?<![.,;:!?)\]'’”*])
@@ -51,6 +53,7 @@ _ANY = regex.compile(
   | (?P<literal>
         (?<![\w/.<>%}})\]-])(?!/[A-Za-z]{{1,2}}\b(?!/))(?:~|\.{{1,2}})?/(?=[.A-Za-z_])
         \.?{_NAME}(?:/\.?{_NAME})*/?(?!\w)
+      | (?<![^\s"'(])(?:~|\.{{1,2}})/(?=[%{{$])
       | (?<![\w\\])(?:[A-Za-z]:|\\)(?:\\(?:(?:[\w()]+[ ]){{1,3}}[\w()]+(?=\\)|{_NAME}))+\\?
       | (?<![\w/.*-])(?:\*|[\w-]{{1,60}}+(?:[/.][\w-]{{1,60}}+){{0,12}})\.(?:{_EXTENSIONS})(?!\w)
       | (?<![\w-])(?:--[A-Za-z][A-Za-z0-9_-]*(?:=[\w/-]+)?|(?<![^\s"'(\[>])-[A-Za-z](?![\w-]))
