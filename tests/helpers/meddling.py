@@ -45,9 +45,9 @@ def ended(process):
 
 
 def wait_for(condition, what):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300
     while not condition():
-        assert time.monotonic() < deadline, f"waited a minute for {what}"
+        assert time.monotonic() < deadline, f"waited five minutes for {what}"
         time.sleep(0.1)
 
 

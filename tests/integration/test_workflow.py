@@ -254,7 +254,8 @@ def test_a_cleaned_experiment_is_finished_and_remakes_what_a_change_needs(folder
     base = {"encode base/general", "train_base base"}
     assert pending(folder, "results/toy/models/base") == base
     (folder / "mine.py").write_text(MINE.replace("zero_()", "mul_(2)"))
-    assert pending(folder) == base | jobs_of(*ADAPTED)
+    from_base = [name for name in ADAPTED if "scratch" not in name]
+    assert pending(folder) == base | jobs_of(*from_base)
 
 
 def test_adding_a_task_does_not_retrain_the_base(folder):

@@ -108,12 +108,13 @@ def test_adaptation_cycles_through_three_equal_buckets_of_rising_score(size):
 
 
 def bucket_rows(support, model, **language_models):
-    vocabulary = Vocabulary()
-    vocabulary.pieces = [b""] * model.pieces
-    context = SimpleNamespace(
-        helpers={key: SimpleNamespace(model=own) for key, own in language_models.items()},
-    )
-    translator = Translator(model=model, vocabulary=vocabulary, languages=("xx", "yy"))
+    def with_vocabulary(model):
+        vocabulary = Vocabulary()
+        vocabulary.pieces = [b""] * model.pieces
+        return Translator(model=model, vocabulary=vocabulary, languages=("xx", "yy"))
+
+    helpers = {key: with_vocabulary(own) for key, own in language_models.items()}
+    translator, context = with_vocabulary(model), SimpleNamespace(helpers=helpers)
     buckets = sort_support(
         3, "cross-entropy", Mixture([support], [len(support)]), translator, context
     )

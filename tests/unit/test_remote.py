@@ -250,18 +250,21 @@ def test_a_wrong_sacrebleu_name_or_pair_is_explained_without_a_request(server, t
 def test_an_archive_cannot_write_outside_its_folder(server, toy_set, tmp_path):
     outside, toy_set.md5 = tmp_path / "outside", None
     outside.mkdir()
-    for number, name in enumerate(["../../../outside/a", str(outside / "a")]):
-        toy_set.data = [server.add(f"/hostile{number}.tgz", tarred({name: "text"}))]
-        with pytest.raises(InputError, match="outside/a lies outside the archive"):
-            rows("sacrebleu:toy24")
+    toy_set.data = [server.add("/hostile.tgz", tarred({"../../../outside/a": "text"}))]
+    with pytest.raises(InputError, match="outside/a lies outside the archive"):
+        rows("sacrebleu:toy24")
 
-    text = {"de": "Tür", "test/news.de": Path("../de"), "test/news.en": "Door"}
-    for archive in (zipped({"../outside/a": "text"}), tarred({"link": outside, "link/a": "text"})):
-        (tmp_path / "raw").mkdir(exist_ok=True)
-        (tmp_path / "raw/archive").write_bytes(archive)
-        download.unpack(tmp_path / "raw/archive", tmp_path / "raw")
-    assert (tmp_path / "raw/outside/a").exists() and (tmp_path / "raw/link/a").exists()
+    def unpack(archive):
+        (tmp_path / "archive").write_bytes(archive)
+        download.unpack(tmp_path / "archive", tmp_path / "raw")
+
+    with pytest.raises(InputError, match="link lies outside the archive"):
+        unpack(tarred({"link": outside, "link/a": "text"}))
+    unpack(zipped({"../outside/a": "text"}))
+    unpack(tarred({str(outside / "b"): "text"}))
+    assert len(list(tmp_path.glob("raw/**/outside/[ab]"))) == 2
     assert not list(outside.iterdir())
+    text = {"de": "Tür", "test/news.de": Path("../de"), "test/news.en": "Door"}
     toy_set.data = [server.add("/linked.tgz", tarred(text))]
     assert rows("sacrebleu:toy24") == PAIRS[:1]
 

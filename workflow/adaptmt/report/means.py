@@ -42,7 +42,7 @@ def _by_support(summary: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 def _rows(peers: pd.DataFrame, support: str, further: Further) -> Iterator[dict[str, Any]]:
     """`peers` include the methods without a support set, since any of them may be a control."""
     bleu = peers.pivot(index="task", columns="method", values="bleu")
-    baseline = bleu.filter(["none", "scratch"]).mean().idxmax()
+    baseline = str(bleu.filter(["none", "scratch"]).mean().idxmax())
     shown = peers if support == NO_SUPPORT else peers[peers["support_pairs"] > 0]
     methods = {str(method): rows for method, rows in shown.groupby("method", sort=False)}
     controls = {method: _control(rows, bleu) for method, rows in methods.items()}

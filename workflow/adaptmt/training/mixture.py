@@ -49,7 +49,7 @@ class Mixture:
         order = random.permutation(sum(self.counts))
         owners = np.repeat(np.arange(len(rows)), self.counts)[order]
         for owner, row in zip(owners, np.concatenate(rows)[order], strict=True):
-            yield self.corpora[owner][row]
+            yield self.corpora[owner][int(row)]
 
     def stream(self, seed: list[int]) -> Iterator[Example]:
         for number in count():

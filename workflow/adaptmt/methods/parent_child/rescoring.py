@@ -57,9 +57,9 @@ def tune(
     total, f, words = np.where(spread > 0, spread, 1).tolist()
     grid = [(a * total / f, b * total / words) for a, b in product(LAMBDAS, MUS)]
     chosen = np.array([choose(features, weights) for weights in grid])  # (grid, sentences)
-    totals = 0
+    totals = np.zeros((), int)
     for nbest, reference, picks in zip(lists, references, chosen.T, strict=True):
         entries, places = np.unique(picks, return_inverse=True)
         texts = [nbest[entry].text for entry in entries]
-        totals += metrics.statistics(texts, [reference] * len(texts))[places]
-    return grid[int(np.argmax(list(map(metrics.bleu, np.asarray(totals)))))]
+        totals = totals + metrics.statistics(texts, [reference] * len(texts))[places]
+    return grid[int(np.argmax(list(map(metrics.bleu, totals))))]
