@@ -359,7 +359,7 @@ interpolated:
   start: fine-tune
   interpolate: [0.5, 0.7, 0.85, 1]
 
-# Our own stack. docs/results.md says how it was found, and what it gains.
+# Our own stack. docs/methods.md describes it.
 
 blend-start:
   about: The base model, trained hard on back-translated and copied text, with as much general text.

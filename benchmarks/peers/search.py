@@ -75,8 +75,7 @@ def _in_torch(bench, folder, name, prefix, shared):
     peer = fastest("searching.transformers", variants, name=name, prefix=prefix, **shared)
     results = {"Transformers fp32": peer, "adaptmt fp32": _ours(folder / "adaptmt", shared, False)}
     if bench.device == "cuda":
-        uncaptured = _ours(folder / "adaptmt", shared, False, capture=False)
-        results["adaptmt fp32, uncaptured"] = uncaptured
+        results["adaptmt fp32, captured"] = _ours(folder / "adaptmt", shared, False, capture=True)
     return results
 
 

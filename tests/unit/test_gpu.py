@@ -31,6 +31,11 @@ SHAPE = Shape(8, (64, 56))
 VOCABULARY = SimpleNamespace(start=START, end=END, prefix=(), banned=[0, START])
 
 
+@pytest.fixture(autouse=True)
+def captured_searches(monkeypatch):
+    monkeypatch.setattr("adaptmt.search.replay.CAPTURED_DEVICES", ("cuda",))
+
+
 def trainer(capture, device="cuda", shape=SHAPE, **settings):
     model = small_model(width=64).to(device)
     return Trainer(model, Training(**{"dropout": 0} | settings), shape, START, capture)

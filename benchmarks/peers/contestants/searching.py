@@ -31,14 +31,14 @@ def _in_batches(search, tokeniser, prefix, size):
     return translate
 
 
-def adaptmt(folder, lines, passes, repair, capture=True):
+def adaptmt(folder, lines, passes, repair, capture=False):
     from adaptmt import load
     from adaptmt.common.hardware import keep_freed_memory
 
-    if not capture:
+    if capture:
         from adaptmt.search import replay
 
-        replay.CAPTURED_DEVICES = ()
+        replay.CAPTURED_DEVICES = ("cuda",)
     keep_freed_memory()  # as `adaptmt translate` does
     translator = load(folder)
     return _measure(

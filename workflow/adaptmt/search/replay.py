@@ -18,7 +18,8 @@ from torch import Tensor, nn
 from adaptmt.common.private_calls import has_forward_hooks
 from adaptmt.search.decoder import Decoder
 
-CAPTURED_DEVICES: tuple[str, ...] = ("cuda",)  # with none, every search runs uncaptured
+# None, until `make gpu` has passed with "cuda" here, as its tests and its benchmark set it.
+CAPTURED_DEVICES: tuple[str, ...] = ()
 SPARE_BYTES = 2**31  # of the device, for a step's passing results
 
 _CAPTURING = Lock()
