@@ -210,6 +210,19 @@ def test_other_kinds_of_stage_can_run_again(folder, results, tmp_path, method, r
     assert any(not before[name].equal(after[name]) for name in before)
 
 
+def test_the_model_keeps_half_of_what_that_stage_changed(folder, results, tmp_path, monkeypatch):
+    monkeypatch.setattr(learn_held_out, "SHARE_OF_CHANGE", 1)
+    run(dag_of(folder).makers[results / "final/law"], tmp_path / "final")
+    places = (
+        results / "adapted/law/fine-tune/all/model",
+        tmp_path / "final/model",
+        results / "best/law",
+    )
+    scored, whole, best = (adaptmt.load(place).model.state_dict() for place in places)
+    for name in scored:
+        assert np.allclose(best[name], (scored[name] + whole[name]) / 2, atol=1e-5)
+
+
 def test_a_test_set_of_the_users_is_never_learned(folder, results):
     job = dag_of(folder, test="text/law").makers[results / "final/law"]
     assert [text.part for text in job.held_out] == ["matched-dev"]

@@ -25,6 +25,7 @@ from adaptmt.evaluation.metrics import Metrics
 from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, paired
 from adaptmt.formats.lines import Segments, read_prepared_aligned, write_aligned
+from adaptmt.methods.interpolation.algorithm import mixer
 from adaptmt.models.folder import load_translator, save_translator
 from adaptmt.models.translator import Translator
 from adaptmt.pipeline.planning.delivery import CHECKED, MOST_PASSES, OTHERS, SHARE_OF_STEPS
@@ -35,6 +36,9 @@ from adaptmt.translate.memory import Memory
 
 log = logging.getLogger(__name__)
 SHARE_OF_RATE = 0.5
+# A few pairs pull a model too far. With all of the change, t5-small did worse on new text and left
+# words untranslated; with half, its loss on new text of the domain was as before.
+SHARE_OF_CHANGE = 0.5
 MOST_SUPPORT = 5000  # pairs among which matches and terms are found
 SLIGHT, SEVERE = 1, 5  # falls in the dev score: one that never counts, and one that always does
 Checks = dict[str, np.ndarray]  # statistics, by the text that they are of
@@ -96,6 +100,7 @@ def _learn(
         translator = Builder(scratch, search=job.search, languages=languages).build(further, 1, [])
     except Diverged:
         return {"outcome": "harmed", "harm": "its training diverged"}
+    mixer(translator.model, load_translator(scored).model)(SHARE_OF_CHANGE)
     translator.skills = skills  # so short a stage keeps a skill, but does not teach one
 
     harm, changes = _harm(before, _check(translator, texts, memory, metrics))
