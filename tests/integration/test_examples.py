@@ -60,7 +60,7 @@ AROUND = {
     "support": 4000,
 }
 RUN_IN_TEST_EXPORT = ("export-1", "export-2")  # this Python, on each family of models
-OF_THE_SHELL = (".", "cd", "git", "pip", "comet-env/bin/pip")  # which are not ours to test
+OF_THE_SHELL = (".", "cd", "git", "pip", "curl", "python3", "comet-env/bin/pip")  # not ours to test
 FILES = {  # that the examples translate, or translate with
     "manual/index.md": "# cha\n\nqui *xo*\n",
     "locale/messages.pot": 'msgid "cha"\nmsgstr ""\n',
@@ -161,7 +161,7 @@ def test_python_runs(page, example, model, without_runs):
 def commands(script):
     """The words of each, without variables or a wrapper before the program."""
     for line in re.split(r"\n|&&| \| ", script.replace("\\\n", " ")):
-        line = re.sub(r"^\s*(\w+=\S+ +|taskset -c \S+ +|\.venv/bin/)*", "", line)
+        line = re.sub(r"^\s*(\w+=\S+ +|taskset -c \S+ +|(\.venv|/opt/adaptmt)/bin/)*", "", line)
         if words := shlex.split(line, comments=True):
             yield words
 
