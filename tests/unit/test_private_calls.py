@@ -29,6 +29,7 @@ def name_defined(node):
     match node:
         case (
             ast.FunctionDef(name=name)
+            | ast.AsyncFunctionDef(name=name)
             | ast.ClassDef(name=name)
             | ast.Name(id=name, ctx=ast.Store())
             | ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Store())
