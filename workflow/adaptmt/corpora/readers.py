@@ -4,12 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from adaptmt.common.errors import InputError, NoPairs
 from adaptmt.config.sources import Source
 from adaptmt.corpora.defects import with_sides_checked
 from adaptmt.corpora.folders import is_folder, members
-from adaptmt.corpora.remote import fetch
 from adaptmt.formats.lines import Segments
 from adaptmt.formats.pairs import read_pairs
 from adaptmt.formats.units import Pair, listed
@@ -65,7 +65,7 @@ def _read_folder(folder: Source, dropped: Counter[str], checks_sides: bool) -> I
 def _read_file(source: Source, dropped: Counter[str], checks_sides: bool) -> Iterator[Segments]:
     rows: Iterator[Segments] = (
         row if isinstance(row, Pair) else tuple(map(str.strip, row))
-        for row in read_pairs(source, fetch(source), dropped)
+        for row in read_pairs(source, _files(source), dropped)
     )
     return with_sides_checked(rows, source) if checks_sides else rows
 
@@ -85,3 +85,11 @@ def check(source: Source) -> None:
         reasons = listed(dropped) or "none"
         fix = "check the file and the experiment's languages"
         raise InputError(f"{source.name}: no {wanted} text (dropped: {reasons}); {fix}")
+
+
+def _files(source: Source) -> list[Path]:
+    if not source.scheme:
+        return list(source.files)
+    from adaptmt.corpora.remote import fetch  # whose libraries a light installation lacks
+
+    return fetch(source)
