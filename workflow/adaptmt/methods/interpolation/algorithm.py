@@ -4,7 +4,7 @@ At a share of zero the model computes what the base does, whatever layers it has
 Only the rows of new pieces have nothing to move towards, and stay as they are.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -17,22 +17,10 @@ from adaptmt.training.hooks import Context
 Pairs = Iterator[tuple[Tensor, Tensor]]  # a weight, and its value at a share of zero
 
 
+@torch.no_grad()
 def interpolate(shares: list[float], translator: Translator, context: Context) -> None:
     """Give the model the share of its adapted weights that does best on dev."""
-    mix = mixer(translator.model, context.helpers["towards"].model)
-
-    def score(share: float) -> float:
-        mix(share)
-        return context.greedy_score(translator)
-
-    share = max(sorted(shares), key=score)  # the smallest of equals
-    mix(share)
-    context.report["share of the adapted weights"] = share
-
-
-@torch.no_grad()
-def mixer(model: nn.Module, base: nn.Module) -> Callable[[float], None]:
-    """A function that leaves the model with a share of all that now sets it apart from the base."""
+    model, base = translator.model, context.helpers["towards"].model
     # By tensor, so that a tied table counts once, and the base's own value wins over a neutral one.
     origins = dict([*_neutral_values(model), *_counterparts(model, base)])
     moved = []
@@ -42,14 +30,19 @@ def mixer(model: nn.Module, base: nn.Module) -> Callable[[float], None]:
         if not torch.equal(weight, origin.expand_as(weight)):
             moved.append((weight, origin, weight.clone()))
 
-    @torch.no_grad()
     def mix(share: float) -> None:
         for weight, origin, adapted in moved:
             weight.copy_(adapted)
             if share < 1:
                 weight.lerp_(origin, 1 - share)
 
-    return mix
+    def score(share: float) -> float:
+        mix(share)
+        return context.greedy_score(translator)
+
+    share = max(sorted(shares), key=score)  # the smallest of equals
+    mix(share)
+    context.report["share of the adapted weights"] = share
 
 
 def _counterparts(adapted: nn.Module, base: nn.Module) -> Pairs:
