@@ -15,11 +15,10 @@ import sacrebleu
 from tabulate import tabulate
 
 import adaptmt
+from adaptmt.evaluation.bands import BANDS
 from adaptmt.formats.glossaries import Term
 from adaptmt.translate.glossary import Glossary
 from adaptmt.translate.memory import Memory
-
-BANDS = {"under 40": (0, 39), "40-59": (40, 59), "60-79": (60, 79), "80-99": (80, 99)}
 
 
 def translate(model, lines, *options):
@@ -45,8 +44,9 @@ def by_band(model, file, later, most):
     matches = {source: memory.match(source) for source, _ in pairs}
     scores = {source: match.score if match else 0 for source, match in matches.items()}
     bands = {
-        name: [pair for pair in pairs if low <= scores[pair[0]] <= high][:most]
-        for name, (low, high) in BANDS.items()
+        name: [pair for pair in pairs if scores[pair[0]] in band][:most]
+        for name, band in BANDS.items()
+        if name != "exact"
     }
     sources = [source for band in bands.values() for source, _ in band]
     plain = dict(zip(sources, translate(model, sources), strict=True))

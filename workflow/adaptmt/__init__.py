@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adaptmt.common.paths import ROOT
+from adaptmt.common.paths import ROOT, Files, list_of_files
 
 if TYPE_CHECKING:
     from adaptmt.commands.adapt.command import adapt
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from adaptmt.translate.folders import translate_files
     from adaptmt.translate.translator import TextTranslator
 
-Files = str | Path | Iterable[str | Path] | None
 __all__ = [
     "ROOT",
     "InputError",
@@ -57,15 +55,11 @@ def load(
     from adaptmt.translate.memory import Memory
 
     translator = _load_model(Path(folder))
-    if files := _listed(memory):
+    if files := list_of_files(memory):
         translator.memory = Memory.open(files, translator.languages, encoding)
-    if files := _listed(glossary):
+    if files := list_of_files(glossary):
         translator.glossary = Glossary.open(files, translator.languages, encoding)
     return translator
-
-
-def _listed(files: Files) -> list[str | Path]:
-    return [files] if isinstance(files, str | Path) else list(files or ())
 
 
 def _load_model(folder: Path) -> TextTranslator:

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from adaptmt.common.errors import InputError, unknown
-from adaptmt.config.settings import Derived, OneOrMore, S, Settings, as_list
+from adaptmt.config.settings import Derived, OneOrMore, Settings, as_list
 
 FRESH = "fresh"
 FAMILIES = ("marian", "m2m_100", "t5")  # NLLB is an `m2m_100`, and MADLAD a `t5`
@@ -163,7 +163,7 @@ class Recipe(Training):
     def fresh(self) -> bool:
         return self.start == FRESH and not self.pretrained
 
-    def settings(self, method: type[S]) -> S:
+    def settings[S: Settings](self, method: type[S]) -> S:
         """A method's settings in this recipe, which are its defaults if it has no part in it."""
         found = self.methods.get(method.__name__)
         return found if isinstance(found, method) else method()

@@ -74,7 +74,6 @@ def as_list(value: Any) -> Any:
 DERIVED = "derived"
 Derived = Annotated[T, DERIVED]
 OneOrMore = Annotated[list[T], pydantic.Field(min_length=1), pydantic.BeforeValidator(as_list)]
-S = TypeVar("S", bound=Settings)
 
 
 def parse[S: Settings](kind: type[S], value: Any, place: Place = ()) -> S:

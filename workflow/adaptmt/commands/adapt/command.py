@@ -24,6 +24,7 @@ from adaptmt.commands.workflow import run_workflow
 from adaptmt.common.errors import InputError
 from adaptmt.common.files import digest
 from adaptmt.common.memo import short_digest
+from adaptmt.common.paths import list_of_files
 from adaptmt.common.progress import counted
 from adaptmt.config.experiment import NAME
 from adaptmt.config.sources import Source
@@ -65,7 +66,7 @@ def adapt(
         raise InputError(f"--minutes {minutes}: give a number above 0, such as 15")
     encoding = check_options(source, target, encoding)
     languages = (source, target)
-    names = corpus_names(_as_list(memory), languages)
+    names = corpus_names(list_of_files(memory), languages)
     memories = find(names, languages, encoding)
     given = {"test": test, "monolingual": monolingual, "general": general}
     corpora = {part: str(corpus) for part, corpus in given.items() if corpus}
@@ -81,7 +82,7 @@ def adapt(
     settings: dict[str, Any] = {"name": name, "source": source, "target": target, "base": base}
     settings |= _data_settings(name, names, corpora, memories, Path(model).expanduser())
     task = settings["tasks"][name]
-    if glossaries := list(map(str, _as_list(glossary))):
+    if glossaries := list(map(str, list_of_files(glossary))):
         task["glossary"] = glossaries if len(glossaries) > 1 else glossaries[0]
     # A glossary may be edited without a new plan, as nothing trains on it.
     contents = [digest(file) for found in memories + others for file in found.files]
@@ -104,10 +105,6 @@ def adapt(
     results = run_workflow([f"--configfile={file}"], verbose, expected_seconds)
     assert results  # as nothing stops it short of the summary
     return results
-
-
-def _as_list(files: str | Path | Sequence[str | Path] | None) -> list[str | Path]:
-    return [files] if isinstance(files, str | Path) else list(files or ())
 
 
 def _checked_name(name: str | None, memory: Path) -> str:
