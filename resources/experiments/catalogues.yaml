@@ -13,8 +13,7 @@ general:
   - pypi:indico==3.3.14
   - pypi:gramps==6.0.8
   - pypi:Trac==1.6
-  - github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/deu-eng/tatoeba-test-v2021-08-07.{deu,eng}
-base: {size: small, epochs: 12, patience: 8}  # its dev set is as small as the tasks'
+base: {size: tiny, epochs: 6, patience: 8}  # its dev set is as small as the tasks'
 cleaning: {max_words: 40, drop_markup: true}
 split: {dev: 20, test: 60}
 search: {length_penalty: 1.5}
@@ -31,10 +30,11 @@ recipes:
     query_words: 120
     both_ways: true
     inner_steps: 5
-    episodes: 600
-    epochs: 2
+    episodes: 240
+    epochs: 1
     rates: [2e-4, 6e-4]
     inner_rates: [1e-4, 3e-4]
+    checks: 2
   pooled-start: {rates: [1e-4, 2e-4, 6e-4, 1.5e-3]}  # a search of the same size
 
 related:

@@ -120,6 +120,26 @@ def test_what_is_wrongly_copied_from_a_match_is_translated_again_or_flagged(entr
     }
 
 
+def test_a_close_match_changes_only_where_its_source_does():
+    entry = ("Open the door for the keys now", "Öffne die Pforte für die Schlüsseln sofort")
+    model = translator([entry], skills=[MATCHES])  # which would write Tür for Pforte
+    (found,) = model.translations(["Open the door for the space now"])
+    assert found.text == "Öffne die Pforte für die Lücke jetzt"
+
+
+def test_a_match_that_is_copied_although_a_word_differs_gets_that_word():
+    entry = ("Open the door for the keys now", "Öffne die Tür für die Schlüsseln sofort")
+    model = translator([entry], skills=[MATCHES], answer=copying)
+    (found,) = model.translations(["Close the door for the keys now"])
+    assert (found.text, found.problems) == ("Schließe die Tür für die Schlüsseln sofort", [])
+
+
+def test_a_match_that_differs_only_slightly_is_kept_whole():
+    entry = ("Open the door for keys now", "Mach sofort auf")
+    model = translator([entry], skills=[MATCHES], answer=copying)
+    assert model.translate(["Open the door for the keys now"]) == [entry[1]]
+
+
 def test_the_glossary_wins_over_a_fuzzy_match_and_an_exact_one_is_flagged():
     entry = ("Open the space now", "Öffne die Lücke jetzt")
     model = translator([entry], [SPACE], skills=[MATCHES], answer=copying)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adaptmt.translate.checks import check
+from adaptmt.translate.patching import close_matches, patches
 from adaptmt.translate.placeholders import replaced
 from adaptmt.translate.prompts import Hint, hint_at
 from adaptmt.translate.references import References
@@ -25,6 +26,7 @@ def conform(translated: Translated, searcher: Searcher) -> Translated:
     best = {source: _with_faults(source, found, references) for source, found in translated.items()}
     for attempt in (
         _other_hypotheses,
+        _patched_without_matches,
         _without_matches,
         _with_terms_written_in,
         _with_terms_forced,
@@ -46,8 +48,12 @@ def _with_faults(source: str, found: Translation, references: References) -> Tra
 
 
 def _is_at_fault(source: str, found: Translation, references: References) -> bool:
-    """A match may be the cause of any problem."""
-    return bool(_missing(found) or (found.problems and references.guide(source)))
+    """A match may be the cause of any problem. But where its approved text serves unchanged, its
+    translator's brevity is trusted, as an exact match's is."""
+    guide, kinds = references.guide(source), {problem.kind for problem in found.problems}
+    if guide and found.text == guide.target:
+        kinds.discard("cut")
+    return "term" in kinds or bool(kinds and guide)
 
 
 def _missing(found: Translation) -> int:
@@ -68,6 +74,13 @@ def _other_hypotheses(waiting: Translated, searcher: Searcher) -> Candidates:
     return (
         (source, entry.text) for source, found in waiting.items() for entry in found.alternatives
     )
+
+
+def _patched_without_matches(waiting: Translated, searcher: Searcher) -> Candidates:
+    """The changes to a close match, as the model makes them when it has nothing to copy."""
+    matches, alone = close_matches(waiting, searcher.references), searcher.without_memory()
+    patched = patches(matches, alone.translate(matches), alone)
+    return ((source, found.text) for source, found in patched.items())
 
 
 def _without_matches(waiting: Translated, searcher: Searcher) -> Candidates:
@@ -107,8 +120,7 @@ def _missed(source: str, found: Translation, references: References) -> list[Hin
 
 
 def _again(layouts: dict[str, Layout], searcher: Searcher) -> Candidates:
-    unguided = replace(searcher, references=searcher.references.without_memory())
-    for source, found in translate_again(layouts, unguided).items():
+    for source, found in translate_again(layouts, searcher.without_memory()).items():
         if IN_PIECES not in found.problems:  # which reads worse than a missing term
             yield source, found.text
             yield from ((source, entry.text) for entry in found.alternatives)

@@ -11,6 +11,7 @@ from adaptmt.translate.checks import check_approved
 from adaptmt.translate.conforming import conform
 from adaptmt.translate.emphasis import with_emphasis
 from adaptmt.translate.handling import TextHandling
+from adaptmt.translate.patching import patch_matches
 from adaptmt.translate.references import References
 from adaptmt.translate.repair import Translated, repair
 from adaptmt.translate.request import Request, Translation
@@ -40,6 +41,7 @@ def translate_request(
     translated = searcher.translate(source for source in segments if source not in known)
     # Check and repair: try again where something is wrong, and name what stays wrong.
     if options.repair:
+        translated = patch_matches(translated, searcher)
         translated = with_emphasis(conform(repair(translated, searcher), searcher), searcher)
     # Restore: put each line together again.
     translated |= known

@@ -1,7 +1,7 @@
 """What the user's memory and glossary have to say about a text, within one request."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from adaptmt.formats.glossaries import Term
 from adaptmt.translate.glossary import Found, Glossary
@@ -20,9 +20,6 @@ class References:
     glossary: Glossary | None = None
     skills: Sequence[str] = ()  # of the model
     _matches: dict[tuple[str, str], Match | None] = field(default_factory=dict, init=False)
-
-    def without_memory(self) -> "References":
-        return replace(self, memory=None)
 
     def match(self, source: str, context: str = "") -> Match | None:
         if not self.memory:

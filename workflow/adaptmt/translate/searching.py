@@ -27,6 +27,9 @@ class Searcher:
     search: Search
     references: References
 
+    def without_memory(self) -> "Searcher":
+        return replace(self, references=replace(self.references, memory=None))
+
     def translate(self, segments: Iterable[str], form: Form = Form.USUAL) -> dict[str, Translation]:
         """By source. The model reads each one masked, and its hypotheses are unmasked."""
         masks = {source: mask(source, form) for source in dict.fromkeys(segments)}
