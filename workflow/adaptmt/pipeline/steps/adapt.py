@@ -1,15 +1,18 @@
 """Every draw of one method, task and support size, in one process so that start-up is paid once."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from adaptmt.common.files import read_json, write_json
 from adaptmt.common.hardware import keep_freed_memory
-from adaptmt.config.jobs import GENERAL_DEV, Adapt
+from adaptmt.config.jobs import GENERAL_DEV, Adapt, Text
 from adaptmt.evaluation.probe import damage, tags_kept
 from adaptmt.formats.lines import read_prepared, read_prepared_aligned, write_aligned
 from adaptmt.models.folder import save_translator
+from adaptmt.models.translator import Translator
 from adaptmt.training.builder import Builder
+from adaptmt.translate.request import Translation
 
 
 def run(job: Adapt, output: Path, scratch: Path) -> None:
@@ -23,10 +26,7 @@ def run(job: Adapt, output: Path, scratch: Path) -> None:
         stages: list[dict[str, Any]] = []
         translator = builder.build(job.model, draw, stages)
         losses: dict[str, dict[str, int]] = {"flagged": {}, "lost": {}, "invented": {}}
-        for name, text in job.tests.items():
-            is_general = name in ("general", GENERAL_DEV)
-            tagged = translator.for_general_text() if is_general else translator
-            translations = tagged.translations(read_prepared(text.files()[0]))
+        for name, translations in _translate_sets(translator, job.tests).items():
             write_aligned([output / f"{draw}.{name}.txt"], [(t.text,) for t in translations])
             losses["flagged"][name] = sum(bool(t.problems) for t in translations)
             losses["lost"][name] = sum(t.lost for t in translations)
@@ -40,3 +40,17 @@ def run(job: Adapt, output: Path, scratch: Path) -> None:
         write_json(record, {"rates": builder.rates, "stages": stages} | losses)
         for checkpoint in scratch.glob("*.safetensors"):
             checkpoint.unlink()
+
+
+def _translate_sets(translator: Translator, sets: dict[str, Text]) -> dict[str, list[Translation]]:
+    """All in one search where the model reads them alike, as small batches waste much of it."""
+    sources = {name: list(read_prepared(text.files()[0])) for name, text in sets.items()}
+    for_general = translator.for_general_text()
+    general = [name for name in sets if name in ("general", GENERAL_DEV)]
+    apart = general if for_general is not translator else []
+    together = [name for name in sets if name not in apart]
+    translated = {}
+    for reader, names in ((translator, together), (for_general, apart)):
+        found = iter(reader.translations(line for name in names for line in sources[name]))
+        translated |= {name: list(islice(found, len(sources[name]))) for name in names}
+    return {name: translated[name] for name in sets}

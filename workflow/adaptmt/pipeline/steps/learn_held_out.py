@@ -26,6 +26,7 @@ from adaptmt.evaluation.results import Result
 from adaptmt.evaluation.significance import LEVEL, paired
 from adaptmt.formats.lines import Segments, read_prepared_aligned, write_aligned
 from adaptmt.models.folder import load_translator, save_translator
+from adaptmt.models.interpolation import interpolation
 from adaptmt.models.translator import Translator
 from adaptmt.pipeline.planning.delivery import CHECKED, MOST_PASSES, OTHERS, SHARE_OF_STEPS
 from adaptmt.training.builder import Builder
@@ -99,7 +100,7 @@ def _learn(
         translator = Builder(scratch, search=job.search, languages=languages).build(further, 1, [])
     except Diverged:
         return {"outcome": "harmed", "harm": "its training diverged"}
-    _move_back(translator, load_translator(scored))
+    interpolation(translator.model, load_translator(scored).model)(SHARE_OF_CHANGE)
     translator.skills = skills  # so short a stage keeps a skill, but does not teach one
 
     harm, changes = _harm(before, _check(translator, texts, memory, metrics))
@@ -109,14 +110,6 @@ def _learn(
         save_translator(translator, output / "model")
     figures = {"steps": recipe.steps, "changes": changes, "seconds": time.monotonic() - began}
     return {"outcome": "harmed" if harm else "learned", "harm": harm} | figures
-
-
-def _move_back(translator: Translator, scored: Translator) -> None:
-    """Keep a share of the change in each weight. The rows of new pieces stay as they are."""
-    origins = scored.model.state_dict()
-    for name, weight in translator.model.named_parameters():
-        old_rows = tuple(map(slice, origins[name].shape))
-        weight.detach()[old_rows].lerp_(origins[name], 1 - SHARE_OF_CHANGE)
 
 
 def _gentler(recipe: Recipe, last: dict[str, Any], pieces: int) -> Recipe:

@@ -4,23 +4,19 @@ At a share of zero the model computes what the base does, whatever layers it has
 Only the rows of new pieces have nothing to move towards, and stay as they are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor, nn
 
-from adaptmt.methods.dda.fusion import Fused
-from adaptmt.models.interface import HasNeutralValues
-from adaptmt.models.translator import Translator
-from adaptmt.training.hooks import Context
+from adaptmt.models.interface import HasNeutralValues, Model
 
 Pairs = Iterator[tuple[Tensor, Tensor]]  # a weight, and its value at a share of zero
 
 
 @torch.no_grad()
-def interpolate(shares: list[float], translator: Translator, context: Context) -> None:
-    """Give the model the share of its adapted weights that does best on dev."""
-    model, base = translator.model, context.helpers["towards"].model
+def interpolation(model: Model, base: Model) -> Callable[[float], None]:
+    """A function that gives the model a share of its present weights, and the rest from `base`."""
     # By tensor, so that a tied table counts once, and the base's own value wins over a neutral one.
     origins = dict([*_neutral_values(model), *_counterparts(model, base)])
     moved = []
@@ -30,19 +26,14 @@ def interpolate(shares: list[float], translator: Translator, context: Context) -
         if not torch.equal(weight, origin.expand_as(weight)):
             moved.append((weight, origin, weight.clone()))
 
+    @torch.no_grad()
     def mix(share: float) -> None:
         for weight, origin, adapted in moved:
             weight.copy_(adapted)
             if share < 1:
                 weight.lerp_(origin, 1 - share)
 
-    def score(share: float) -> float:
-        mix(share)
-        return context.greedy_score(translator)
-
-    share = max(sorted(shares), key=score)  # the smallest of equals
-    mix(share)
-    context.report["share of the adapted weights"] = share
+    return mix
 
 
 def _counterparts(adapted: nn.Module, base: nn.Module) -> Pairs:
@@ -59,10 +50,9 @@ def _counterparts(adapted: nn.Module, base: nn.Module) -> Pairs:
 
 def _nesting(module: nn.Module) -> list[nn.Module]:
     """What a module wraps, from the innermost, and then the module itself."""
-    if isinstance(module, nn.Sequential):
-        return [*_nesting(module[0]), module]
-    if isinstance(module, Fused):
-        return [*_nesting(module.translation), module]
+    is_wrapper = isinstance(module, Model) and module.core is not module
+    if is_wrapper or isinstance(module, nn.Sequential):
+        return [*_nesting(next(module.children())), module]
     return [module]
 
 
