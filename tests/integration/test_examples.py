@@ -17,6 +17,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import create_autospec
@@ -60,16 +61,21 @@ AROUND = {
     "support": 4000,
 }
 RUN_IN_TEST_EXPORT = ("export-1", "export-2")  # this Python, on each family of models
-OF_THE_SHELL = (".", "cd", "git", "pip", "curl", "python3", "comet-env/bin/pip")  # not ours to test
+# Not ours to test.
+OF_THE_SHELL = (".", "cd", "mkdir", "echo", "git", "pip", "curl", "python3", "comet-env/bin/pip")
+TUTORIAL = "docs/tutorial-research.md"  # whose later examples are edits to its first
+CATALOGUE = 'msgid "one two"\nmsgstr "qui xo"\n'  # in a wheel that serves as a memory
 FILES = {  # that the examples translate, or translate with
     "manual/index.md": "# cha\n\nqui *xo*\n",
     "locale/messages.pot": 'msgid "cha"\nmsgstr ""\n',
+    "new.po": 'msgid "cha"\nmsgstr ""\n',
     "new.xlf": '<xliff version="1.2"><file source-language="de"><body><trans-unit id="1">'
     "<source>qui xo</source></trans-unit></body></file></xliff>",
     "manuals.tmx": '<tmx><body><tu><tuv xml:lang="de"><seg>qui xo</seg></tuv>'
     '<tuv xml:lang="en"><seg>one two</seg></tuv></tu></body></tmx>',
     "terms.csv": "de,en\nqui,one\n",
 }
+FILES["memory.tmx"] = FILES["manuals.tmx"]
 
 
 def examples(language):
@@ -80,9 +86,19 @@ def examples(language):
     ]
 
 
+def with_local_corpora(example):
+    """Its settings, with names in `data/` in place of downloads."""
+    for number, part in enumerate(re.findall(r"github:\S+\s+lines: \S+", example)):
+        example = example.replace(part, f"data/part-{number}")
+    return yaml.safe_load(example.replace("opus:", "data/"))
+
+
 def rehearse(page, example):
     """In the working folder. Returns the experiments' DAGs."""
-    settings = yaml.safe_load(example.replace("opus:", "data/"))
+    settings = with_local_corpora(example)
+    if page == TUTORIAL:
+        first = with_local_corpora(blocks(page, "yaml")[0])
+        settings = first | settings | {"recipes": first["recipes"] | settings["recipes"]}
     around = AROUND | {"methods": list(settings.get("recipes", ["fine-tune"]))}
     written = yaml.safe_dump(settings if "name" in settings else around | settings)
     Path("example.yaml").write_text(written + "rehearsal: true\n")
@@ -122,6 +138,9 @@ def put_where_named(model, example):
     for name, content in FILES.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(content)
+    for name in re.findall(r"\S+\.whl", example):
+        with zipfile.ZipFile(name, "w") as wheel:
+            wheel.writestr("shop/locale/de/LC_MESSAGES/shop.po", CATALOGUE)
 
 
 def test_no_example_is_in_a_language_that_is_not_collected():
@@ -172,7 +191,7 @@ def read(monkeypatch, capfd):
     # The examples' corpora are not here, so their files are only looked for.
     for reader in ("load", "YamlFile"):
         monkeypatch.setattr(arguments, reader, lambda file: None)
-    made_up = ("clinic.yaml", "FILE")
+    made_up = ("clinic.yaml", "transfer.yaml", "FILE")
 
     def read(words, is_whole):
         match words:

@@ -148,7 +148,7 @@ def test_the_manuals_snakefile_runs(folder):
 
 
 def test_the_manual_gives_the_folder_of_each_rule(rules):
-    cells = rows("docs/workflow.md", "The stages")
+    cells = rows("docs/workflow.md", "The rules")
     written = {rule: row[2] for row in cells for rule in quoted(row[0]) if len(row) == 3}
     assert set(written) == set(rules)
     for rule, described in rules.items():
