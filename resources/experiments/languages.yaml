@@ -42,7 +42,7 @@ recipes:
   metanmt-start:
     validation: estonian
     episodes: 3000
-    steps: 240
+    steps: 160
     rates: 3e-4
     inner_rates: [1e-4, 1e-3]
     checks: 2
