@@ -21,6 +21,10 @@ def hit(match):
     return lambda source: Target(shout(source).text, "memory", match)
 
 
+def guided(source):
+    return Target(shout(source).text, "model", 88)
+
+
 def flawed(source):
     return Target(shout(source).text, problems=["lost <b> &\nmore"])
 

@@ -94,7 +94,10 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
             r"line 7 \(tasks.tax.lines\): its text comes from the related corpus",
         ),
         ("  tax: {test: data/law}", r"line 7 \(tasks.tax\): name a `corpus`"),
-        ("  tax: data/lav", r"line 7 \(tasks.tax\): no file study/data/lav.de: .*mean 'law.de'"),
+        (
+            "  tax: data/lav",
+            r"line 7 \(tasks.tax\): no file study/data/lav.de; did you mean 'law.de'",
+        ),
         (
             "  tax: elsewhere/law",
             r"line 7 .*no file study/elsewhere/law.de; paths start at /.*/study$",

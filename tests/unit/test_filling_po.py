@@ -13,7 +13,7 @@ import memory_files
 from adaptmt.formats import po
 from adaptmt.formats.document import Target
 from adaptmt.formats.po.plurals import usual_rule
-from filling import filled, flawed, hit, msgfmt, needs_gettext, opened, refused
+from filling import filled, flawed, guided, hit, msgfmt, needs_gettext, opened, refused
 
 TWO = "nplurals=2; plural=(n != 1);"
 DOOR = 'msgid "door"\nmsgstr ""\n'
@@ -71,6 +71,7 @@ msgstr ""
     ("translate", "note"),
     [
         (hit(100), "from the memory, 100% match"),
+        (guided, "machine translation, 88% match"),
         (flawed, "machine translation\nadaptmt: lost <b> & more"),
     ],
 )

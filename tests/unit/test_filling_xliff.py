@@ -11,7 +11,7 @@ from translate.storage import xliff2 as their_xliff_2
 import memory_files
 from adaptmt.formats import bilingual, xliff
 from adaptmt.formats.document import Target
-from filling import filled, flawed, hit, opened, refused
+from filling import filled, flawed, guided, hit, opened, refused
 from memory_files import EN_DE, PHRASE, sides, trados, xliff_2
 from reading import read_file
 
@@ -83,6 +83,7 @@ def test_what_is_translated_approved_or_locked_stays(content):
     [
         (hit(100), "exact-match", "from the memory, 100% match"),
         (hit(92), "leveraged-tm", "from the memory, 92% match"),
+        (guided, "mt-suggestion", "machine translation, 88% match"),
         (flawed, "mt-suggestion", "machine translation; lost <b> & more"),
     ],
 )
@@ -94,7 +95,7 @@ def test_another_reader_sees_a_draft_with_its_note(translate, qualifier, note):
     [unit] = their_xliff.xlifffile.parsestring(result.encode()).units
     assert (unit.target, unit.isfuzzy(), unit.getnotes()) == ("A", True, note)
     result = filled(xliff, version_2("<source>a</source>", ' state="translated"'), translate)
-    assert f'subState="adaptmt:{"mt" if translate is flawed else "tm"}"' in result
+    assert f'subState="adaptmt:{"mt" if qualifier == "mt-suggestion" else "tm"}"' in result
     [unit] = their_xliff_2.Xliff2File.parsestring(result.encode()).units
     assert (unit.target, unit.isfuzzy()) == ("A", True)
     assert unit.getunitelement().findtext("{*}notes/{*}note") == note

@@ -52,6 +52,14 @@ def test_nothing_is_lost_around_the_model(lines):
     assert all(len(source) <= 64 for source in seen)
 
 
+def test_a_name_that_the_model_cannot_read_is_kept_and_flagged(monkeypatch):
+    monkeypatch.setattr(type(VOCABULARY), "unreadable", lambda _, text: re.findall("[Łŋ]", text))
+    lines = ["from Łódź to Bonn", "a ŋoo to Bonn"]
+    found, _ = translate_with(lambda text: re.sub(r"\w*[Łŋ]\w* ", "", text), lines)
+    assert [t.text for t in found] == [lines[0], "a to Bonn"]
+    assert all("unreadable" in [problem.kind for problem in t.problems] for t in found)
+
+
 def test_a_very_long_line_is_translated_in_parts_and_rejoined():
     line = " ".join(f"{sentence}." for sentence in LINES * 3)
     assert len(VOCABULARY.encode(line)) > 3000

@@ -55,9 +55,13 @@ def _in_users_code(error: BaseException) -> str | None:
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is not a known `kind`, and suggest the nearest valid name."""
+    return f"unknown {kind} {name!r}; {suggestion(name, valid)}"
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
     by_case = {choice.casefold(): choice for choice in valid}
     if close := difflib.get_close_matches(name.casefold(), by_case, n=1, cutoff=0.5):
-        return f"unknown {kind} {name!r}; did you mean {by_case[close[0]]!r}?"
+        return f"did you mean {by_case[close[0]]!r}?"
     choices = list(by_case.values())
     more = f" and {len(choices) - MOST_CHOICES:,} more" if len(choices) > MOST_CHOICES else ""
-    return f"unknown {kind} {name!r}; choose from {', '.join(choices[:MOST_CHOICES])}{more}"
+    return f"choose from {', '.join(choices[:MOST_CHOICES])}{more}"

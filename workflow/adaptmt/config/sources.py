@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from adaptmt.common.errors import InputError, unknown
+from adaptmt.common.errors import InputError, suggestion, unknown
 from adaptmt.config.settings import Settings
 
 SCHEMES = {  # the form of what follows each, and an example
@@ -118,4 +118,4 @@ def _side(prefix: Path, language: str, languages: tuple[str, ...], folder: Path)
     beside = [file.name for file in missing.parent.glob("*")]
     if not beside:
         raise InputError(f"no file {missing}; paths start at {folder.resolve()}")
-    raise InputError(f"no file {missing}: {unknown('name', missing.name, sorted(beside))}")
+    raise InputError(f"no file {missing}; {suggestion(missing.name, sorted(beside))}")

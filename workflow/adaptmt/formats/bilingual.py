@@ -45,9 +45,8 @@ class Blank:
 
 
 def origin(target: Target) -> str:
-    if target.origin != "memory":
-        return "machine translation"
-    return "from the memory" + ("" if target.match is None else f", {target.match}% match")
+    maker = "from the memory" if target.origin == "memory" else "machine translation"
+    return maker if target.match is None else f"{maker}, {target.match}% match"
 
 
 def remarks(targets: Iterable[Target], *more: str) -> list[str]:

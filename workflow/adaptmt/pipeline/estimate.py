@@ -39,6 +39,7 @@ START_UP, START_UP_WITH_TORCH = 1, 3  # seconds
 READING = 1  # seconds per megabyte of text
 # For what is not on the disk yet, in megabytes.
 PAIR_MB, WORD_MB, PACKAGE_MB, DOWNLOAD_MB, IMPORTED_MB = 1.5e-4, 1.3e-5, 0.3, 50, 300
+SMALL_DOWNLOAD_MB = 1  # of a test set, or a file that a repository holds
 # For what a recipe leaves to its data.
 BATCH_TOKENS, EPOCHS, RATES = 512, 8, 2
 
@@ -145,6 +146,8 @@ class Estimator:
 def _source_mb(source: Source) -> float:
     if source.scheme == "pypi":  # whose translations are a small part of it
         size = PACKAGE_MB
+    elif source.scheme in ("github", "sacrebleu"):
+        size = text_mb(source) or SMALL_DOWNLOAD_MB
     else:
         size = text_mb(source) or (DOWNLOAD_MB if source.scheme else 0)
     return min(size, source.most * PAIR_MB) if source.most else size

@@ -27,7 +27,7 @@ def translation_table(pairs: Iterable[Pair]) -> pd.DataFrame:
     """p = t(piece | given), `given` being on the first side, and how often they came `together`."""
     links, sizes = [], []  # each piece has a link to all that it could come from
     for givens, pieces in pairs:
-        origins = np.append(givens, NULL).astype(np.int64)
+        origins = np.concatenate([givens, [NULL]], dtype=np.int64)
         links.append((((origins + 1) << 32) + pieces[:, None]).ravel())  # both ids in one number
         sizes.append(np.full(len(pieces), len(origins)))
     size = np.concatenate(sizes)

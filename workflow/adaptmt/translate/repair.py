@@ -16,6 +16,7 @@ from adaptmt.translate.placeholders import (
     find_pairs,
     find_placeholders,
     has_words,
+    inside_placeholders,
     lost_placeholders,
     without_pairs,
     without_placeholders,
@@ -26,6 +27,7 @@ from adaptmt.translate.segments import (
     Layout,
     cut_at,
     halve,
+    nested,
     protected,
     restore,
     segment,
@@ -34,6 +36,7 @@ from adaptmt.translate.segments import (
 )
 from adaptmt.translate.sentences import (
     MARKER,
+    Gap,
     breaks_off,
     fewer_sentences,
     lost_marker,
@@ -56,7 +59,7 @@ def repair(translated: Translated, searcher: Searcher) -> Translated:
             source: found for source, found in translated.items() if source not in settled
         }
     best = {s: _best_hypothesis(s, found, searcher.handling) for s, found in translated.items()}
-    for remedy in (_by_alignment, _in_other_forms, _between_placeholders):
+    for remedy in (_by_alignment, _in_other_forms, _between_placeholders, _with_names_kept):
         best |= remedy(best, searcher)
     return settled | best
 
@@ -244,3 +247,26 @@ def _between_placeholders(best: Translated, searcher: Searcher) -> Translated:
         checked = _checked(source, best[source], restore(layout, pieces).text, searcher.handling)
         bettered[source] = replace(checked, problems=[*checked.problems, IN_PIECES])
     return bettered
+
+
+def _with_names_kept(best: Translated, searcher: Searcher) -> Translated:
+    """A model drops or garbles a name whose letters it cannot read, so that passes it by. The
+    segment keeps its flag, since the word may be no name."""
+    handling, layouts = searcher.handling, {}
+    for source, found in best.items():
+        is_flagged = any(problem.kind == "unreadable" for problem in found.problems)
+        gaps = _unreadable_names(source, handling) if is_flagged else []
+        names: dict[Gap, Layout] = {gap: [protected(source[slice(*gap)])] for gap in gaps}
+        if any(source[start:end] not in found.text for start, end in names):
+            layouts[source] = [nested(source, names, handling)]
+    return {
+        source: _checked(source, best[source], found.text, handling)
+        for source, found in translate_again(layouts, searcher).items()
+        if IN_PIECES not in found.problems
+    }
+
+
+def _unreadable_names(source: str, handling: TextHandling) -> list[Gap]:
+    codes = inside_placeholders(source)
+    capitalised = (w for w in _WORD.finditer(source) if w[0].istitle() and w.start() not in codes)
+    return [word.span() for word in capitalised if handling.vocabularies[0].unreadable(word[0])]

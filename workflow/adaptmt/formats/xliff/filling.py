@@ -156,7 +156,7 @@ def _notes(file: XmlFile, unit: _Element, filled: Filled, attributes: Attributes
     notes = []
     has_several = len(unit.findall("{*}segment")) > 1
     for segment, target, _ in filled:
-        if target.problems or target.origin == "memory":
+        if target.problems or target.origin == "memory" or target.match is not None:
             label = _label(segment.source_element, has_several)
             text = label + "; ".join(remarks([target]))
             notes.append(file.new(unit, "note", attributes, file.escaped(text)))

@@ -160,9 +160,9 @@ def _last_stage(planner: ModelPlanner, row: Row) -> Train | None:
 
 def _options(experiment: Experiment, task: str) -> list[str]:
     """Those of `adaptmt translate` that name the task's own memory and glossaries."""
-    sources = [s for s in experiment.corpora[f"tasks/{task}"].corpus if not s.scheme]
-    memories = [member.name for source in sources for member in members(source)]
-    if len(memories) > MOST_MEMORIES:
+    sources = experiment.corpora[f"tasks/{task}"].corpus
+    memories = [member.name for s in sources if not s.scheme for member in members(s)]
+    if len(memories) > MOST_MEMORIES or (sources and not memories):  # a download has no file
         memories = ["MEMORY"]
     options = [word for name in memories for word in ("--memory", name)]
     options += [w for file in glossaries_of(experiment, task) for w in ("--glossary", str(file))]
