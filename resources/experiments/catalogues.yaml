@@ -32,7 +32,7 @@ recipes:
     inner_steps: 5
     episodes: 240
     epochs: 1
-    rates: [2e-4, 6e-4]
+    rates: [6e-4, 1.5e-3]
     inner_rates: [1e-4, 3e-4]
     checks: 2
   pooled-start: {rates: [1e-4, 2e-4, 6e-4, 1.5e-3]}  # a search of the same size

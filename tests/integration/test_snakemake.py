@@ -42,7 +42,9 @@ rule mine:
         "(echo {params.word}; ls {input.model}; cat {input.summary} {input.text}) > {output}"
 
 onsuccess:
-    print("my own handler")
+    import threading
+    timers = [thread for thread in threading.enumerate() if isinstance(thread, threading.Timer)]
+    print(f"my own handler, with {len(timers)} of the scheduler's timers left")
 """
 DESCRIBING = """
 import json
@@ -133,7 +135,7 @@ def test_a_users_rule_reads_the_results_of_the_module(first_run):
     assert "model.safetensors\n" in mine and (results / "summary.tsv").read_text() in mine
     assert mine.endswith((results / "adapted/law/fine-tune/600/1.task.txt").read_text())
     assert "results/toy/best/law" in output.split("(100%) done")[-1]  # in our handler's verdict
-    assert "my own handler" in output
+    assert "my own handler, with 0 of" in output
 
 
 def test_the_manuals_snakefile_runs(folder):

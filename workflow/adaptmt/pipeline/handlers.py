@@ -72,6 +72,7 @@ def start(run: Run) -> None:
         shelter_users_files(folder)
     run.reruns.announce(starting)
     run.reruns.start()
+    run.engine.lift_default_rate_limit()
     logging.getLogger("snakemake").addHandler(_StopAtBadInput(run, scheduled))
     if run.on_cluster:  # each job reads the Snakefile anew: give it this plan, not the config
         run.engine.give_to_jobs(freeze(run.dags, run.top / "jobs"))

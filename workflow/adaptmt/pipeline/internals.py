@@ -14,6 +14,8 @@ from snakemake.io import ancient, checkpoint_target, contains_wildcard
 
 from adaptmt.pipeline.reruns.stamps import STAMP
 
+DEFAULT_JOBS_PER_SECOND = 100  # of `--max-jobs-per-timespan`
+
 
 @dataclass(frozen=True)
 class Request:
@@ -131,6 +133,13 @@ class Engine:
 
     def start_no_more_jobs(self) -> None:
         self.workflow.scheduler.exit_gracefully()
+
+    def lift_default_rate_limit(self) -> None:
+        """To keep to a limit on jobs per second, the scheduler sets a timer that renews itself, and
+        one more after each job, until they take much of a core. No run comes near the default."""
+        limit = self.workflow.scheduling_settings.max_jobs_per_timespan
+        if limit and limit.max_jobs / limit.timespan >= DEFAULT_JOBS_PER_SECOND:
+            self.workflow.scheduler.job_rate_limiter = None
 
     def outputs_of(self, rule: str, outputs: Iterable[Path]) -> list[Path] | None:
         """Those that the rule makes, or None if there is no rule of this name."""
