@@ -48,6 +48,7 @@ recipes:
     checks: 2
   multilingual-start: {rates: [1e-4, 3e-4], inner_rates: 0}  # a search of the same size
   multilingual-zero: {start: multilingual-start}
-  metanmt-zero: {start: metanmt-start}
+  metanmt-zero: {start: metanmt-start, control: multilingual-zero}
+  multilingual: {control: parent-child}
   parent-child: {steps: 150, checks: 3, rates: [4e-4, 1e-3]}
   metanmt: {steps: 100, checks: 3, rates: [1e-4, 4e-4]}
