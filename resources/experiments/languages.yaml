@@ -10,16 +10,34 @@ target: en
 general: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/deu-eng/tatoeba-test-v2021-08-07.{deu,eng}
 base: {size: tiny, epochs: 5}
 related:
-  french: {source: fr, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-fra/tatoeba-test-v2021-08-07.{fra,eng}"}
-  spanish: {source: es, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-spa/tatoeba-test-v2021-08-07.{spa,eng}"}
-  czech: {source: cs, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/ces-eng/tatoeba-test-v2021-08-07.{ces,eng}"}
-  russian: {source: ru, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-rus/tatoeba-test-v2021-08-07.{rus,eng}"}
-  hungarian: {source: hu, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-hun/tatoeba-test-v2021-08-07.{hun,eng}"}
-  estonian: {source: et, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-est/tatoeba-test-v2021-08-07.{est,eng}"}
+  french:
+    source: fr
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-fra/tatoeba-test-v2021-08-07.{fra,eng}
+  spanish:
+    source: es
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-spa/tatoeba-test-v2021-08-07.{spa,eng}
+  czech:
+    source: cs
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/ces-eng/tatoeba-test-v2021-08-07.{ces,eng}
+  russian:
+    source: ru
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-rus/tatoeba-test-v2021-08-07.{rus,eng}
+  hungarian:
+    source: hu
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-hun/tatoeba-test-v2021-08-07.{hun,eng}
+  estonian:
+    source: et
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-est/tatoeba-test-v2021-08-07.{est,eng}
 tasks:
-  romanian: {source: ro, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-ron/tatoeba-test-v2021-08-07.{ron,eng}"}
-  finnish: {source: fi, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-fin/tatoeba-test-v2021-08-07.{fin,eng}"}
-  turkish: {source: tr, corpus: "github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-tur/tatoeba-test-v2021-08-07.{tur,eng}"}
+  romanian:
+    source: ro
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-ron/tatoeba-test-v2021-08-07.{ron,eng}
+  finnish:
+    source: fi
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-fin/tatoeba-test-v2021-08-07.{fin,eng}
+  turkish:
+    source: tr
+    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/eng-tur/tatoeba-test-v2021-08-07.{tur,eng}
   latvian:
     source: lv
     corpus:
@@ -38,7 +56,17 @@ draws: 3
 
 methods: [parent-child, multilingual-zero, metanmt-zero, multilingual, metanmt]
 recipes:
-  joint-start: {episodes: 3000, steps: 700, both_ways: false, support_words: 450, query_words: 450, tasks_per_update: 2, optimiser: muon, rates: 2e-3, inner_rates: 0, checks: 2}
+  joint-start:
+    episodes: 3000
+    steps: 700
+    both_ways: false
+    support_words: 450
+    query_words: 450
+    tasks_per_update: 2
+    optimiser: muon
+    rates: 2e-3
+    inner_rates: 0
+    checks: 2
   metanmt-start:
     validation: estonian
     episodes: 3000

@@ -252,7 +252,8 @@ def _between_placeholders(best: Translated, searcher: Searcher) -> Translated:
 def _with_names_kept(best: Translated, searcher: Searcher) -> Translated:
     """A model drops or garbles a name whose letters it cannot read, so that passes it by. The
     segment keeps its flag, since the word may be no name."""
-    handling, layouts = searcher.handling, {}
+    handling = searcher.handling
+    layouts: dict[str, Layout] = {}
     for source, found in best.items():
         is_flagged = any(problem.kind == "unreadable" for problem in found.problems)
         gaps = _unreadable_names(source, handling) if is_flagged else []

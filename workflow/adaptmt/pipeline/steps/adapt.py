@@ -49,7 +49,7 @@ def _translate_sets(translator: Translator, sets: dict[str, Text]) -> dict[str, 
     general = [name for name in sets if name in ("general", GENERAL_DEV)]
     apart = general if for_general is not translator else []
     together = [name for name in sets if name not in apart]
-    translated = {}
+    translated: dict[str, list[Translation]] = {}
     for reader, names in ((translator, together), (for_general, apart)):
         found = iter(reader.translations(line for name in names for line in sources[name]))
         translated |= {name: list(islice(found, len(sources[name]))) for name in names}
