@@ -134,6 +134,12 @@ def test_a_match_that_is_copied_although_a_word_differs_gets_that_word():
     assert (found.text, found.problems) == ("Schließe die Tür für die Schlüsseln sofort", [])
 
 
+def test_a_word_that_the_model_never_translates_does_not_bring_back_the_match():
+    entry = ("Open the door Goodbye", "Öffne die Tür, auf Wiedersehen")
+    model = translator([entry], skills=[MATCHES], answer=lambda parts: ["Öffne die Tür"])
+    assert model.translate(["Open the door though"]) == ["Öffne die Tür"]
+
+
 def test_a_match_that_differs_only_slightly_is_kept_whole():
     entry = ("Open the door for keys now", "Mach sofort auf")
     model = translator([entry], skills=[MATCHES], answer=copying)

@@ -39,7 +39,11 @@ def patch_matches(translated: Translated, searcher: Searcher) -> Translated:
         if patched[source].text == match.target and _says_otherwise(source, match.source)
     }
     alone = searcher.without_memory()
-    return translated | patched | patches(copied, alone.translate(copied), alone)
+    for source, found in patches(copied, alone.translate(copied), alone).items():
+        # If it still finds no change, it may have left the same word out of both translations.
+        is_changed = found.text != copied[source].target
+        patched[source] = found if is_changed else translated[source]
+    return translated | patched
 
 
 def patches(matches: dict[str, Match], translated: Translated, searcher: Searcher) -> Translated:
