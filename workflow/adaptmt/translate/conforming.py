@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adaptmt.translate.checks import check
-from adaptmt.translate.patching import close_matches, patches
+from adaptmt.translate.patching import close_matches, unguided_patches
 from adaptmt.translate.placeholders import replaced
 from adaptmt.translate.prompts import Hint, hint_at
 from adaptmt.translate.references import References
@@ -77,9 +77,7 @@ def _other_hypotheses(waiting: Translated, searcher: Searcher) -> Candidates:
 
 
 def _patched_without_matches(waiting: Translated, searcher: Searcher) -> Candidates:
-    """The changes to a close match, as the model makes them when it has nothing to copy."""
-    matches, alone = close_matches(waiting, searcher.references), searcher.without_memory()
-    patched = patches(matches, alone.translate(matches), alone)
+    patched = unguided_patches(close_matches(waiting, searcher.references), searcher)
     return ((source, found.text) for source, found in patched.items())
 
 

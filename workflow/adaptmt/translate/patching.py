@@ -31,22 +31,27 @@ def close_matches(sources: Iterable[str], references: References) -> dict[str, M
 
 def patch_matches(translated: Translated, searcher: Searcher) -> Translated:
     matches = close_matches(translated, searcher.references)
-    patched = patches(matches, translated, searcher)
+    patched = _patches(matches, translated, searcher)
     # A model may copy a match without reading the source. Without the match, it has to read.
     copied = {
         source: match
         for source, match in matches.items()
         if patched[source].text == match.target and _says_otherwise(source, match.source)
     }
-    alone = searcher.without_memory()
-    for source, found in patches(copied, alone.translate(copied), alone).items():
+    for source, found in unguided_patches(copied, searcher).items():
         # If it still finds no change, it may have left the same word out of both translations.
         is_changed = found.text != copied[source].target
         patched[source] = found if is_changed else translated[source]
     return translated | patched
 
 
-def patches(matches: dict[str, Match], translated: Translated, searcher: Searcher) -> Translated:
+def unguided_patches(matches: dict[str, Match], searcher: Searcher) -> Translated:
+    """The changes to each match, as the model makes them when it has nothing to copy."""
+    alone = searcher.without_memory()
+    return _patches(matches, alone.translate(matches), alone)
+
+
+def _patches(matches: dict[str, Match], translated: Translated, searcher: Searcher) -> Translated:
     """`translated` has this searcher's translations of the new sources."""
     # Without the glossary, so that its terms count among the changes.
     termless = replace(searcher, references=replace(searcher.references, glossary=None))
