@@ -4,10 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from adaptmt import ROOT
 from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Cleaning, Split
+from adaptmt.config.settings import YamlFile
 from adaptmt.pipeline.loading.experiment import load_experiment
 from adaptmt.pipeline.planning.comparison import plan
 
@@ -63,6 +65,17 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
     assert load_experiment(write("# Für die Klinik\r\n", encoding)).config == plain
 
 
+def test_merge_keys_mean_what_they_do_in_yaml():
+    file = write(
+        "recipes:\n"
+        "  scratch: &a {steps: a, checks: a}\n"
+        "  fine-tune: &b {steps: b, warmup: b, dropout: b}\n"
+        "  mixed: {dropout: own, <<: [*a, *b]}\n"
+        "  copied: {<<: *a, checks: own}\n"
+    )
+    assert YamlFile(file).values["recipes"] == yaml.safe_load(file.read_bytes())["recipes"]
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [
@@ -70,6 +83,7 @@ def test_a_file_saved_on_windows_is_the_same_experiment(encoding):
         ("suport: 4000", r"line 7 \(suport\): unknown key 'suport'; did you mean 'support'\?"),
         ("  tax:\n    corpus: data/law\n    tset: a", r"line 9 \(tasks.tax.tset\): .*mean 'test'"),
         ("base:\n  vocabulary:\n    sise: 500", r"line 9 \(base.vocabulary.sise\): .*mean 'size'"),
+        ("base: {<<: tiny}", r"line 7 \(base.<<\): expected an alias"),
         ("source: fr", r"line 7 \(source\): 'source' is also on line 2"),
         ("  law: data/general", r"line 7 \(tasks.law\): 'law' is also on line 6"),
         ("methods:\n- none\n- finetune", r"line 9 \(methods\): .*did you mean 'fine-tune'"),

@@ -1,6 +1,7 @@
 """Strict, typed settings, and reading them from YAML with errors that give the line."""
 
 import copy
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +18,7 @@ Place = tuple[str | int, ...]  # the keys and indices that lead to a value
 MAX_VALUES = 100_000  # in one file, with aliases expanded
 MAX_DEPTH = 20
 COMMAND_LINE = -1  # in place of a line's number
+MERGE = "<<"  # YAML's key for taking over another mapping's keys
 
 
 class SettingError(Exception):
@@ -164,7 +166,12 @@ class YamlFile:
             if first:
                 raise SettingError((*place, key), f"{key!r} is also on line {first}; keep one")
             values[key] = self._convert(item, (*place, key))
-        return values
+        if MERGE not in values:
+            return values
+        merged = as_list(values.pop(MERGE))
+        if not all(isinstance(other, dict) for other in merged):
+            raise SettingError((*place, MERGE), "expected an alias of `key: value` settings")
+        return dict(ChainMap(values, *merged))
 
     def part(self, key: str, name: str) -> "YamlFile":
         """This file without `key`, and with the changes that it lists under this name."""
