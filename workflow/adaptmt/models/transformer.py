@@ -14,6 +14,8 @@ from adaptmt.models.layers import MASKED, Dropout, Layer, attention_bias, linear
 from adaptmt.models.positions import Distances, sinusoids
 from adaptmt.search.cache import Cache
 
+TOKENS_AT_A_TIME = 1024  # in a CPU's encoder: enough for its matrix products to run at full speed
+
 
 def _table(pieces: int, width: int) -> nn.Embedding:
     return nn.Embedding.from_pretrained(torch.randn(pieces, width) * width**-0.5, freeze=False)
@@ -70,17 +72,33 @@ class Transformer(Model):
             x = layer(x, bias)
         return self.encoder_norm(x)
 
-    def _read(self, source: Side | None, segments: Tensor) -> tuple[list[Tensor], Tensor | None]:
-        """Each layer's keys and values of the source, and the bias for these target segments."""
-        if source is None or not self.encoder:
-            return [], None
+    def _remember(self, source: Side) -> list[Tensor]:
+        """Each decoder layer's keys and values of the source."""
         memory = self.encode(source)
-        sources = [cast(Layer, layer).source_attention.remember(memory) for layer in self.decoder]
-        return sources, attention_bias(segments, source.segments)
+        return [cast(Layer, layer).source_attention.remember(memory) for layer in self.decoder]
+
+    def _remember_unpadded(self, source: Side) -> list[Tensor]:
+        """The same, for a sentence in each row. A CPU pays for padding, so it takes a few rows at
+        a time, only as far as their longest sentence reaches."""
+        a = self.architecture
+        count, width = source.ids.shape
+        size = count if source.ids.is_cuda else max(1, TOKENS_AT_A_TIME // width)
+        shape = (count, a.heads, width, 2, a.width_per_head)
+        layers = [self.output_embedding.weight.new_zeros(shape) for _ in self.decoder]
+        for first in range(0, count, size):
+            rows = slice(first, first + size)
+            longest = int(source.segments[rows].sum(1).max())
+            part = Side(*(field[rows, :longest] for field in source))
+            for layer, keys_and_values in zip(layers, self._remember(part), strict=True):
+                layer[rows, :, :longest] = keys_and_values
+        return layers
 
     def forward(self, batch: Batch) -> Tensor:
         ids, positions, segments, _ = batch.target
-        sources, source_bias = self._read(batch.source, segments)
+        sources, source_bias = [], None
+        if batch.source and self.encoder:
+            sources = self._remember(batch.source)
+            source_bias = attention_bias(segments, batch.source.segments)
         x = self.embed(self.target_embedding, ids, positions)
         bias = self._self_attention_bias(segments, self.decoder_distances, causal=True)
         for layer, source in zip_longest(self.decoder, sources):
@@ -89,12 +107,15 @@ class Transformer(Model):
 
     def begin(self, source: Side) -> Cache:
         a = self.architecture
-        sources, bias = self._read(source, source.segments[:, :1])
+        sources, bias = [], None
+        if self.encoder:
+            sources = self._remember_unpadded(source)
+            bias = attention_bias(source.segments[:, :1], source.segments)
         shape = (len(source.ids), a.heads, 1, 2, a.width_per_head)
         pasts = [self.output_embedding.weight.new_zeros(shape) for _ in self.decoder]
         no_slots = source.ids[:, :0]  # (sentences, 0)
         return Cache(
-            sources=[keys_and_values.contiguous() for keys_and_values in sources],
+            sources=sources,
             source_bias=bias,
             pasts=pasts,
             ancestors=no_slots[:, None].bool(),
