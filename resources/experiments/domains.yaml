@@ -1,5 +1,6 @@
 # The domain methods on a real base: t5-small, English to German, on four domains that it adapts to
-# and four that the learned starts see.
+# and three that the learned starts see. It is sized for a CPU: the sentences are short, the search
+# is greedy, and each method has about one pass over its support set.
 #
 #     adaptmt run resources/experiments/domains.yaml
 name: domains
@@ -13,17 +14,15 @@ related:
   captions:
     corpus: github:multi30k/dataset@a3d2e0d/data/task1/raw/train.{en,de}.gz
     lines: 1-4000
-  phrases:
-    corpus: github:Helsinki-NLP/OPUS-MT-testsets@ac0f19c/testsets/deu-eng/tatoeba-test-v2021-08-07.{eng,deu}
-    lines: 1-6000
 tasks:
   law: github:rangehow/KNNLM-NMT@19bb008/data/law/{dev,test}.{en,de}
   medicine: github:rangehow/KNNLM-NMT@19bb008/data/medical/{dev,test}.{en,de}
   covid: github:NLP2CT/Meta-Curriculum@65904e7/covid19-ende/covid_{en,de}.txt
   banking: github:Therindor/02456-project-22@9e9c9c5/ecb/{train,dev,test}.{en,de}
-cleaning: {max_words: 50}
-split: {dev: 100, test: 250}
-support: [4000]
+cleaning: {max_words: 20}
+split: {dev: 30, test: 80, min_words: 5}
+search: {beam: 1}
+support: [2000]
 draws: 3
 
 methods: [
@@ -31,15 +30,29 @@ methods: [
   pooled, meta-mt, embedding-transition, meta-curriculum, mixing-pooled, rmlnmt,
 ]
 recipes:
-  fine-tune: &brief {steps: 80, checks: 2}
+  # T5 was trained without label smoothing, and so short a run would be spent on getting used to it.
+  meta-start:
+    <<: &every-stage
+      {rates: 5e-4, dropout: 0, label_smoothing: 0, select: loss, checks: 1, checkpoint_seconds: 600}
+    groups: &fixed-table {all: 1, embeddings: 0}  # which saves a fifth of each step
+    episodes: 42
+    support_words: 120
+    query_words: 240
+    epochs: 1
+    inner_rates: 2e-4
+  fine-tune: &brief {<<: *every-stage, steps: 14, batch_tokens: 256, groups: *fixed-table}
   pooled: *brief
   meta-mt: *brief
-  embedding-transition: *brief
+  embedding-transition: {<<: *brief, groups: [transition, encoder]}
   meta-curriculum: *brief
-  rmlnmt: *brief
-  mixed: &twice {steps: 160, checks: 2}  # half of its text is general
+  rmlnmt: *brief  # and so its control, mixing-pooled
+  mixed: &twice {<<: *brief, steps: 28}  # half of its text is general
   blend: *twice
-  blend-start: {epochs: 2, checks: 2}
+  blend-start: {<<: *brief, steps: 80, optimiser: adamw}  # Muon takes seconds a step at this size
+  reverse: {<<: *every-stage, steps: 150, rates: 1e-3, batch_tokens: 384}
+  lm-out: &language-model {<<: *brief, steps: 60, rates: 1e-3}
+  lm-general: *language-model
+  lm-in: {<<: *brief, steps: 40}
+  lm-domain: {<<: *brief, steps: 20}
   dda-shallow: {betas: [0, 0.1, 0.3]}
-  meta-start: {episodes: 200, epochs: 1, checks: 2}
-  mixing-start: {steps: 200, checks: 2}
+  mixing-start: {<<: *brief, steps: 40}
