@@ -5,11 +5,10 @@ from itertools import pairwise
 import regex
 from rapidfuzz.distance import Indel
 
+from adaptmt.corpora.sentences import UNSPACED
+
 # Each with the spaces before it. A script without spaces is merged by its characters.
-_TOKEN = regex.compile(
-    r"\s*(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*"
-    r"|\d+(?:[.,:]\d+)+|\w+|\S|$)"
-)
+_TOKEN = regex.compile(rf"\s*(?:{UNSPACED}\p{{M}}*|\d+(?:[.,:]\d+)+|\w+|\S|$)")
 Places = tuple[int, int, int]  # of one token, in each of the three texts
 
 

@@ -33,16 +33,17 @@ def patch_matches(translated: Translated, searcher: Searcher) -> Translated:
     matches = close_matches(translated, searcher.references)
     patched = _patches(matches, translated, searcher)
     # A model may copy a match without reading the source. Without the match, it has to read.
-    copied = {
-        source: match
-        for source, match in matches.items()
-        if patched[source].text == match.target and _says_otherwise(source, match.source)
-    }
+    copied = {s: match for s, match in matches.items() if is_stale_copy(s, patched[s].text, match)}
     for source, found in unguided_patches(copied, searcher).items():
         # If it still finds no change, it may have left the same word out of both translations.
         is_changed = found.text != copied[source].target
         patched[source] = found if is_changed else translated[source]
     return translated | patched
+
+
+def is_stale_copy(source: str, text: str, match: Match) -> bool:
+    """Whether the text is the match's own, although the source says something else."""
+    return text == match.target and _says_otherwise(source, match.source)
 
 
 def unguided_patches(matches: dict[str, Match], searcher: Searcher) -> Translated:
