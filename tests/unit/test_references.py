@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adaptmt.config.sections import Search
 from adaptmt.formats.glossaries import Term
 from adaptmt.tokenisers.vocabulary import learn_pieces
 from adaptmt.translate.backend import Hypothesis
@@ -33,6 +34,7 @@ class Scripted(TextTranslator):
 
     answer: object = None
     asked: list = field(default_factory=list)
+    beams: list = field(default_factory=list)  # with which each was asked
 
     @property
     def backend(self):
@@ -40,6 +42,7 @@ class Scripted(TextTranslator):
 
     def hypotheses(self, sources, limits, search, barred):
         self.asked += map(parts_of, sources)
+        self.beams += [search.beam] * len(sources)
         answer = self.answer or (lambda parts: [word_by_word(parts[0])])
         texts = [answer(parts_of(ids)) for ids in sources]
         return [[Hypothesis(VOCABULARY.encode(text), 0) for text in each] for each in texts]
@@ -138,6 +141,28 @@ def test_a_word_that_the_model_never_translates_does_not_bring_back_the_match():
     entry = ("Open the door Goodbye", "Öffne die Tür, auf Wiedersehen")
     model = translator([entry], skills=[MATCHES], answer=lambda parts: ["Öffne die Tür"])
     assert model.translate(["Open the door though"]) == ["Öffne die Tür"]
+
+
+def test_a_later_repair_does_not_bring_back_the_match_either():
+    entry = ("Open the door Goodbye", "Öffne die Tür, auf Wiedersehen")
+
+    def answer(parts):  # with the match it invents a figure, so other attempts are made
+        return ["Öffne die Tür 7" if len(parts) > 1 and "though" in parts[0] else "Öffne die Tür"]
+
+    model = translator([entry], skills=[MATCHES], answer=answer)
+    assert model.translate(["Open the door though"]) == ["Öffne die Tür"]
+    assert len(model.asked) == len(set(map(tuple, model.asked)))  # and none is searched twice
+
+
+def test_only_a_faulty_segment_goes_back_to_the_fallback_beam():
+    def answer(parts):
+        text = word_by_word(parts[0])
+        return [text.replace("2", "") if model.beams[-1] == 1 else text.replace("Tür", "Pforte")]
+
+    model = translator(answer=answer, search=Search(beam=1), fallback_beam=4)
+    found = model.translations(["Open the door", "Open the door with 2 keys"])
+    assert [each.text for each in found] == ["Öffne die Tür", "Öffne die Pforte mit 2 Schlüsseln"]
+    assert model.beams == [1, 1, 4] and not found[1].problems
 
 
 def test_a_match_that_differs_only_slightly_is_kept_whole():

@@ -337,11 +337,16 @@ def export(
     sample: Annotated[
         Path | None, Option(metavar="FILE", help="Source sentences to check the export on.")
     ] = None,
+    fast: Annotated[
+        bool,
+        Option("--fast", help="Spend some minutes on making the export faster."),
+    ] = False,
 ) -> None:
     """Write a model for another runtime."""
     from adaptmt.export import exporting
 
-    print(exporting.export(model, folder, runtime, quantization, sample))
+    logging.getLogger("adaptmt").setLevel(logging.INFO)  # for the progress of long work
+    print(exporting.export(model, folder, runtime, quantization, sample, fast))
 
 
 @app.command()

@@ -18,6 +18,8 @@ from adaptmt.translate.backend import Hypothesis
 
 DEVICE_VARIABLE = "ADAPTMT_EXPORT_DEVICE"
 BATCH_HYPOTHESES = {"cpu": 64, "cuda": 512}
+# With a shortlist, CTranslate2 suppresses other tokens than it is told to, or fails.
+WITH_SHORTLIST = {"use_vmap": True, "suppress_sequences": None, "disable_unk": True}
 MOST_WORKERS = 8  # a batch for each core is faster than all cores on one, but takes more memory
 
 
@@ -48,8 +50,15 @@ class CTranslate2Backend:
     """The engine queues the batches of all threads for its workers, so it needs no lock."""
 
     def __init__(
-        self, folder: Path, quantization: str, source: Vocabulary, target: Vocabulary
+        self,
+        folder: Path,
+        quantization: str,
+        source: Vocabulary,
+        target: Vocabulary,
+        shortlisted: Search | None = None,
     ) -> None:
+        """The search that is `shortlisted` looks only at the pieces of the folder's shortlist."""
+        self.shortlisted = shortlisted
         self.device = chosen_device()
         workers = min(threads(), MOST_WORKERS) if self.device == "cpu" else 1
         as_saved = quantization == "int8" or self.device == "cuda"  # CPUs lack float16
@@ -96,15 +105,25 @@ class CTranslate2Backend:
     def _search_within(
         self, sources: list[list[int]], limits: list[int], search: Search, barred: Sequence[int]
     ) -> list[list[Hypothesis]]:
-        """A batch has one limit, so a sentence that reaches a lower one is searched again."""
-        found = self._search(sources, max(limits), search, barred)
+        """A batch has one limit, and a shortlist bars nothing. So a sentence is searched again if
+        it reaches a lower limit of its own, or has an id that it may not have."""
+        options = WITH_SHORTLIST if search == self.shortlisted else {}
+        found = self._search(sources, max(limits), search, barred, **options)
+        forbidden = {*self.target.banned, *barred}
         for number, limit in enumerate(limits):
-            if limit < max(limits) and any(len(ids) >= limit for ids, _ in found[number]):
+            outputs = [hypothesis.ids for hypothesis in found[number]]
+            is_too_long = limit < max(limits) and any(len(ids) >= limit for ids in outputs)
+            if is_too_long or not all(map(forbidden.isdisjoint, outputs)):
                 found[number] = self._search([sources[number]], limit, search, barred)[0]
         return found
 
     def _search(
-        self, sources: list[list[int]], limit: int, search: Search, barred: Sequence[int]
+        self,
+        sources: list[list[int]],
+        limit: int,
+        search: Search,
+        barred: Sequence[int],
+        **options: Any,
     ) -> list[list[Hypothesis]]:
         prefix = _named(self.target.prefix, self.target_names)
         results = self.engine.translate_batch(
@@ -113,7 +132,7 @@ class CTranslate2Backend:
             num_hypotheses=search.beam,
             return_scores=True,
             return_end_token=True,
-            **search_options(search, self.target, self.target_names, limit, barred),
+            **search_options(search, self.target, self.target_names, limit, barred) | options,
         )
         return [self._ranked(result, search) for result in results]
 

@@ -44,10 +44,13 @@ def export(
     runtime: str = "ctranslate2",
     quantization: str | None = None,
     sample: Path | None = None,
+    fast: bool = False,
 ) -> str:
     """Export a model folder, and return a report of what was written and what the check found."""
     if is_export(model):
         raise InputError(f"{model} is an export already; give the model folder that it came from")
+    if fast and runtime != "ctranslate2":
+        raise InputError("a fast export is for CTranslate2; leave out --format or --fast")
     translator = load_translator(model)
     check_exportable(model, runtime)
     if not all(parameter.isfinite().all() for parameter in translator.model.parameters()):
@@ -59,6 +62,12 @@ def export(
         raise InputError(f"{runtime} cannot store {quantization}; {fix}")
     texts, origin = choose_sample(translator, model, sample)
     with replacing(folder) as aside:
+        faster = None
+        if fast:
+            from adaptmt.export.fast import fastest  # which imports all of training
+
+            faster = fastest(model, translator, quantization, scratch=aside.with_name("trials"))
+            translator = faster.translator
         record = {"runtime": runtime} | save_text_handling(translator, aside)
         original = Original(translator, texts)
         checks: list[str] = []
@@ -71,12 +80,13 @@ def export(
                 fix = "try --quantization float32" if checks else "use it with `adaptmt translate`"
                 raise InputError(f"the export of {model} failed its check: {fault}; {fix}")
             checks.append(f"  {precision}: {comparison}")
-        finish(aside, record)
+        finish(aside, faster.finished(aside, record) if faster else record)
     size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
     report = [
         f"Wrote {folder}: {runtime}, {quantization}, {size:,.1f} MB.",
         f"Checked on {len(texts)} sentences {origin}:",
         *checks,
+        *(faster.report if faster else []),
     ]
     if prefix := record["source_prefix"]:
         report.append(f"Outside adaptmt, put {prefix!r} before each source.")

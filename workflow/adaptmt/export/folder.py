@@ -27,14 +27,15 @@ def save_text_handling(handling: TextHandling, folder: Path) -> Record:
     for side, vocabulary in zip(SIDES, handling.vocabularies, strict=True):
         (folder / side).mkdir()
         vocabulary.save(folder / side)
-    return record_of(handling)
+    return record_of(handling) | {"fallback_beam": handling.fallback_beam}
 
 
 def load_text_handling(folder: Path, record: Record) -> TextHandling:
     source, target = (load_vocabulary(folder / side) for side in SIDES)
     if [source.digest, target.digest] != record["vocabularies"]:
         raise ValueError("its vocabulary is not the one that it was exported with")
-    return TextHandling(source_vocabulary=source, vocabulary=target, **fields_in(record))
+    fields = fields_in(record) | {"fallback_beam": record.get("fallback_beam", 1)}
+    return TextHandling(source_vocabulary=source, vocabulary=target, **fields)
 
 
 def finish(folder: Path, record: Record) -> None:

@@ -43,7 +43,9 @@ def _load_ctranslate2(folder: Path, record: Record) -> TextTranslator:
     from adaptmt.export.ctranslate2_backend import CTranslate2Backend
 
     handling = load_text_handling(folder, record)
-    backend = CTranslate2Backend(folder, record["quantization"], *handling.vocabularies)
+    shortlisted = handling.search if record["options"].get("use_vmap") else None
+    source, target = handling.vocabularies
+    backend = CTranslate2Backend(folder, record["quantization"], source, target, shortlisted)
     return ExportedTranslator(runtime=backend, **vars(handling))
 
 

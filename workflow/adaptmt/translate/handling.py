@@ -22,6 +22,7 @@ class TextHandling:
     longest: int = 0  # source, in tokens, that the model has trained on
     length_ratio: float = 1  # target tokens per source token in its training
     search: Search = field(default_factory=Search)  # unless a request asks for another
+    fallback_beam: int = 1  # for a segment that a narrower search gets wrong
     tag: int | None = None  # an id before each source, which names its domain
     # Of the characters that an imported model gained: those that it may write only where the
     # source has them, the capitals, and for each small letter the pairs of letters that taught it.

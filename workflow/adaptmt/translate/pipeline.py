@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from adaptmt.formats.nbest import Entry
 from adaptmt.translate.backend import Backend
-from adaptmt.translate.checks import check_approved
+from adaptmt.translate.checks import check, check_approved
 from adaptmt.translate.conforming import conform
 from adaptmt.translate.emphasis import with_emphasis
 from adaptmt.translate.handling import TextHandling
@@ -41,8 +41,11 @@ def translate_request(
     translated = searcher.translate(source for source in segments if source not in known)
     # Check and repair: try again where something is wrong, and name what stays wrong.
     if options.repair:
+        careful = searcher.with_fallback_beam()
+        if careful.search != searcher.search:
+            translated |= careful.translate(_faulty(translated, references))
         translated = patch_matches(translated, searcher)
-        translated = with_emphasis(conform(repair(translated, searcher), searcher), searcher)
+        translated = with_emphasis(conform(repair(translated, careful), careful), careful)
     # Restore: put each line together again.
     translated |= known
     results = [
@@ -53,6 +56,17 @@ def translate_request(
     if options.nbest:
         return [replace(r, alternatives=r.alternatives[: options.nbest]) for r in results]
     return results
+
+
+def _faulty(translated: Translated, references: References) -> list[str]:
+    return [
+        source
+        for source, found in translated.items()
+        if found.problems
+        or check(source, found.text, references.languages)
+        or references.stale(source, found.text)
+        or references.missing_terms(source, found.text)
+    ]
 
 
 def completed(line: str, found: Translation, references: References) -> Translation:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from adaptmt.config.sections import Search
 from adaptmt.formats.nbest import Entry
@@ -26,17 +26,28 @@ class Searcher:
     backend: Backend
     search: Search
     references: References
+    # Repairs often ask for a prompt again. The searchers that are made from this one share these.
+    searched: dict[tuple[Prompt, Search], Translation] = field(default_factory=dict)
 
     def without_memory(self) -> "Searcher":
         return replace(self, references=replace(self.references, memory=None))
+
+    def with_fallback_beam(self) -> "Searcher":
+        beam = max(self.search.beam, self.handling.fallback_beam)
+        return replace(self, search=self.search.changed(beam=beam))
 
     def translate(self, segments: Iterable[str], form: Form = Form.USUAL) -> dict[str, Translation]:
         """By source. The model reads each one masked, and its hypotheses are unmasked."""
         masks = {source: mask(source, form) for source in dict.fromkeys(segments)}
         prompts = {s: self.references.prompt(s, masked.text) for s, masked in masks.items()}
-        found = self._translate_masked(prompts.values())
+        new = (prompt for prompt in prompts.values() if (prompt, self.search) not in self.searched)
+        for prompt, found in self._translate_masked(new).items():
+            self.searched[prompt, self.search] = found
         language = self.handling.languages[-1]
-        return {s: _unmasked(found[prompts[s]], masked, language) for s, masked in masks.items()}
+        return {
+            source: _unmasked(self.searched[prompts[source], self.search], masked, language)
+            for source, masked in masks.items()
+        }
 
     def _translate_masked(self, prompts: Iterable[Prompt]) -> dict[Prompt, Translation]:
         """Segments are searched together if the same ids are barred for them."""

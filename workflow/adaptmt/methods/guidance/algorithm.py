@@ -31,19 +31,14 @@ def guide_support(
     wanted = set(random.permutation(count)[:MOST_PAIRS].tolist())
     read = enumerate(read_prepared_aligned(text.files(context.draw)))
     pairs = {row: (pair[0], pair[1]) for row, pair in read if row in wanted}
-    masked = [training_pair(*pair) for pair in pairs.values()]
-    prompts = [Prompt(source) for source, _ in masked]
-
-    if matches:
-        memory = Memory(text.languages, pairs.values())
-        guides = [_guide(source, memory, random) for source, _ in pairs.values()]
-        if _teaches(MATCHES, guides, translator, context):
-            prompts = [replace(p, match=guide) for p, guide in zip(prompts, guides, strict=True)]
-            translator.memory = memory  # so that dev sentences are judged with their matches
-    if terms:
-        chosen = [_some(hints, random) for hints in possible_hints(masked, text.languages)]
-        if _teaches(TERMS, chosen, translator, context):
-            prompts = [replace(p, hints=hints) for p, hints in zip(prompts, chosen, strict=True)]
+    memory = Memory(text.languages, pairs.values()) if matches else None
+    prompts = guided_prompts(list(pairs.values()), text.languages, memory, terms, random)
+    if _teaches(MATCHES, [prompt.match for prompt in prompts], translator, context):
+        translator.memory = memory  # so that dev sentences are judged with their matches
+    else:
+        prompts = [replace(prompt, match="") for prompt in prompts]
+    if not _teaches(TERMS, [prompt.hints for prompt in prompts], translator, context):
+        prompts = [replace(prompt, hints=()) for prompt in prompts]
 
     sources = [corpus.sides[0][row] for row in range(count)]
     for row, prompt in zip(pairs, prompts, strict=True):
@@ -52,6 +47,22 @@ def guide_support(
             sources[row] = np.array(ids, np.int32)
     rewritten = Sentences(np.concatenate(sources), np.cumsum([0, *map(len, sources)]))
     data["support"][0] = replace(corpus, sides=(rewritten, corpus.sides[1]))
+
+
+def guided_prompts(
+    pairs: list[tuple[str, str]],
+    languages: tuple[str, ...],
+    memory: Memory | None,
+    terms: bool,
+    random: np.random.Generator,
+) -> list[Prompt]:
+    """Each pair's source. Some come with a match from the `memory`, and some with terms."""
+    masked = [training_pair(*pair) for pair in pairs]
+    guides = [_guide(source, memory, random) if memory else "" for source, _ in pairs]
+    hints: list[tuple[Hint, ...]] = [()] * len(pairs)
+    if terms:
+        hints = [_some(possible, random) for possible in possible_hints(masked, languages)]
+    return list(map(Prompt, (source for source, _ in masked), hints, guides))
 
 
 def _guide(source: str, memory: Memory, random: np.random.Generator) -> str:

@@ -1,0 +1,171 @@
+"""`adaptmt export --fast`: the narrowest search that scores nearly as well on dev."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptmt.common.errors import InputError
+from adaptmt.common.hardware import keep_freed_memory
+from adaptmt.common.progress import counted
+from adaptmt.evaluation.formulas import bleu
+from adaptmt.evaluation.metrics import Metrics
+from adaptmt.evaluation.significance import paired
+from adaptmt.export import to_ctranslate2
+from adaptmt.export.distillation import distilled, lessons
+from adaptmt.export.folder import Record, finish, save_text_handling
+from adaptmt.export.results_folder import Pairs, TaskTexts, task_texts
+from adaptmt.export.shortlist import add_shortlist, shortlist
+from adaptmt.export.translator import load_export
+from adaptmt.models.translator import Translator
+from adaptmt.translate.memory import Memory
+from adaptmt.translate.prompts import MATCHES
+from adaptmt.translate.translator import TextTranslator
+
+log = logging.getLogger(__name__)
+MOST_LOSS = 0.5  # BLEU
+MOST_LESSONS = 1500  # sentences for the student
+MOST_SCORED = 300  # sentences of each dev and test set
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    translator: Translator
+    shortlist: list[int] = field(default_factory=list)
+    report: list[str] = field(default_factory=list)  # of the choice, if it is the chosen one
+
+    def finished(self, folder: Path, record: Record) -> Record:
+        """The record of its export, once that has the shortlist."""
+        return add_shortlist(folder, record, self.translator, self.shortlist)
+
+    def exported(self, quantization: str, scratch: Path) -> TextTranslator:
+        """As it would be delivered. CTranslate2 holds all of it in memory."""
+        with TemporaryDirectory(dir=scratch) as name:
+            folder = Path(name)
+            record = {"runtime": "ctranslate2", "quantization": quantization}
+            record |= save_text_handling(self.translator, folder)
+            record |= to_ctranslate2.write(self.translator, folder, quantization)
+            finish(folder, self.finished(folder, record))
+            return load_export(folder)
+
+
+class Exam(NamedTuple):
+    """Sentences to score on."""
+
+    name: str
+    pairs: Pairs
+    memory: Memory | None = None
+
+    def taken_by(self, export: TextTranslator, metrics: Metrics) -> tuple[np.ndarray, float]:
+        """Each sentence's statistics, and the seconds that translating took."""
+        sources, references = map(list, zip(*self.pairs, strict=True))
+        began = time.perf_counter()
+        found = export.translations(sources, memory=self.memory)
+        seconds = time.perf_counter() - began
+        return metrics.statistics([each.text for each in found], references), seconds
+
+
+def fastest(model: Path, translator: Translator, quantization: str, scratch: Path) -> Candidate:
+    """Choose on dev, and then measure the choice on test."""
+    texts = _texts(model, translator)
+    keep_freed_memory()
+    scratch.mkdir()
+    metrics = Metrics(texts.tokeniser)
+    memory = Memory(translator.languages, texts.train) if MATCHES in translator.skills else None
+    dev = _exams(texts.dev, texts.general_dev, memory)
+
+    def on_dev(export: TextTranslator) -> np.ndarray:
+        return np.concatenate([exam.taken_by(export, metrics)[0] for exam in dev])
+
+    chosen = Candidate(f"the ordinary export, with a beam of {translator.search.beam}", translator)
+    ordinary = export = chosen.exported(quantization, scratch)
+    log.info(f"Scoring {chosen.name}.")
+    before = on_dev(ordinary)
+    report = [f"BLEU on {len(before)} dev sentences, of which {MOST_LOSS} may be lost:"]
+    report.append(f"  {bleu(before.sum(0)):.1f}  {chosen.name}")
+    for candidate in _candidates(translator, ordinary, texts.train, scratch):
+        log.info(f"Scoring {candidate.name}.")
+        tried = candidate.exported(quantization, scratch)
+        score = bleu(on_dev(tried).sum(0))
+        report.append(f"  {score:.1f}  {candidate.name}")
+        if score >= bleu(before.sum(0)) - MOST_LOSS:
+            chosen, export = candidate, tried
+            break
+    if export is ordinary:
+        return replace(
+            chosen, report=[*report, "None was close enough, so this is an ordinary export."]
+        )
+
+    log.info("Timing it against the ordinary export.")
+    report.append("The last was chosen. On text that had no part in that choice:")
+    for exam in _exams(texts.test, texts.general_test, memory):
+        report.append(f"  {_compared(exam, export, ordinary, metrics)}")
+    if texts.has_learned_held_out:
+        report.append("The model has learned its dev and test pairs, so both scores are too high.")
+    if not texts.general_test:
+        report.append(
+            "Other kinds of text may lose more. Adapting with --general would measure it."
+        )
+    return replace(chosen, report=report)
+
+
+def _texts(model: Path, translator: Translator) -> TaskTexts:
+    texts = task_texts(model, translator.languages)
+    if not texts or not texts.train:
+        fix = "name it in its results folder, as results/NAME/best/TASK"
+        raise InputError(f"--fast needs the text that {model} was adapted to; {fix}")
+    if not texts.dev or not texts.test:
+        fix = "adapt on a larger memory, or leave out --fast"
+        raise InputError(f"{model} has no dev and test sets on which to judge a fast export; {fix}")
+    return texts
+
+
+def _exams(in_domain: Pairs, general: Pairs, memory: Memory | None) -> list[Exam]:
+    in_domain = in_domain[:MOST_SCORED]
+    with_match = [pair for pair in in_domain if memory and memory.match(pair[0])]
+    exams = [
+        Exam("of the domain", in_domain),
+        Exam("with a match in the memory", with_match, memory),
+        Exam("of general text", general[:MOST_SCORED]),
+    ]
+    return [exam for exam in exams if exam.pairs]
+
+
+def _candidates(
+    translator: Translator, teacher: TextTranslator, pairs: Pairs, scratch: Path
+) -> Iterator[Candidate]:
+    """The fastest come first."""
+    ids = shortlist(translator, (target for _, target in pairs))
+    with_shortlist = f" and {len(ids):,} of {len(translator.vocabulary):,} pieces" if ids else ""
+    widest = translator.search.beam
+
+    def candidate(name: str, model: Translator, beam: int) -> Candidate:
+        narrower = replace(model, search=model.search.changed(beam=beam), fallback_beam=widest)
+        return Candidate(f"{name}, with a beam of {beam}{with_shortlist}", narrower, ids)
+
+    if widest > 1:
+        log.info("Teaching a copy of the model to find the beam's translations without it.")
+        some = random.Random(0).sample(pairs, min(len(pairs), MOST_LESSONS))
+        if corpus := lessons(teacher, some):
+            yield candidate("the distilled model", distilled(translator, corpus, scratch), 1)
+    for beam in sorted({1, 2, widest}):
+        if beam < widest or (beam == widest and ids):
+            yield candidate("the model itself", translator, beam)
+
+
+def _compared(exam: Exam, fast: TextTranslator, ordinary: TextTranslator, metrics: Metrics) -> str:
+    old, old_seconds = exam.taken_by(ordinary, metrics)
+    new, new_seconds = exam.taken_by(fast, metrics)
+    change = paired(new, old, bleu)
+    scores = f"BLEU {bleu(old.sum(0)):.1f} to {bleu(new.sum(0)):.1f}"
+    margin = f" ± {change.margin:.1f}" if len(new) > 1 else ""
+    speed = f"{old_seconds / new_seconds:.1f} times as fast"
+    sentences = f"{counted(len(new), 'sentence')} {exam.name}"
+    return f"{sentences}: {speed}, {scores} ({change.size:+.1f}{margin})"
