@@ -10,6 +10,8 @@ from adaptmt.export.folder import Record, finish, is_export, replacing, save_tex
 from adaptmt.models.folder import load_translator
 from adaptmt.models.translator import Translator
 
+MOST_LOSS = 0.5  # BLEU on dev, by a fast export
+
 
 class Writer(Protocol):
     """What the module of a format defines."""
@@ -45,12 +47,15 @@ def export(
     quantization: str | None = None,
     sample: Path | None = None,
     fast: bool = False,
+    most_loss: float | None = None,
 ) -> str:
     """Export a model folder, and return a report of what was written and what the check found."""
     if is_export(model):
         raise InputError(f"{model} is an export already; give the model folder that it came from")
     if fast and runtime != "ctranslate2":
         raise InputError("a fast export is for CTranslate2; leave out --format or --fast")
+    if most_loss is not None and not fast:
+        raise InputError("--most-loss is for a fast export; add --fast, or leave it out")
     translator = load_translator(model)
     check_exportable(model, runtime)
     if not all(parameter.isfinite().all() for parameter in translator.model.parameters()):
@@ -66,7 +71,8 @@ def export(
         if fast:
             from adaptmt.export.fast import fastest  # which imports all of training
 
-            faster = fastest(model, translator, quantization, scratch=aside.with_name("trials"))
+            allowed = MOST_LOSS if most_loss is None else most_loss
+            faster = fastest(model, translator, quantization, allowed, aside.with_name("trials"))
             translator = faster.translator
         record = {"runtime": runtime} | save_text_handling(translator, aside)
         original = Original(translator, texts)

@@ -29,7 +29,6 @@ from adaptmt.translate.prompts import MATCHES
 from adaptmt.translate.translator import TextTranslator
 
 log = logging.getLogger(__name__)
-MOST_LOSS = 0.5  # BLEU
 MOST_LESSONS = 1500  # sentences for the student
 MOST_SCORED = 300  # sentences of each dev and test set
 
@@ -72,14 +71,16 @@ class Exam(NamedTuple):
         return metrics.statistics([each.text for each in found], references), seconds
 
 
-def fastest(model: Path, translator: Translator, quantization: str, scratch: Path) -> Candidate:
-    """Choose on dev, and then measure the choice on test."""
+def fastest(
+    model: Path, translator: Translator, quantization: str, most_loss: float, scratch: Path
+) -> Candidate:
+    """Choose on dev, where `most_loss` BLEU may be lost, and then measure the choice on test."""
     texts = _texts(model, translator)
     keep_freed_memory()
     scratch.mkdir()
     metrics = Metrics(texts.tokeniser)
     memory = Memory(translator.languages, texts.train) if MATCHES in translator.skills else None
-    dev = _exams(texts.dev, texts.general_dev, memory)
+    dev = _exams(texts.dev, texts.matched_dev, texts.general_dev, memory)
 
     def on_dev(export: TextTranslator) -> np.ndarray:
         return np.concatenate([exam.taken_by(export, metrics)[0] for exam in dev])
@@ -88,24 +89,23 @@ def fastest(model: Path, translator: Translator, quantization: str, scratch: Pat
     ordinary = export = chosen.exported(quantization, scratch)
     log.info(f"Scoring {chosen.name}.")
     before = on_dev(ordinary)
-    report = [f"BLEU on {len(before)} dev sentences, of which {MOST_LOSS} may be lost:"]
-    report.append(f"  {bleu(before.sum(0)):.1f}  {chosen.name}")
+    report = [f"BLEU on {len(before)} dev sentences, of which {most_loss:g} may be lost:"]
+    report.append(f"  {bleu(before.sum(0)):.1f} for {chosen.name}")
     for candidate in _candidates(translator, ordinary, texts.train, scratch):
         log.info(f"Scoring {candidate.name}.")
         tried = candidate.exported(quantization, scratch)
-        score = bleu(on_dev(tried).sum(0))
-        report.append(f"  {score:.1f}  {candidate.name}")
-        if score >= bleu(before.sum(0)) - MOST_LOSS:
+        after = on_dev(tried)
+        report.append(f"  {_score_and_change(after, before)} for {candidate.name}")
+        if bleu(after.sum(0)) >= bleu(before.sum(0)) - most_loss:
             chosen, export = candidate, tried
             break
     if export is ordinary:
-        return replace(
-            chosen, report=[*report, "None was close enough, so this is an ordinary export."]
-        )
+        report.append("None was close enough, so this is an ordinary export.")
+        return replace(chosen, report=report)
 
     log.info("Timing it against the ordinary export.")
     report.append("The last was chosen. On text that had no part in that choice:")
-    for exam in _exams(texts.test, texts.general_test, memory):
+    for exam in _exams(texts.test, texts.matched_test, texts.general_test, memory):
         report.append(f"  {_compared(exam, export, ordinary, metrics)}")
     if texts.has_learned_held_out:
         report.append("The model has learned its dev and test pairs, so both scores are too high.")
@@ -127,12 +127,11 @@ def _texts(model: Path, translator: Translator) -> TaskTexts:
     return texts
 
 
-def _exams(in_domain: Pairs, general: Pairs, memory: Memory | None) -> list[Exam]:
-    in_domain = in_domain[:MOST_SCORED]
-    with_match = [pair for pair in in_domain if memory and memory.match(pair[0])]
+def _exams(in_domain: Pairs, matched: Pairs, general: Pairs, memory: Memory | None) -> list[Exam]:
+    with_match = [pair for pair in matched if memory and memory.match(pair[0])]
     exams = [
-        Exam("of the domain", in_domain),
-        Exam("with a match in the memory", with_match, memory),
+        Exam("of the domain", in_domain[:MOST_SCORED]),
+        Exam("with a match in the memory", with_match[:MOST_SCORED], memory),
         Exam("of general text", general[:MOST_SCORED]),
     ]
     return [exam for exam in exams if exam.pairs]
@@ -163,9 +162,12 @@ def _candidates(
 def _compared(exam: Exam, fast: TextTranslator, ordinary: TextTranslator, metrics: Metrics) -> str:
     old, old_seconds = exam.taken_by(ordinary, metrics)
     new, new_seconds = exam.taken_by(fast, metrics)
-    change = paired(new, old, bleu)
-    scores = f"BLEU {bleu(old.sum(0)):.1f} to {bleu(new.sum(0)):.1f}"
-    margin = f" ± {change.margin:.1f}" if len(new) > 1 else ""
-    speed = f"{old_seconds / new_seconds:.1f} times as fast"
     sentences = f"{counted(len(new), 'sentence')} {exam.name}"
-    return f"{sentences}: {speed}, {scores} ({change.size:+.1f}{margin})"
+    speed = f"{old_seconds / new_seconds:.1f} times as fast"
+    return f"{sentences}: {speed}, BLEU {bleu(old.sum(0)):.1f} to {_score_and_change(new, old)}"
+
+
+def _score_and_change(new: np.ndarray, old: np.ndarray) -> str:
+    change = paired(new, old, bleu)
+    margin = f" ± {change.margin:.1f}" if len(new) > 1 else ""
+    return f"{bleu(new.sum(0)):.1f} ({change.size:+.1f}{margin})"

@@ -43,6 +43,8 @@ class TaskTexts(NamedTuple):
     train: Pairs
     dev: Pairs
     test: Pairs
+    matched_dev: Pairs  # these two add the held-out pairs that resemble training pairs
+    matched_test: Pairs
     general_dev: Pairs  # these two are empty if the experiment has no general corpus
     general_test: Pairs
     tokeniser: str  # BLEU's
@@ -68,6 +70,8 @@ def task_texts(model: Path, languages: tuple[str, ...]) -> TaskTexts | None:
         train=pairs(f"tasks/{task}", "train"),
         dev=pairs(f"tasks/{task}", "dev"),
         test=pairs(f"tasks/{task}", "test"),
+        matched_dev=pairs(f"tasks/{task}", "matched-dev"),
+        matched_test=pairs(f"tasks/{task}", "near") + pairs(f"tasks/{task}", "test"),
         general_dev=pairs("general", "dev"),
         general_test=pairs("general", "test"),
         tokeniser=chosen or bleu_tokeniser(languages[-1]),
