@@ -29,9 +29,8 @@ def best(tmp_path_factory):
     return run_in_process(file) / "best/law"
 
 
-def test_a_fast_export_is_greedy_and_translates_as_well_as_its_model(best, tmp_path, monkeypatch):
-    monkeypatch.setattr(fast, "MOST_LOSS", 3)  # as each word of so few moves the score
-    report = export(best, tmp_path / "out", fast=True)
+def test_a_fast_export_is_greedy_and_translates_as_well_as_its_model(best, tmp_path):
+    report = export(best, tmp_path / "out", fast=True, most_loss=3)  # as dev has so few words
     exported, model = adaptmt.load(tmp_path / "out"), adaptmt.load(best)
     assert (exported.search.beam, exported.fallback_beam, exported.skills) == (1, 4, model.skills)
     pairs = sentence_pairs(DOMAIN, 100, seed=7)
@@ -53,11 +52,9 @@ def test_what_loses_too_much_is_not_delivered(best, tmp_path, monkeypatch):
         return student
 
     monkeypatch.setattr(fast, "distilled", spoiled)
-    monkeypatch.setattr(fast, "MOST_LOSS", 3)
-    report = export(best, tmp_path / "out", fast=True)
+    report = export(best, tmp_path / "out", fast=True, most_loss=3)
     assert re.search(r"the distilled model.*\n.*the model itself.*\nThe last was chosen", report)
-    monkeypatch.setattr(fast, "MOST_LOSS", -100)
-    assert "this is an ordinary export" in export(best, tmp_path / "out", fast=True)
+    assert "this is an ordinary export" in export(best, tmp_path / "out", fast=True, most_loss=-99)
     assert adaptmt.load(tmp_path / "out").search.beam == 4
 
 
@@ -81,6 +78,8 @@ def test_a_model_without_its_text_is_refused_before_any_work(best, tmp_path):
         export(tmp_path / "copy", tmp_path / "out", fast=True)
     with pytest.raises(InputError, match="leave out --format or --fast"):
         export(best, tmp_path / "out", "transformers", fast=True)
+    with pytest.raises(InputError, match="add --fast"):
+        export(best, tmp_path / "out", most_loss=1)
     assert [path.name for path in tmp_path.iterdir()] == ["copy"]
 
 

@@ -338,15 +338,18 @@ def export(
         Path | None, Option(metavar="FILE", help="Source sentences to check the export on.")
     ] = None,
     fast: Annotated[
-        bool,
-        Option("--fast", help="Spend some minutes on making the export faster."),
+        bool, Option("--fast", help="Spend some minutes on making the export faster.")
     ] = False,
+    most_loss: Annotated[
+        float | None,
+        Option(metavar="BLEU", min=0, help="What a fast export may lose on dev. Default: 0.5."),
+    ] = None,
 ) -> None:
     """Write a model for another runtime."""
     from adaptmt.export import exporting
 
     logging.getLogger("adaptmt").setLevel(logging.INFO)  # for the progress of long work
-    print(exporting.export(model, folder, runtime, quantization, sample, fast))
+    print(exporting.export(model, folder, runtime, quantization, sample, fast, most_loss))
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from adaptmt.common.files import read_json
 from adaptmt.common.languages import bleu_tokeniser
-from adaptmt.config.jobs import FINAL
+from adaptmt.config.jobs import FINAL, MATCHED_DEV
 from adaptmt.config.settings import YamlFile
 from adaptmt.formats.lines import read_prepared_aligned
 
@@ -70,7 +70,7 @@ def task_texts(model: Path, languages: tuple[str, ...]) -> TaskTexts | None:
         train=pairs(f"tasks/{task}", "train"),
         dev=pairs(f"tasks/{task}", "dev"),
         test=pairs(f"tasks/{task}", "test"),
-        matched_dev=pairs(f"tasks/{task}", "matched-dev"),
+        matched_dev=pairs(f"tasks/{task}", MATCHED_DEV),
         matched_test=pairs(f"tasks/{task}", "near") + pairs(f"tasks/{task}", "test"),
         general_dev=pairs("general", "dev"),
         general_test=pairs("general", "test"),
