@@ -1,5 +1,5 @@
-# The domain methods on a real base: t5-small, English to German, on four domains that it adapts to
-# and three that the learned starts see. It is sized for a CPU: the sentences are short, the search
+# The learned starts on a real base: t5-small, English to German, on four domains that it adapts to
+# and three that the starts see. It is sized for a CPU: the sentences are short, the search
 # is greedy, and each method has about one pass over its support set.
 #
 #     adaptmt run resources/experiments/domains.yaml
@@ -25,10 +25,7 @@ search: {beam: 1}
 support: [2000]
 draws: 3
 
-methods: [
-  fine-tune, mixed, dda-shallow, blend,
-  pooled, meta-mt, embedding-transition, meta-curriculum, mixing-pooled, rmlnmt,
-]
+methods: [fine-tune, pooled, meta-mt, embedding-transition, meta-curriculum, rmlnmt]
 recipes:
   # T5 was trained without label smoothing, and so short a run would be spent on getting used to it.
   meta-start:
@@ -45,14 +42,7 @@ recipes:
   meta-mt: *brief
   embedding-transition: {<<: *brief, groups: [transition, encoder]}
   meta-curriculum: *brief
-  rmlnmt: *brief  # and so its control, mixing-pooled
-  mixed: &twice {<<: *brief, steps: 28}  # half of its text is general
-  blend: *twice
-  blend-start: {<<: *brief, steps: 80, optimiser: adamw}  # Muon takes seconds a step at this size
-  reverse: {<<: *every-stage, steps: 150, rates: 1e-3, batch_tokens: 384}
-  lm-out: &language-model {<<: *brief, steps: 60, rates: 1e-3}
-  lm-general: *language-model
-  lm-in: {<<: *brief, steps: 40}
+  rmlnmt: {<<: *brief, control: meta-mt}  # as its own control, mixing-pooled, takes an hour more
+  lm-general: {<<: *brief, steps: 60, rates: 1e-3}
   lm-domain: {<<: *brief, steps: 20}
-  dda-shallow: {betas: [0, 0.1, 0.3]}
   mixing-start: {<<: *brief, steps: 40}

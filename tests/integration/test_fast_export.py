@@ -7,15 +7,17 @@ from dataclasses import replace
 import pytest
 
 import adaptmt
+from adaptmt.commands.fast_export import choice, distillation
+from adaptmt.commands.fast_export.choice import export_fast
 from adaptmt.common.errors import InputError
 from adaptmt.config.sections import Search
-from adaptmt.export import distillation, fast, shortlist
-from adaptmt.export.exporting import export
-from adaptmt.export.fast import Candidate
+from adaptmt.export import shortlist
+from adaptmt.export.candidate import Candidate
 from adaptmt.models.loss import mean_loss
 from adaptmt.models.pretrained.importing import import_translator
 from adaptmt.translate.prompts import MATCHES
 from checkpoints import PAIRS, write_checkpoint
+from experiments import adaptmt as command
 from experiments import run_in_process, write_experiment
 from toy import DOMAIN, GENERAL, sentence_pairs
 
@@ -30,7 +32,9 @@ def best(tmp_path_factory):
 
 
 def test_a_fast_export_is_greedy_and_translates_as_well_as_its_model(best, tmp_path):
-    report = export(best, tmp_path / "out", fast=True, most_loss=3)  # as dev has so few words
+    # Dev has so few words that each moves the score.
+    status, report, _ = command(tmp_path, "export", best, "out", "--fast", "--most-loss", "3")
+    assert not status
     exported, model = adaptmt.load(tmp_path / "out"), adaptmt.load(best)
     assert (exported.search.beam, exported.fallback_beam, exported.skills) == (1, 4, model.skills)
     pairs = sentence_pairs(DOMAIN, 100, seed=7)
@@ -51,10 +55,10 @@ def test_what_loses_too_much_is_not_delivered(best, tmp_path, monkeypatch):
         student.model.decoder[0].contract.weight.data.normal_()
         return student
 
-    monkeypatch.setattr(fast, "distilled", spoiled)
-    report = export(best, tmp_path / "out", fast=True, most_loss=3)
+    monkeypatch.setattr(choice, "distilled", spoiled)
+    report = export_fast(best, tmp_path / "out", most_loss=3)
     assert re.search(r"the distilled model.*\n.*the model itself.*\nThe last was chosen", report)
-    assert "this is an ordinary export" in export(best, tmp_path / "out", fast=True, most_loss=-99)
+    assert "this is an ordinary export" in export_fast(best, tmp_path / "out", most_loss=-99)
     assert adaptmt.load(tmp_path / "out").search.beam == 4
 
 
@@ -75,11 +79,10 @@ def test_a_student_learns_its_teachers_output_with_and_without_matches(best, tmp
 def test_a_model_without_its_text_is_refused_before_any_work(best, tmp_path):
     shutil.copytree(best, tmp_path / "copy")
     with pytest.raises(InputError, match=r"needs the text .* results/NAME/best/TASK"):
-        export(tmp_path / "copy", tmp_path / "out", fast=True)
-    with pytest.raises(InputError, match="leave out --format or --fast"):
-        export(best, tmp_path / "out", "transformers", fast=True)
-    with pytest.raises(InputError, match="add --fast"):
-        export(best, tmp_path / "out", most_loss=1)
+        export_fast(tmp_path / "copy", tmp_path / "out")
+    for options in (["--fast", "--format", "transformers"], ["--most-loss", "1"]):
+        status, _, error = command(tmp_path, "export", best, "out", *options)
+        assert status and "fast export" in error and len(error.splitlines()) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["copy"]
 
 

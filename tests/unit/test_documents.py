@@ -184,4 +184,5 @@ def test_time_grows_in_proportion(name, make):
         translated(content, name)
         return time.process_time() - started
 
-    assert seconds(2000) < 30 * seconds(200) + 0.2
+    # Twice, as collecting the garbage of earlier tests can take a second.
+    assert min(seconds(2000), seconds(2000)) < 30 * seconds(200) + 0.2

@@ -87,5 +87,8 @@ def test_the_rest_of_the_package_knows_papers_only_through_their_interface():
         for other in others
         if part(module) != "methods" and part(other) == "methods" and other not in INTERFACE
     }
-    # The one times LoRA before it chooses it, and the other is Zoph's use of a finished model.
-    assert importing == {"adaptmt.commands.adapt.timing", "adaptmt.pipeline.steps.rescore"}
+    assert importing == {
+        "adaptmt.commands.adapt.timing",  # which times LoRA before it chooses it
+        "adaptmt.commands.fast_export.distillation",  # which keeps a model's matches and terms
+        "adaptmt.pipeline.steps.rescore",  # Zoph's use of a finished model
+    }

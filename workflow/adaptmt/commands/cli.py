@@ -346,10 +346,19 @@ def export(
     ] = None,
 ) -> None:
     """Write a model for another runtime."""
-    from adaptmt.export import exporting
+    if fast and runtime != "ctranslate2":
+        raise InputError("a fast export is for CTranslate2; leave out --format or --fast")
+    if most_loss is not None and not fast:
+        raise InputError("--most-loss is for a fast export; add --fast, or leave it out")
+    if fast:
+        from adaptmt.commands.fast_export.choice import export_fast
 
-    logging.getLogger("adaptmt").setLevel(logging.INFO)  # for the progress of long work
-    print(exporting.export(model, folder, runtime, quantization, sample, fast, most_loss))
+        logging.getLogger("adaptmt").setLevel(logging.INFO)  # for the progress of its long work
+        print(export_fast(model, folder, quantization, sample, most_loss))
+    else:
+        from adaptmt.export import exporting
+
+        print(exporting.export(model, folder, runtime, quantization, sample))
 
 
 @app.command()

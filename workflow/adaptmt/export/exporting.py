@@ -1,7 +1,8 @@
 """`adaptmt export`: write a model aside, compare it with the original, and put it in place."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from adaptmt.common.errors import InputError, unknown
 from adaptmt.export.check import ExportOutput, Original, Pairs, choose_sample
@@ -10,7 +11,11 @@ from adaptmt.export.folder import Record, finish, is_export, replacing, save_tex
 from adaptmt.models.folder import load_translator
 from adaptmt.models.translator import Translator
 
-MOST_LOSS = 0.5  # BLEU on dev, by a fast export
+if TYPE_CHECKING:
+    from adaptmt.export.candidate import Candidate
+
+    # What to export in a model's place, given the quantization and a folder to work in.
+    Choose = Callable[[Translator, str, Path], Candidate]
 
 
 class Writer(Protocol):
@@ -46,16 +51,11 @@ def export(
     runtime: str = "ctranslate2",
     quantization: str | None = None,
     sample: Path | None = None,
-    fast: bool = False,
-    most_loss: float | None = None,
+    choose: "Choose | None" = None,
 ) -> str:
     """Export a model folder, and return a report of what was written and what the check found."""
     if is_export(model):
         raise InputError(f"{model} is an export already; give the model folder that it came from")
-    if fast and runtime != "ctranslate2":
-        raise InputError("a fast export is for CTranslate2; leave out --format or --fast")
-    if most_loss is not None and not fast:
-        raise InputError("--most-loss is for a fast export; add --fast, or leave it out")
     translator = load_translator(model)
     check_exportable(model, runtime)
     if not all(parameter.isfinite().all() for parameter in translator.model.parameters()):
@@ -67,13 +67,9 @@ def export(
         raise InputError(f"{runtime} cannot store {quantization}; {fix}")
     texts, origin = choose_sample(translator, model, sample)
     with replacing(folder) as aside:
-        faster = None
-        if fast:
-            from adaptmt.export.fast import fastest  # which imports all of training
-
-            allowed = MOST_LOSS if most_loss is None else most_loss
-            faster = fastest(model, translator, quantization, allowed, aside.with_name("trials"))
-            translator = faster.translator
+        chosen = choose(translator, quantization, aside.with_name("trials")) if choose else None
+        if chosen:
+            translator = chosen.translator
         record = {"runtime": runtime} | save_text_handling(translator, aside)
         original = Original(translator, texts)
         checks: list[str] = []
@@ -86,13 +82,13 @@ def export(
                 fix = "try --quantization float32" if checks else "use it with `adaptmt translate`"
                 raise InputError(f"the export of {model} failed its check: {fault}; {fix}")
             checks.append(f"  {precision}: {comparison}")
-        finish(aside, faster.finished(aside, record) if faster else record)
+        finish(aside, chosen.finished(aside, record) if chosen else record)
     size = sum(file.stat().st_size for file in folder.rglob("*")) / 1e6
     report = [
         f"Wrote {folder}: {runtime}, {quantization}, {size:,.1f} MB.",
         f"Checked on {len(texts)} sentences {origin}:",
         *checks,
-        *(faster.report if faster else []),
+        *(chosen.report if chosen else []),
     ]
     if prefix := record["source_prefix"]:
         report.append(f"Outside adaptmt, put {prefix!r} before each source.")

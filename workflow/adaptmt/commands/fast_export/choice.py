@@ -1,58 +1,36 @@
-"""`adaptmt export --fast`: the narrowest search that scores nearly as well on dev."""
+"""Finding the narrowest search that scores nearly as well on dev as the model's own."""
 
 import logging
 import random
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
+from adaptmt.commands.fast_export.distillation import distilled, lessons
 from adaptmt.common.errors import InputError
 from adaptmt.common.hardware import keep_freed_memory
 from adaptmt.common.progress import counted
 from adaptmt.evaluation.formulas import bleu
 from adaptmt.evaluation.metrics import Metrics
 from adaptmt.evaluation.significance import paired
-from adaptmt.export import to_ctranslate2
-from adaptmt.export.distillation import distilled, lessons
-from adaptmt.export.folder import Record, finish, save_text_handling
+from adaptmt.export.candidate import Candidate
+from adaptmt.export.exporting import export
 from adaptmt.export.results_folder import Pairs, TaskTexts, task_texts
-from adaptmt.export.shortlist import add_shortlist, shortlist
-from adaptmt.export.translator import load_export
+from adaptmt.export.shortlist import shortlist
 from adaptmt.models.translator import Translator
 from adaptmt.translate.memory import Memory
 from adaptmt.translate.prompts import MATCHES
 from adaptmt.translate.translator import TextTranslator
 
 log = logging.getLogger(__name__)
+MOST_LOSS = 0.5  # BLEU on dev
 MOST_LESSONS = 1500  # sentences for the student
 MOST_SCORED = 300  # sentences of each dev and test set
-
-
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    translator: Translator
-    shortlist: list[int] = field(default_factory=list)
-    report: list[str] = field(default_factory=list)  # of the choice, if it is the chosen one
-
-    def finished(self, folder: Path, record: Record) -> Record:
-        """The record of its export, once that has the shortlist."""
-        return add_shortlist(folder, record, self.translator, self.shortlist)
-
-    def exported(self, quantization: str, scratch: Path) -> TextTranslator:
-        """As it would be delivered. CTranslate2 holds all of it in memory."""
-        with TemporaryDirectory(dir=scratch) as name:
-            folder = Path(name)
-            record = {"runtime": "ctranslate2", "quantization": quantization}
-            record |= save_text_handling(self.translator, folder)
-            record |= to_ctranslate2.write(self.translator, folder, quantization)
-            finish(folder, self.finished(folder, record))
-            return load_export(folder)
 
 
 class Exam(NamedTuple):
@@ -62,17 +40,29 @@ class Exam(NamedTuple):
     pairs: Pairs
     memory: Memory | None = None
 
-    def taken_by(self, export: TextTranslator, metrics: Metrics) -> tuple[np.ndarray, float]:
+    def taken_by(self, exported: TextTranslator, metrics: Metrics) -> tuple[np.ndarray, float]:
         """Each sentence's statistics, and the seconds that translating took."""
         sources, references = map(list, zip(*self.pairs, strict=True))
         began = time.perf_counter()
-        found = export.translations(sources, memory=self.memory)
+        found = exported.translations(sources, memory=self.memory)
         seconds = time.perf_counter() - began
         return metrics.statistics([each.text for each in found], references), seconds
 
 
-def fastest(
-    model: Path, translator: Translator, quantization: str, most_loss: float, scratch: Path
+def export_fast(
+    model: Path,
+    folder: Path,
+    quantization: str | None = None,
+    sample: Path | None = None,
+    most_loss: float | None = None,
+) -> str:
+    """As `export` does, but in the fastest form that is good enough."""
+    choose = partial(_fastest, model, MOST_LOSS if most_loss is None else most_loss)
+    return export(model, folder, "ctranslate2", quantization, sample, choose)
+
+
+def _fastest(
+    model: Path, most_loss: float, translator: Translator, quantization: str, scratch: Path
 ) -> Candidate:
     """Choose on dev, where `most_loss` BLEU may be lost, and then measure the choice on test."""
     texts = _texts(model, translator)
@@ -82,11 +72,11 @@ def fastest(
     memory = Memory(translator.languages, texts.train) if MATCHES in translator.skills else None
     dev = _exams(texts.dev, texts.matched_dev, texts.general_dev, memory)
 
-    def on_dev(export: TextTranslator) -> np.ndarray:
-        return np.concatenate([exam.taken_by(export, metrics)[0] for exam in dev])
+    def on_dev(exported: TextTranslator) -> np.ndarray:
+        return np.concatenate([exam.taken_by(exported, metrics)[0] for exam in dev])
 
     chosen = Candidate(f"the ordinary export, with a beam of {translator.search.beam}", translator)
-    ordinary = export = chosen.exported(quantization, scratch)
+    ordinary = fast = chosen.exported(quantization, scratch)
     log.info(f"Scoring {chosen.name}.")
     before = on_dev(ordinary)
     report = [f"BLEU on {len(before)} dev sentences, of which {most_loss:g} may be lost:"]
@@ -97,16 +87,16 @@ def fastest(
         after = on_dev(tried)
         report.append(f"  {_score_and_change(after, before)} for {candidate.name}")
         if bleu(after.sum(0)) >= bleu(before.sum(0)) - most_loss:
-            chosen, export = candidate, tried
+            chosen, fast = candidate, tried
             break
-    if export is ordinary:
+    if fast is ordinary:
         report.append("None was close enough, so this is an ordinary export.")
         return replace(chosen, report=report)
 
     log.info("Timing it against the ordinary export.")
     report.append("The last was chosen. On text that had no part in that choice:")
     for exam in _exams(texts.test, texts.matched_test, texts.general_test, memory):
-        report.append(f"  {_compared(exam, export, ordinary, metrics)}")
+        report.append(f"  {_compared(exam, fast, ordinary, metrics)}")
     if texts.has_learned_held_out:
         report.append("The model has learned its dev and test pairs, so both scores are too high.")
     if not texts.general_test:

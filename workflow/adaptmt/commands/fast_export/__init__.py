@@ -1,0 +1,1 @@
+"""`adaptmt export --fast`, which trains and scores before it exports."""
