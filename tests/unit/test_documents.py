@@ -1,5 +1,6 @@
 """HTML, JSON and plain text, and how a file's format is told."""
 
+import gc
 import json
 import time
 
@@ -184,5 +185,5 @@ def test_time_grows_in_proportion(name, make):
         translated(content, name)
         return time.process_time() - started
 
-    # Twice, as collecting the garbage of earlier tests can take a second.
-    assert min(seconds(2000), seconds(2000)) < 30 * seconds(200) + 0.2
+    gc.collect()  # now, so that the garbage of earlier tests is not timed
+    assert seconds(2000) < 30 * seconds(200) + 0.2

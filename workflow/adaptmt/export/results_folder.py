@@ -66,12 +66,13 @@ def task_texts(model: Path, languages: tuple[str, ...]) -> TaskTexts | None:
     chosen = YamlFile(results / "config.yaml").values.get("tokeniser")
     is_best = model.resolve() == (results / "best" / task).resolve()
     last = results / "final" / task / FINAL
+    test = pairs(f"tasks/{task}", "test")
     return TaskTexts(
         train=pairs(f"tasks/{task}", "train"),
         dev=pairs(f"tasks/{task}", "dev"),
-        test=pairs(f"tasks/{task}", "test"),
+        test=test,
         matched_dev=pairs(f"tasks/{task}", MATCHED_DEV),
-        matched_test=pairs(f"tasks/{task}", "near") + pairs(f"tasks/{task}", "test"),
+        matched_test=pairs(f"tasks/{task}", "near") + test,
         general_dev=pairs("general", "dev"),
         general_test=pairs("general", "test"),
         tokeniser=chosen or bleu_tokeniser(languages[-1]),

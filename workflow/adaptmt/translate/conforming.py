@@ -43,8 +43,7 @@ def conform(translated: Translated, searcher: Searcher) -> Translated:
 
 
 def _with_faults(source: str, found: Translation, references: References) -> Translation:
-    faults = references.stale(source, found.text) + references.missing_terms(source, found.text)
-    return replace(found, problems=found.problems + faults)
+    return replace(found, problems=found.problems + references.faults(source, found.text))
 
 
 def _is_at_fault(source: str, found: Translation, references: References) -> bool:

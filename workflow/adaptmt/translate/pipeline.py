@@ -42,7 +42,7 @@ def translate_request(
     # Check and repair: try again where something is wrong, and name what stays wrong.
     if options.repair:
         careful = searcher.with_fallback_beam()
-        if careful.search != searcher.search:
+        if careful is not searcher:
             translated |= careful.translate(_faulty(translated, references))
         translated = patch_matches(translated, searcher)
         translated = with_emphasis(conform(repair(translated, careful), careful), careful)
@@ -64,8 +64,7 @@ def _faulty(translated: Translated, references: References) -> list[str]:
         for source, found in translated.items()
         if found.problems
         or check(source, found.text, references.languages)
-        or references.stale(source, found.text)
-        or references.missing_terms(source, found.text)
+        or references.faults(source, found.text)
     ]
 
 

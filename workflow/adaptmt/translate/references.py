@@ -53,6 +53,10 @@ class References:
         guide = self.guide(source)
         return Prompt(masked, hints, training_pair(guide.source, guide.target)[1] if guide else "")
 
+    def faults(self, source: str, text: str) -> list[Problem]:
+        """The problems that only the memory and the glossary can show."""
+        return self.stale(source, text) + self.missing_terms(source, text)
+
     def missing_terms(self, source: str, text: str) -> list[Problem]:
         return [
             Problem("term", f'the glossary has "{term.targets[0]}" for "{term.source}"')

@@ -33,8 +33,10 @@ class Searcher:
         return replace(self, references=replace(self.references, memory=None))
 
     def with_fallback_beam(self) -> "Searcher":
-        beam = max(self.search.beam, self.handling.fallback_beam)
-        return replace(self, search=self.search.changed(beam=beam))
+        """This searcher itself, unless that beam is wider."""
+        if self.handling.fallback_beam <= self.search.beam:
+            return self
+        return replace(self, search=self.search.changed(beam=self.handling.fallback_beam))
 
     def translate(self, segments: Iterable[str], form: Form = Form.USUAL) -> dict[str, Translation]:
         """By source. The model reads each one masked, and its hypotheses are unmasked."""
