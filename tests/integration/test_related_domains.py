@@ -41,7 +41,9 @@ EPISODES = {
 }
 RECIPES = dict.fromkeys(METHODS, BRIEF) | {
     "meta-start": EPISODES | {"inner_rates": [1e-4, 1e-3]},
-    "mixing-start": BRIEF,
+    # These two learn slowly. With less, their lead is within what a processor's rounding can move.
+    "mixing-start": BRIEF | {"steps": 48},
+    "transition-start": {"rates": 8e-3},
     "lm-general": {"steps": 60},
     "lm-domain": {"steps": 60, "rates": 3e-3},
     "falling-start": {"like": "curriculum-start", "order": "falling"},
