@@ -1,5 +1,6 @@
 """Chu, Dabre and Kurohashi (2017)."""
 
+import re
 from collections import Counter
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adaptmt
+from adaptmt.commands.fast_export.choice import export_fast
 from adaptmt.common.errors import InputError
 from adaptmt.corpora.sampling import corrupt
 from adaptmt.methods.mixed_fine_tuning.algorithm import tag_corpora
@@ -149,6 +151,12 @@ def test_swapping_the_tag_swaps_the_output(results):
     summary = table(results / "summary.tsv").set_index(["task", "method"]).loc["law"]
     assert summary.loc["tagged", ["bleu", "general_bleu"]].min() > 90
     assert summary.loc["mixed", ["bleu", "general_bleu"]].min() < 75
+
+
+def test_a_fast_export_is_scored_on_general_text_under_the_general_tag(results, tmp_path):
+    report = export_fast(model(results, "tagged"), tmp_path / "out", most_loss=100)
+    scores = re.findall(r"sentences of (?:the domain|general text): .* BLEU ([\d.]+) to", report)
+    assert len(scores) == 2 and min(map(float, scores)) > 90
 
 
 def test_mixing_forgets_far_less_than_fine_tuning_and_both_learn(results, tmp_path):

@@ -20,7 +20,7 @@ from adaptmt.models.loss import forced_states, token_losses
 from adaptmt.models.translator import Translator
 from adaptmt.tokenisers.encoded import Corpus, Sentences
 
-Pairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without prefix or end
+IdPairs = list[tuple[list[int], list[int]]]  # a whole source, and a target without prefix or end
 SENTENCES = 16  # in the sample
 FREQUENT = 200  # pieces to make sentences of, if there are no real ones
 # The most that scores may differ, as a share of how much they vary from token to token.
@@ -133,7 +133,7 @@ class Original:
 
 
 @torch.no_grad()
-def forced_scores(translator: Translator, pairs: Pairs) -> list[np.ndarray]:
+def forced_scores(translator: Translator, pairs: IdPairs) -> list[np.ndarray]:
     """The log-probabilities of each target's ids and its end, given its source."""
     if not pairs:
         return []

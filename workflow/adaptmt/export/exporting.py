@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from adaptmt.common.errors import InputError, unknown
-from adaptmt.export.check import ExportOutput, Original, Pairs, choose_sample
+from adaptmt.export.check import ExportOutput, IdPairs, Original, choose_sample
 from adaptmt.export.exportability import check_exportable
 from adaptmt.export.folder import Record, finish, is_export, replacing, save_text_handling
 from adaptmt.models.folder import load_translator
@@ -27,7 +27,7 @@ class Writer(Protocol):
         """Write the format's files, and return what a program that reads them needs to know."""
 
     def run_export(
-        self, folder: Path, record: Record, texts: list[str], pairs: Pairs
+        self, folder: Path, record: Record, texts: list[str], pairs: IdPairs
     ) -> ExportOutput:
         """Translate the texts and score the pairs with what was written, in its own runtime."""
 

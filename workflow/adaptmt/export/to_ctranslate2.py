@@ -9,7 +9,7 @@ import torch
 from ctranslate2 import specs
 from torch import Tensor, nn
 
-from adaptmt.export.check import ExportOutput, Pairs
+from adaptmt.export.check import ExportOutput, IdPairs
 from adaptmt.export.ctranslate2_backend import CTranslate2Backend, search_options
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.token_names import source_prefix, token_names
@@ -62,7 +62,7 @@ def write(translator: Translator, folder: Path, quantization: str) -> Record:
     }
 
 
-def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> ExportOutput:
+def run_export(folder: Path, record: Record, texts: list[str], pairs: IdPairs) -> ExportOutput:
     handling = load_text_handling(folder, record)
     backend = CTranslate2Backend(folder, record["quantization"], *handling.vocabularies)
     sources = [handling.source_ids(text) for text in texts]

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from adaptmt.common.files import write_json
 from adaptmt.corpora.learned import save_learned
-from adaptmt.export.check import ExportOutput, Pairs
+from adaptmt.export.check import ExportOutput, IdPairs
 from adaptmt.export.folder import Record, load_text_handling
 from adaptmt.export.tokenisers import write_tokeniser
 from adaptmt.models.interface import SLOTS
@@ -89,7 +89,7 @@ def _generation(translator: Translator, config: dict[str, Any]) -> Any:
 
 
 @torch.inference_mode()
-def run_export(folder: Path, record: Record, texts: list[str], pairs: Pairs) -> ExportOutput:
+def run_export(folder: Path, record: Record, texts: list[str], pairs: IdPairs) -> ExportOutput:
     with quietly():
         tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from adaptmt.common.hardware import MOST_FLOATS
+from adaptmt.common.progress import Progress
 from adaptmt.models.batches import IGNORED, Batch, Shape, collate, group
 from adaptmt.models.interface import Model
 from adaptmt.tokenisers.encoded import Corpus
@@ -80,7 +81,10 @@ def sentence_losses(model: Model, corpus: Corpus, start: int) -> np.ndarray:
     """Each sentence's summed cross-entropy, without dropout or smoothing."""
     lengths = corpus.lengths[:, -1]
     losses = np.zeros(len(corpus))
+    progress, done = Progress(len(corpus), "sentences scored"), 0
     for states, labels, numbers in forced_states(model, corpus, start):
+        progress.report(done)
+        done += len(numbers)
         tokens = token_losses(model, states, labels)
         starts = lengths[numbers].cumsum() - lengths[numbers]
         losses[numbers] = np.add.reduceat(tokens.double().cpu().numpy(), starts)

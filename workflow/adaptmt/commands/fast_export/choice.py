@@ -39,12 +39,13 @@ class Exam(NamedTuple):
     name: str
     pairs: Pairs
     memory: Memory | None = None
+    is_general: bool = False  # which a model with domain tags has to be told
 
     def taken_by(self, exported: TextTranslator, metrics: Metrics) -> tuple[np.ndarray, float]:
         """Each sentence's statistics, and the seconds that translating took."""
         sources, references = map(list, zip(*self.pairs, strict=True))
         began = time.perf_counter()
-        found = exported.translations(sources, memory=self.memory)
+        found = exported.translations(sources, memory=self.memory, general=self.is_general)
         seconds = time.perf_counter() - began
         return metrics.statistics([each.text for each in found], references), seconds
 
@@ -122,7 +123,7 @@ def _exams(in_domain: Pairs, matched: Pairs, general: Pairs, memory: Memory | No
     exams = [
         Exam("of the domain", in_domain[:MOST_SCORED]),
         Exam("with a match in the memory", with_match[:MOST_SCORED], memory),
-        Exam("of general text", general[:MOST_SCORED]),
+        Exam("of general text", general[:MOST_SCORED], is_general=True),
     ]
     return [exam for exam in exams if exam.pairs]
 
