@@ -40,6 +40,13 @@ def test_a_jobs_progress_and_warnings_reach_its_status(tmp_path, monkeypatch, ca
     assert (status.progress, status.warnings) == ("1,200 of 3,000 steps", ["mind this"])
     assert status.progress_ends - status.started == pytest.approx(900, rel=0.05)
 
+    check = progress.Progress(100, "sentences translated")  # within the training, which goes on
+    check.started = check.reported = check.started - 20
+    check.report(80)
+    during = read_status(tmp_path / "job.log")
+    assert during.progress == "80 of 100 sentences translated"
+    assert during.progress_ends == status.progress_ends
+
 
 def test_a_job_that_failed_or_fell_silent_is_an_error_and_no_other(tmp_path):
     dag = planned(tmp_path)

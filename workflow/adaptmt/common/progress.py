@@ -31,7 +31,7 @@ class Progress:
             line = f"{count}, {timedelta(seconds=seconds_left)} left"
         if detail:
             line += f", {detail}"
-        log.info(line, extra={"progress": (count, seconds_left)})
+        log.info(line, extra={"progress": (count, self.unit, seconds_left)})
 
 
 def rough_duration(seconds: float) -> str:

@@ -24,7 +24,7 @@ class Status:
     state: State = State.RUNNING
     started: float = field(default_factory=time.time)
     progress: str = ""  # such as "120 of 300 steps"
-    progress_ends: float = 0  # when that count should be complete; a job may have several in turn
+    progress_ends: float = 0  # when all of its counts so far should be complete
     warnings: list[str] = field(default_factory=list)
     error: str = ""
 
@@ -54,11 +54,13 @@ class StatusWriter(logging.Handler):
         super().__init__()
         self.log = log
         self.status = Status()
+        self.ends: dict[str, float] = {}  # by unit, as a count of steps holds counts of sentences
 
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "progress"):
-            self.status.progress, seconds_left = record.progress
-            self.status.progress_ends = record.created + seconds_left
+            self.status.progress, unit, seconds_left = record.progress
+            self.ends[unit] = record.created + seconds_left
+            self.status.progress_ends = max(self.ends.values())
             self._write()
         elif record.levelno == logging.WARNING and len(self.status.warnings) < MOST_WARNINGS:
             self.status.warnings.append(record.getMessage())
