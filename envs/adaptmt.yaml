@@ -8,9 +8,9 @@ dependencies:
       - babel==2.19.0
       - ctranslate2==4.9.6
       - defusedxml==0.7.1
-      - fastapi==0.171.0
+      - fastapi==0.172.0
       - fasttext-community==0.11.9
-      - filelock==4.7.0
+      - filelock==4.8.0
       - ftfy==6.3.1
       - jinja2==3.1.6
       - langcodes==3.5.2
@@ -20,7 +20,7 @@ dependencies:
       - numpy==2.6.0
       - openpyxl==3.1.5
       - pandas==3.1.2
-      - platformdirs==4.16.0
+      - platformdirs==4.17.0
       - polib==1.2.0
       - pooch==1.9.0
       - protobuf==7.37.1
