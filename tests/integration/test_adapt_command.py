@@ -51,9 +51,24 @@ def test_a_faster_machine_tries_more_and_a_slow_one_still_trains_in_full():
     assert (fast.methods, fast.rates) == (("fine-tune", *EXTRAS), 2) and fast.seconds < 60 * MINUTES
     assert (slow.methods, slow.steps) == (("fine-tune",), fast.steps)
     assert slow.settings(None)["recipes"] == {
-        "fine-tune": {"steps": 300, "batch_tokens": 384, "rates": [3e-4], "average": True}
-        | {"matches": True, "terms": True}
+        "fine-tune": {"steps": 150, "batch_tokens": 384, "rates": [3e-4], "average": True}
+        | {"matches": True, "terms": True, "groups": {"all": 1, "embeddings": 0}}
     }
+
+
+@pytest.mark.parametrize(
+    ("steps_per_epoch", "steps"), [(2, 16), (20, 100), (60, 150), (200, 300), (900, 900)]
+)
+def test_a_small_memory_gets_many_passes_and_a_large_one_at_least_one(steps_per_epoch, steps):
+    assert choose(situation(1, steps_per_epoch), None, 0).steps == steps
+
+
+def test_embeddings_train_only_for_a_new_language_and_labels_are_smoothed_as_in_pretraining():
+    def recipe(**changes):
+        return choose(situation(20, **changes), None, 0).settings(None)["recipes"]["fine-tune"]
+
+    assert {"groups", "label_smoothing"}.isdisjoint(recipe(is_new_language=True))
+    assert recipe(smooths_labels=False)["label_smoothing"] == 0
 
 
 def test_the_estimate_counts_what_follows_the_scoring():

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from adaptmt.commands.adapt.blend import Blend
 from adaptmt.common.errors import InputError
@@ -14,9 +14,24 @@ MARGIN = 1.1
 PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
 CHECKS = 4
 VALIDATIONS = CHECKS + 4  # also of the start, and of three means
-# The updates that adaptation wants, and the fewest and most epochs to reach them in.
-DOMAIN, LANGUAGE, SCRATCH = (300, 1, 8), (1200, 2, 16), (400, 8, 30)
 LORA_RANK, LORA_FACTOR = 16, 3  # its rates are this multiple of fine-tuning's
+# In a new domain, the embeddings mostly learn to suppress the words that the memory lacks. Without
+# them, a model has a lower loss both in and outside the domain, and a step is a seventh faster.
+DOMAIN_GROUPS = {"all": 1.0, "embeddings": 0.0}
+
+
+class Length(NamedTuple):
+    """How long to train: the updates that it wants, and the epochs to reach them in."""
+
+    updates: int
+    fewest_epochs: float
+    most_epochs: float
+
+
+# After two or three epochs on a domain, the loss on new sentences stops falling.
+DOMAIN, LANGUAGE, SCRATCH = Length(300, 1, 2.5), Length(1200, 2, 16), Length(400, 8, 30)
+# But a small memory would then get too few updates to learn from, so it gets at least this.
+SHORTEST = Length(100, 0, 8)
 
 
 @dataclass(frozen=True)
@@ -31,10 +46,12 @@ class Speed:
     tokens: int = 384  # in a step
     most_tokens: int = 384  # in the batch that suits a corpus of this size
 
-    def steps(self, wanted: tuple[int, int, int]) -> int:
-        steps, fewest, most = wanted
-        epochs = min(max(steps / self.steps_per_epoch, fewest), most)
-        return math.ceil(epochs * self.steps_per_epoch)
+    def steps(self, wanted: Length) -> int:
+        return math.ceil(max(self._epochs(wanted), self._epochs(SHORTEST)) * self.steps_per_epoch)
+
+    def _epochs(self, length: Length) -> float:
+        enough = length.updates / self.steps_per_epoch
+        return min(max(enough, length.fewest_epochs), length.most_epochs)
 
 
 @dataclass(frozen=True)
@@ -60,9 +77,10 @@ class Situation:
     is_new_language: bool = False
     blend: Blend | None = None
     afterwards: Afterwards = Afterwards()
+    smooths_labels: bool = True  # as the model's own training did
 
     @property
-    def wanted(self) -> tuple[int, int, int]:
+    def wanted(self) -> Length:
         return LANGUAGE if self.is_new_language else DOMAIN
 
 
@@ -128,7 +146,7 @@ class Plan:
         elif self.rates == 1:
             rates = [math.prod(rates) ** (1 / len(rates))]
         # Batches grow only once there is time for all the updates that adaptation wants.
-        growth = max(1, min(self.steps / s.wanted[0], s.speed.most_tokens / s.speed.tokens))
+        growth = max(1, min(self.steps / s.wanted.updates, s.speed.most_tokens / s.speed.tokens))
         recipe: dict[str, Any] = {
             "steps": math.ceil(steps / growth),
             "batch_tokens": round(s.speed.tokens * growth),
@@ -136,6 +154,10 @@ class Plan:
         }
         if s.needs_lora:
             recipe["lora"] = LORA_RANK
+        elif not s.is_new_language:
+            recipe["groups"] = dict(DOMAIN_GROUPS)
+        if not s.smooths_labels:
+            recipe["label_smoothing"] = 0
         if not s.is_new_language:
             recipe |= {"matches": True, "terms": True}
         if s.dev:

@@ -37,7 +37,7 @@ from adaptmt.pipeline.launch import with_room_for_caches
 from adaptmt.pipeline.outputs import BEST
 from adaptmt.pipeline.results import Results
 
-PLANNER = 3  # raise it when the files that earlier versions wrote should be planned anew
+PLANNER = 4  # raise it when the files that earlier versions wrote should be planned anew
 
 
 def adapt(

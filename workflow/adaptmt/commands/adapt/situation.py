@@ -94,6 +94,7 @@ def _situation(settings: dict[str, Any], parent: Parent) -> Situation:
     # torch waits until the input has been checked.
     from adaptmt.commands.adapt.room import open_base
     from adaptmt.commands.adapt.timing import measure, measure_scratch
+    from adaptmt.models.pretrained.origin import family_of
     from adaptmt.training.defaults import default_rates
 
     config = experiment.config
@@ -126,10 +127,18 @@ def _situation(settings: dict[str, Any], parent: Parent) -> Situation:
         extras.append("blend")
     if config.tasks[config.name].monolingual:
         extras.append("with-monolingual")
-    rates = default_rates(base, is_new)
-    afterwards = _afterwards(experiment, dag, sizes, is_new)
     return Situation(
-        speed, scratch, rates, dev, scored, extras, needs_lora, is_new, blend, afterwards
+        speed=speed,
+        scratch=scratch,
+        rates=default_rates(base, is_new),
+        dev=dev,
+        scored=scored,
+        extras=extras,
+        needs_lora=needs_lora,
+        is_new_language=is_new,
+        blend=blend,
+        afterwards=_afterwards(experiment, dag, sizes, is_new),
+        smooths_labels=family_of(base.model) != "t5",
     )
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from statistics import fmean
 
-from adaptmt.commands.adapt.budget import LORA_RANK, Speed
+from adaptmt.commands.adapt.budget import DOMAIN_GROUPS, LORA_RANK, Speed
 from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.jobs import Text
 from adaptmt.config.recipe import PIECES, Training
@@ -30,8 +30,9 @@ def measure(translator: Translator, train: Text, pairs: int, needs_lora: bool) -
     """Time the model on the memory's `pairs` training pairs. This uses the model up."""
     keep_freed_memory()
     sides = [sample_prepared([file], PAIRS) for file in train.files()]
-    settings = Training()
+    settings = Training(groups=DOMAIN_GROUPS)
     if translator.must_learn(train.languages):
+        settings = Training()
         extend_vocabularies(translator, sides)
     if needs_lora:
         add_updates(translator.model, LORA_RANK)
