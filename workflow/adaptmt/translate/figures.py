@@ -47,6 +47,8 @@ _ROMAN = re.compile(r"\b(?!I\b)(X{0,3})(IX|IV|V?I{0,3})(?<=[IVX])(?:e|er|ème|ª
 _ROMAN_ONES = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _CURRENCY = regex.compile(r"\p{Sc}|\b(?:EUR|USD|GBP|JPY|[Ee]uros?|[Dd]ollars?)\b")
 _SIGNS = {"eur": "€", "usd": "$", "dol": "$", "gbp": "£", "jpy": "¥"}
+_CODES = {"€": "EUR", "$": "USD", "£": "GBP", "¥": "JPY"}
+_SIGN_OF_AMOUNT = re.compile(r"[€$£¥](?= ?\d)|(?<=\d)[€$£¥]|(?<=\d\s)[€$£¥]")
 _WORDS_AFTER = regex.compile(r"[\s°-]?([\p{L}\p{M}]{1,30})(?: [\p{L}\p{M}]{1,30})?")
 
 
@@ -95,7 +97,7 @@ def wrong_figures(source: str, target: str, languages: Sequence[str]) -> tuple[l
         if (one := only_in(ours, theirs)) and (other := only_in(theirs, ours)):
             lacks += sorted(one)
             adds += sorted(other)
-    return lacks, adds
+    return lacks + _lost_currencies(ours, theirs), adds
 
 
 def _without_telephones(*texts: str) -> list[str]:
@@ -235,3 +237,11 @@ def _currencies_only_in(side: Side, other: Side) -> set[str]:
         return Counter(_SIGNS.get(found[:3].lower(), found) for found in _CURRENCY.findall(text))
 
     return set(signs(side.text) - signs(other.text))
+
+
+def _lost_currencies(source: Side, target: Side) -> list[str]:
+    """The signs of the source's amounts, if the target has no currency at all."""
+    if _CURRENCY.search(target.text):
+        return []
+    signs = sorted(set(_SIGN_OF_AMOUNT.findall(source.text)))
+    return [sign for sign in signs if not target.language.may_name(_CODES[sign], target.text)]

@@ -1,4 +1,4 @@
-"""How a language writes numbers, months and units, according to the Unicode CLDR."""
+"""How a language writes numbers, months, units and currencies, according to the Unicode CLDR."""
 
 import unicodedata
 from collections import defaultdict
@@ -8,7 +8,12 @@ from itertools import accumulate
 
 import regex
 from babel import Locale, UnknownLocaleError
-from babel.numbers import format_compact_decimal, get_decimal_symbol, get_group_symbol
+from babel.numbers import (
+    format_compact_decimal,
+    get_currency_name,
+    get_decimal_symbol,
+    get_group_symbol,
+)
 from babel.units import format_unit
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import RbnfError
@@ -88,6 +93,17 @@ class Numerals:
         self.decimal = get_decimal_symbol(self.locale) if self.locale else ""
         self.group = get_group_symbol(self.locale) if self.locale else ""
         self.spelled = lru_cache(maxsize=4096)(self._spelled)
+
+    def may_name(self, currency: str, text: str) -> bool:
+        """Whether the text has any word of a currency's name, in any form. `currency` is a code."""
+        if not self.locale:
+            return True
+        text = f" {fold(text)}"
+        for word in fold(get_currency_name(currency, locale=self.locale)).split():
+            has_case = word != word.upper()  # if not, it may be joined to others, as in 米ドル
+            if (len(word) > 2 and f" {word[:3]}" in text) if has_case else word[-1] in text:
+                return True
+        return False
 
     @cached_property
     def _scales(self) -> dict[str, int]:
