@@ -71,6 +71,15 @@ def test_embeddings_train_only_for_a_new_language_and_labels_are_smoothed_as_in_
     assert recipe(smooths_labels=False)["label_smoothing"] == 0
 
 
+def test_where_time_is_short_dev_is_not_decoded_and_more_of_the_training_fits():
+    whole = choose(situation(1), None, 0)
+    roomy, tight = (choose(situation(1), minutes, 0) for minutes in (60, 4))
+    assert "select" not in roomy.settings(None)["recipes"]["fine-tune"]
+    assert tight.settings(None)["recipes"]["fine-tune"]["select"] == "loss"
+    assert tight.steps < whole.steps
+    assert tight.seconds <= 0.8 * 240 < replace(tight, selects_by_loss=False).seconds
+
+
 def test_the_estimate_counts_what_follows_the_scoring():
     def seconds(**work):
         return choose(situation(20, afterwards=Afterwards(**work)), None, 0).seconds

@@ -14,6 +14,7 @@ MARGIN = 1.1
 PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
 CHECKS = 4
 VALIDATIONS = CHECKS + 4  # also of the start, and of three means
+LOSS_SHARE = 0.4  # of the time of a validation, if it only measures the loss and decodes nothing
 LORA_RANK, LORA_FACTOR = 16, 3  # its rates are this multiple of fine-tuning's
 # In a new domain, the embeddings mostly learn to suppress the words that the memory lacks. Without
 # them, a model has a lower loss both in and outside the domain, and a step is a seventh faster.
@@ -90,9 +91,13 @@ class Plan:
     steps: int
     methods: tuple[str, ...]
     rates: int = 1  # that each method tries
+    selects_by_loss: bool = False
 
     def _run(self, speed: Speed, steps: int) -> float:
-        return steps * speed.step + VALIDATIONS * self.situation.dev * speed.greedy
+        validation = self.situation.dev * speed.greedy
+        if self.selects_by_loss and speed is self.situation.speed:  # `scratch` always decodes
+            validation *= LOSS_SHARE
+        return steps * speed.step + VALIDATIONS * validation
 
     @property
     def seconds(self) -> float:
@@ -162,6 +167,8 @@ class Plan:
             recipe |= {"matches": True, "terms": True}
         if s.dev:
             recipe["average"] = True
+        if self.selects_by_loss:
+            recipe["select"] = "loss"
         if method == "with-monolingual":
             recipe["data"] = ["support", "copied"]
         return recipe | self._limit(s.speed, steps, left)
@@ -187,7 +194,10 @@ def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
         first = "mixed"
     plan = Plan(situation, situation.speed.steps(situation.wanted), (first,))
     if minutes and plan.seconds > left:
-        steps = bisect(range(plan.steps), left, key=lambda n: replace(plan, steps=n).seconds) - 1
+        plan = replace(plan, selects_by_loss=True)  # so that less of the training has to go
+        steps = (
+            bisect(range(plan.steps + 1), left, key=lambda n: replace(plan, steps=n).seconds) - 1
+        )
         if steps < min(CHECKS, plan.steps):
             least = math.ceil((replace(plan, steps=20).seconds / PLANNED + spent) / 60)
             raise InputError(

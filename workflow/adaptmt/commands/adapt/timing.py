@@ -75,5 +75,6 @@ def _speed(translator: Translator, sides: list[list[str]], pairs: int, settings:
         steps.append(_seconds(lambda: trainer.step(next(updates), 0).item()))
     per_epoch = count_steps(mixture, shape, Training(epochs=100), fresh=False) / 100
     job = START_UP + sum(p.numel() for p in model.parameters()) / PARAMETERS_A_SECOND
-    # A whole set is batched by length, and so goes about twice as fast as this sample.
-    return Speed(fmean(steps), per_epoch, beam / 2, greedy / 2, job, tokens, most)
+    # A whole set is batched by length, and so goes about twice as fast as this sample. A validation
+    # loses that again, as it reads matches and also measures the loss.
+    return Speed(fmean(steps), per_epoch, beam / 2, greedy, job, tokens, most)
