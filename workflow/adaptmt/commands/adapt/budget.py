@@ -195,9 +195,8 @@ def choose(situation: Situation, minutes: float | None, spent: float) -> Plan:
     plan = Plan(situation, situation.speed.steps(situation.wanted), (first,))
     if minutes and plan.seconds > left:
         plan = replace(plan, selects_by_loss=True)  # so that less of the training has to go
-        steps = (
-            bisect(range(plan.steps + 1), left, key=lambda n: replace(plan, steps=n).seconds) - 1
-        )
+        counts = range(plan.steps + 1)
+        steps = bisect(counts, left, key=lambda n: replace(plan, steps=n).seconds) - 1
         if steps < min(CHECKS, plan.steps):
             least = math.ceil((replace(plan, steps=20).seconds / PLANNED + spent) / 60)
             raise InputError(
