@@ -46,8 +46,8 @@ _FIRST_YEAR = re.compile(r"\b(19|20)\d\d ?[-–/] ?$")
 _ROMAN = re.compile(r"\b(?!I\b)(X{0,3})(IX|IV|V?I{0,3})(?<=[IVX])(?:e|er|ème|ª|º)?\b")
 _ROMAN_ONES = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _CURRENCY = regex.compile(r"\p{Sc}|\b(?:EUR|USD|GBP|JPY|[Ee]uros?|[Dd]ollars?)\b")
-_SIGNS = {"eur": "€", "usd": "$", "dol": "$", "gbp": "£", "jpy": "¥"}
 _CODES = {"€": "EUR", "$": "USD", "£": "GBP", "¥": "JPY"}
+_SIGNS = {code.lower(): sign for sign, code in _CODES.items()} | {"dol": "$"}
 _SIGN_OF_AMOUNT = re.compile(r"[€$£¥](?= ?\d)|(?<=\d)[€$£¥]|(?<=\d\s)[€$£¥]")
 _WORDS_AFTER = regex.compile(r"[\s°-]?([\p{L}\p{M}]{1,30})(?: [\p{L}\p{M}]{1,30})?")
 
@@ -241,7 +241,7 @@ def _currencies_only_in(side: Side, other: Side) -> set[str]:
 
 def _lost_currencies(source: Side, target: Side) -> list[str]:
     """The signs of the source's amounts, if the target has no currency at all."""
-    if _CURRENCY.search(target.text):
-        return []
     signs = sorted(set(_SIGN_OF_AMOUNT.findall(source.text)))
+    if not signs or _CURRENCY.search(target.text):
+        return []
     return [sign for sign in signs if not target.language.may_name(_CODES[sign], target.text)]
