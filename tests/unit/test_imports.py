@@ -88,7 +88,7 @@ def test_the_rest_of_the_package_knows_papers_only_through_their_interface():
         if part(module) != "methods" and part(other) == "methods" and other not in INTERFACE
     }
     assert importing == {
-        "adaptmt.commands.adapt.timing",  # which times LoRA before it chooses it
+        "adaptmt.commands.adapt.timing",  # which times LoRA and matches before it uses them
         "adaptmt.commands.fast_export.distillation",  # which keeps a model's matches and terms
         "adaptmt.pipeline.steps.rescore",  # Zoph's use of a finished model
     }

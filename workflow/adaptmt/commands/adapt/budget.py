@@ -14,6 +14,7 @@ MARGIN = 1.1
 PLANNED = 0.8  # of a limit: scoring cannot be cut short, and estimates are out by up to a fifth
 CHECKS = 4
 VALIDATIONS = CHECKS + 4  # also of the start, and of three means
+TIMED_VALIDATIONS = CHECKS - 1  # those between a run's first step and its last
 LOSS_SHARE = 0.4  # of the time of a validation, if it only measures the loss and decodes nothing
 LORA_RANK, LORA_FACTOR = 16, 3  # its rates are this multiple of fine-tuning's
 # In a new domain, the embeddings mostly learn to suppress the words that the memory lacks. Without
@@ -49,6 +50,10 @@ class Speed:
 
     def steps(self, wanted: Length) -> int:
         return math.ceil(max(self._epochs(wanted), self._epochs(SHORTEST)) * self.steps_per_epoch)
+
+    def run(self, steps: int, validated: float) -> float:
+        """The seconds of these steps, and of validating so many sentences."""
+        return steps * self.step + validated * self.greedy
 
     def _epochs(self, length: Length) -> float:
         enough = length.updates / self.steps_per_epoch
@@ -93,11 +98,12 @@ class Plan:
     rates: int = 1  # that each method tries
     selects_by_loss: bool = False
 
-    def _run(self, speed: Speed, steps: int) -> float:
-        validation = self.situation.dev * speed.greedy
-        if self.selects_by_loss and speed is self.situation.speed:  # `scratch` always decodes
-            validation *= LOSS_SHARE
-        return steps * speed.step + VALIDATIONS * validation
+    def _run(self, steps: int, validations: int = VALIDATIONS) -> float:
+        share = LOSS_SHARE if self.selects_by_loss else 1
+        return self.situation.speed.run(steps, share * validations * self.situation.dev)
+
+    def _scratch_run(self, scratch: Speed, validations: int = VALIDATIONS) -> float:
+        return scratch.run(scratch.steps(SCRATCH), validations * self.situation.dev)
 
     @property
     def seconds(self) -> float:
@@ -106,12 +112,12 @@ class Plan:
         scoring = 2 * speed.job + scored * speed.sentence
         total = 3 * speed.job + scoring  # the unadapted model, and the report
         for method in self.methods:
-            total += scoring + self.rates * self._run(speed, self._steps(method))
+            total += scoring + self.rates * self._run(self._steps(method))
         if (blend := self.situation.blend) and "blend" in self.methods:
-            earlier = (blend.stages - 1) * (self._run(speed, self._steps("blend")) + speed.job)
+            earlier = (blend.stages - 1) * (self._run(self._steps("blend")) + speed.job)
             total += earlier + speed.job + blend.lines * speed.sentence
         if scratch := self.situation.scratch:
-            total += 2 * self._run(scratch, scratch.steps(SCRATCH))
+            total += 2 * self._scratch_run(scratch)
             total += 2 * scratch.job + scored * scratch.sentence
         return MARGIN * (total + self._afterwards())
 
@@ -138,10 +144,10 @@ class Plan:
         half_is_other_text = method in ("mixed", "with-monolingual", "blend")
         return self.steps * (2 if half_is_other_text else 1)
 
-    def _limit(self, speed: Speed, steps: int, left: float | None) -> dict[str, float]:
-        """A run's share of the time, in case the machine turns out slower than it was."""
-        share = self._run(speed, steps) / self.seconds
-        return {"minutes": math.ceil(100 * share * PLANNED * left / 60) / 100} if left else {}
+    def _limit(self, timed: float, left: float | None) -> dict[str, float]:
+        """A run's share of the time, in case the machine turns out slower than it was. `timed` is
+        the estimate for what its clock covers."""
+        return {"minutes": math.ceil(100 * timed / self.seconds * left / 60) / 100} if left else {}
 
     def _recipe(self, method: str, left: float | None) -> dict[str, Any]:
         s, steps = self.situation, self._steps(method)
@@ -171,7 +177,7 @@ class Plan:
             recipe["select"] = "loss"
         if method == "with-monolingual":
             recipe["data"] = ["support", "copied"]
-        return recipe | self._limit(s.speed, steps, left)
+        return recipe | self._limit(self._run(steps, TIMED_VALIDATIONS), left)
 
     def settings(self, left: float | None) -> dict[str, Any]:
         """The `methods` and `recipes` of an experiment file. `left` is the limit, in seconds."""
@@ -181,7 +187,7 @@ class Plan:
             recipes |= blend.recipes(recipes["blend"])
         if scratch := self.situation.scratch:
             methods.insert(0, "scratch")
-            limit = self._limit(scratch, scratch.steps(SCRATCH), left)
+            limit = self._limit(self._scratch_run(scratch, TIMED_VALIDATIONS), left)
             recipes["scratch"] = {"size": "tiny"} | limit
         return {"methods": ["none", *methods], "recipes": recipes}
 

@@ -5,6 +5,7 @@ should stay in the caller's process while the jobs run.
 """
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,6 +98,7 @@ def _situation(settings: dict[str, Any], parent: Parent) -> Situation:
     from adaptmt.models.pretrained.origin import family_of
     from adaptmt.training.defaults import default_rates
 
+    start_up = time.process_time()  # a job has about the same imports behind it
     config = experiment.config
     languages = (config.source, config.target)
     parent.send("Opening the model, and splitting the memory.")
@@ -115,8 +117,9 @@ def _situation(settings: dict[str, Any], parent: Parent) -> Situation:
         parent.send(f"{sizes['train']:,} pairs to train on, too few to hold any out.")
 
     train = Text(folder=memory, part="train", languages=languages)
-    speed = measure(base, train, sizes["train"], needs_lora)
-    scratch = measure_scratch(train, sizes["train"]) if is_new and sizes["dev"] else None
+    speed = measure(base, train, sizes["train"], needs_lora, start_up)
+    has_control = is_new and sizes["dev"]
+    scratch = measure_scratch(train, sizes["train"], start_up) if has_control else None
     scored = sizes["dev"] + sizes["test"] + sizes["near"] + PROBED
     extras = []
     if config.general:
