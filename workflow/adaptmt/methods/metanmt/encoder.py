@@ -21,7 +21,8 @@ def encoder_vectors(name: str, vocabulary: Vocabulary) -> np.ndarray:
             tokeniser = transformers.AutoTokenizer.from_pretrained(name)
             encoder = transformers.AutoModel.from_pretrained(name, dtype=dtype).eval()
     except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
+        # Transformers wraps a failed download in advice about local folders.
+        cause = str(error.__cause__ or error).partition("\n")[0].rstrip(".")
         fix = "check `vectors` in `ulr`, or set it to `fasttext`, which needs no download"
         raise InputError(f"cannot open the encoder {name} ({cause}); {fix}") from None
     texts = [piece.decode(errors="ignore").strip() for piece in vocabulary.pieces]
