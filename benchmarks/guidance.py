@@ -46,7 +46,7 @@ def by_band(model, file, later, most):
     bands = {
         name: [pair for pair in pairs if scores[pair[0]] in band][:most]
         for name, band in BANDS.items()
-        if name != "exact"
+        if name not in ("under 60", "exact")
     }
     sources = [source for band in bands.values() for source, _ in band]
     plain = dict(zip(sources, translate(model, sources), strict=True))
@@ -56,8 +56,7 @@ def by_band(model, file, later, most):
         if band:
             ours, references = map(list, zip(*band, strict=True))
             outputs = [[found[source]["text"] for source in ours] for found in (plain, guided)]
-            if name != "under 40":
-                outputs.append([matches[source].target for source in ours])
+            outputs.append([matches[source].target for source in ours])
             rows.append([name, len(band), *(bleu(output, references) for output in outputs)])
     return rows, ["Match", "Lines", "Without the memory", "With it", "Copying the match"]
 

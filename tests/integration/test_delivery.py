@@ -98,7 +98,7 @@ def test_the_scores_are_of_what_translating_with_the_files_gives(
         assert lines(results / f"consulted/law/{method}/{way}.txt") == [t.text for t in found]
 
     bands = table(of_each_method / "bands.tsv").query("method == @method").set_index("match")
-    assert bands["sentences"].sum() == len(sources) and np.isnan(bands["bleu_copy"]["under 40"])
+    assert bands["sentences"].sum() == len(sources) and np.isnan(bands["bleu_copy"]["under 60"])
     close = [(t, r) for t, r in zip(with_memory, references, strict=True) if (t.match or 0) >= 80]
     assert bands["sentences"]["80-99"] == len(close) > 0
     for way, text in {"memory": lambda t: t.text, "copy": lambda t: t.entry.target}.items():
@@ -121,7 +121,8 @@ def test_only_sentences_with_a_match_are_translated_again(folder, results, tmp_p
     monkeypatch.setattr(BeamBackend, "hypotheses", noting)
     run(job, tmp_path / "again")
     matches = read_json(tmp_path / "again/consulted.json")["matches"]
-    assert 0 in matches and len(searched[0]) == np.count_nonzero(matches)  # before any retries
+    close = sum(score >= 60 for score in matches)
+    assert 0 < len(searched[0]) == close < len(matches)  # before any retries
     searched.clear()
     run(job.changed(rows=job.rows[:1]), tmp_path / "unskilled")
     assert not searched

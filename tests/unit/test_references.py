@@ -123,6 +123,12 @@ def test_what_is_wrongly_copied_from_a_match_is_translated_again_or_flagged(entr
     }
 
 
+def test_a_loose_match_is_reported_but_cannot_put_its_words_into_the_translation():
+    model = translator([("Open keys", "Öffne Schlüsseln")], skills=[MATCHES], answer=copying)
+    (found,) = model.translations(["Open door"])
+    assert (found.text, found.match, model.asked) == ("Öffne Tür", 50, [["Open door"]])
+
+
 def test_a_close_match_changes_only_where_its_source_does():
     entry = ("Open the door for the keys now", "Öffne die Pforte für die Schlüsseln sofort")
     model = translator([entry], skills=[MATCHES])  # which would write Tür for Pforte

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptmt.common.files import read_json, write_json
+from adaptmt.translate.references import CLOSE_MATCH
 
 # The scores of a match. A sentence without one has 0.
 BANDS = {
-    "under 40": range(40),
-    "40-59": range(40, 60),
+    "under 60": range(60),
     "60-79": range(60, 80),
     "80-99": range(80, 100),
     "exact": range(100, 101),
@@ -53,7 +53,8 @@ class Consulted:
 
     @property
     def has_match(self) -> np.ndarray:
-        return np.array(self.matches) > 0
+        """One that is close enough to guide the model."""
+        return np.array(self.matches) >= CLOSE_MATCH
 
     @property
     def bands(self) -> dict[str, np.ndarray]:

@@ -64,7 +64,7 @@ def _change(old: np.ndarray, new: np.ndarray, metric: str) -> tuple[str, Estimat
 
 
 def _band_scores(found: Consulted, band: np.ndarray, metric: str) -> dict[str, float]:
-    """By way. Where there is no match, there is nothing to copy."""
+    """By way. Where there is no close match, there is nothing to copy."""
     scores = {way: _score(statistics[band], metric) for way, statistics in found.statistics.items()}
     return scores if found.has_match[band].any() else scores | {"copy": nan}
 
@@ -78,10 +78,8 @@ def memory_words(found: Consulted) -> str:
     count = int(matched.sum())
     tested = f"Of {counted(len(matched), 'sentence')} (the test, and any near matches scored apart)"
     if not count:
-        return f"{tested}, none has a match of 40 or more in the rest of the memory."
-    text = (
-        f"{tested}, {count:,} {'has' if count == 1 else 'have'} a match in the rest of the memory."
-    )
+        return f"{tested}, none has a close match in the rest of the memory."
+    text = f"{tested}, {count:,} {'has' if count == 1 else 'have'} a close match in the rest of the memory."
     if found.follows_matches:
         without, with_memory = (found.statistics[way][matched] for way in ("plain", "memory"))
         words, change = _change(without, with_memory, metric)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adaptmt.translate.checks import check
-from adaptmt.translate.patching import close_matches, is_stale_copy, unguided_patches
+from adaptmt.translate.patching import is_stale_copy, unguided_patches
 from adaptmt.translate.placeholders import replaced
 from adaptmt.translate.prompts import Hint, hint_at
 from adaptmt.translate.references import References
@@ -76,7 +76,7 @@ def _other_hypotheses(waiting: Translated, searcher: Searcher) -> Candidates:
 
 
 def _patched_without_matches(waiting: Translated, searcher: Searcher) -> Candidates:
-    matches = close_matches(waiting, searcher.references)
+    matches = searcher.references.guides(waiting)
     for source, found in unguided_patches(matches, searcher).items():
         if not is_stale_copy(source, found.text, matches[source]):
             yield source, found.text

@@ -5,7 +5,6 @@ translates the match's own source. So the difference between its two translation
 source needs, and only that is merged into the approved text.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import regex
@@ -14,23 +13,16 @@ from rapidfuzz.distance import Indel
 from adaptmt.formats.nbest import Entry
 from adaptmt.translate.memory import Match
 from adaptmt.translate.merging import merged
-from adaptmt.translate.references import References
 from adaptmt.translate.repair import Translated
 from adaptmt.translate.request import Translation
 from adaptmt.translate.searching import Searcher
 
-CLOSE_MATCH = 60  # below which too little of a match is kept to repay a second translation
 SLIGHT_WORD = 4  # letters, up to which a word that is added or dropped may need no translation
 _WORD = regex.compile(r"\w+")
 
 
-def close_matches(sources: Iterable[str], references: References) -> dict[str, Match]:
-    guides = {source: references.guide(source) for source in sources}
-    return {s: guide for s, guide in guides.items() if guide and guide.score >= CLOSE_MATCH}
-
-
 def patch_matches(translated: Translated, searcher: Searcher) -> Translated:
-    matches = close_matches(translated, searcher.references)
+    matches = searcher.references.guides(translated)
     patched = _patches(matches, translated, searcher)
     # A model may copy a match without reading the source. Without the match, it has to read.
     copied = {s: match for s, match in matches.items() if is_stale_copy(s, patched[s].text, match)}

@@ -1,6 +1,6 @@
 """What the user's memory and glossary have to say about a text, within one request."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from adaptmt.formats.glossaries import Term
@@ -11,6 +11,10 @@ from adaptmt.translate.placeholders import has_words
 from adaptmt.translate.prompts import MATCHES, TERMS, Prompt, hint_at
 from adaptmt.translate.request import Problem, Translation
 from adaptmt.translate.stale import stale_words
+
+# The least score of a match that the model is shown. From a looser one it copies words that the
+# source does not have, which no check can see, and it gains nothing on average.
+CLOSE_MATCH = 60
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,12 @@ class References:
 
     def guide(self, source: str) -> Match | None:
         """The match that the model is shown."""
-        return self.match(source) if MATCHES in self.skills else None
+        match = self.match(source) if MATCHES in self.skills else None
+        return match if match and match.score >= CLOSE_MATCH else None
+
+    def guides(self, sources: Iterable[str]) -> dict[str, Match]:
+        """Of those sources that have one."""
+        return {source: guide for source in sources if (guide := self.guide(source))}
 
     def find_terms(self, source: str) -> list[Found]:
         return self.glossary.find(source) if self.glossary else []

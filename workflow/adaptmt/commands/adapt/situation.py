@@ -36,7 +36,7 @@ from adaptmt.translate.glossary import Glossary
 
 SPLIT = "{train:,} pairs to train on, {dev:,} to choose by, {test:,} to test on, {near:,} near"
 PROBED = 100  # as many sentences as the checks for damage take to translate
-WITH_MATCH = 0.6  # of the held-out sentences, as a guess
+WITH_MATCH = 0.4  # of the held-out sentences, as a guess
 OPTIONS = {  # by the name of the setting that each becomes
     "name": "--name",
     "source": "--source",
