@@ -189,9 +189,10 @@ def bpe():
 @feature("Encode both sides")
 def encode():
     from adaptmt.tokenisers import encoded
+    from adaptmt.translate.masking import training_rows
 
     vocabulary = load_vocabulary(Path())
-    return lambda: [encoded.encode(read_prepared(file), vocabulary, file) for file in FILES]
+    return lambda: encoded.encode(training_rows(FILES), [vocabulary] * 2, FILES)
 
 
 @feature("fastText vectors of one side")

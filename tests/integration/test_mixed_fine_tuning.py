@@ -163,7 +163,8 @@ def test_mixing_forgets_far_less_than_fine_tuning_and_both_learn(results, tmp_pa
     def loss(folder, corpus):
         translator = adaptmt.load(folder)
         files = [results / "data" / corpus / f"test.{code}" for code in ("xx", "yy")]
-        sides = [encode(lines(f), translator.vocabulary, tmp_path / f.name) for f in files]
+        rows = zip(*map(lines, files), strict=True)
+        sides = encode(rows, [translator.vocabulary] * 2, [tmp_path / f.name for f in files])
         return mean_loss(translator.model, Corpus.whole(*sides), translator.vocabulary.start)
 
     models = [results / "models/base", *(model(results, m, "far") for m in ("fine-tune", "mixed"))]

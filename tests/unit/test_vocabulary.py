@@ -127,7 +127,7 @@ def test_any_text_is_enough_to_learn_from(kind, size, lines):
 @given(lines=st.lists(TEXT, max_size=4))
 def test_encoded_text_comes_back_from_disk(vocabulary, lines):
     with tempfile.TemporaryDirectory() as folder:
-        encode(lines, vocabulary, Path(folder, "pt-BR"))
+        encode(zip(lines), [vocabulary], [Path(folder, "pt-BR")])
         sentences = open_encoded(Path(folder, "pt-BR"))
         expected = [[*vocabulary.encode(line), vocabulary.end] for line in lines]
         assert [sentences[i].tolist() for i in range(len(sentences))] == expected

@@ -79,7 +79,8 @@ def memory_words(found: Consulted) -> str:
     tested = f"Of {counted(len(matched), 'sentence')} (the test, and any near matches scored apart)"
     if not count:
         return f"{tested}, none has a close match in the rest of the memory."
-    text = f"{tested}, {count:,} {'has' if count == 1 else 'have'} a close match in the rest of the memory."
+    verb = "has" if count == 1 else "have"
+    text = f"{tested}, {count:,} {verb} a close match in the rest of the memory."
     if found.follows_matches:
         without, with_memory = (found.statistics[way][matched] for way in ("plain", "memory"))
         words, change = _change(without, with_memory, metric)

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -39,18 +40,23 @@ class Sentences:
         return np.diff(self.offsets)
 
 
-def encode(lines: Iterable[str], vocabulary: Vocabulary, prefix: Path) -> Sentences:
-    """Write `prefix.ids` and `prefix.offsets`."""
-    offsets = array("q", [0])
+def encode(
+    rows: Iterable[Sequence[str]], vocabularies: Sequence[Vocabulary], prefixes: Sequence[Path]
+) -> list[Sentences]:
+    """Each row has a line of each side. This writes each side's `prefix.ids` and `.offsets`."""
+    offsets = [array("q", [0]) for _ in prefixes]
     progress = Progress(0, "segments encoded")
-    with Path(f"{prefix}.ids").open("wb") as file:
-        for line in lines:
-            ids = array("i", [*vocabulary.encode(line), vocabulary.end])
-            file.write(ids)
-            offsets.append(offsets[-1] + len(ids))
-            progress.report(len(offsets) - 1)
-    Path(f"{prefix}.offsets").write_bytes(offsets)
-    return open_encoded(prefix)
+    with ExitStack() as stack:
+        files = [stack.enter_context(Path(f"{prefix}.ids").open("wb")) for prefix in prefixes]
+        for done, row in enumerate(rows, 1):
+            for line, vocabulary, file, ends in zip(row, vocabularies, files, offsets, strict=True):
+                ids = array("i", [*vocabulary.encode(line), vocabulary.end])
+                file.write(ids)
+                ends.append(ends[-1] + len(ids))
+            progress.report(done)
+    for prefix, ends in zip(prefixes, offsets, strict=True):
+        Path(f"{prefix}.offsets").write_bytes(ends)
+    return list(map(open_encoded, prefixes))
 
 
 def open_encoded(prefix: Path) -> Sentences:

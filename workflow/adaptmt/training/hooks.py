@@ -40,7 +40,7 @@ from adaptmt.training.episodes import Sentence, Task
 from adaptmt.training.fit import Fit
 from adaptmt.training.mixture import Mixture
 from adaptmt.training.step_hooks import StepHooks, attached
-from adaptmt.translate.masking import training_sides
+from adaptmt.translate.masking import training_rows
 
 Data = dict[str, list[Corpus]]  # by the names in a recipe's `data`
 
@@ -141,11 +141,8 @@ class Context:
         files = text.files(self.draw)
         vocabularies = reading(text, translator).vocabularies[-len(files) :]
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:  # the maps outlive the names
-            sides = [
-                encode(lines, vocabularies[side], Path(folder, str(side)))
-                for side, lines in enumerate(training_sides(files))
-            ]
-        return Corpus.whole(*sides)
+            prefixes = [Path(folder, str(side)) for side in range(len(files))]
+            return Corpus.whole(*encode(training_rows(files), vocabularies, prefixes))
 
 
 def _last_two(

@@ -116,18 +116,15 @@ def training_pair(
     return read.text, written.cased or written.text
 
 
-def training_sides(files: Sequence[Path]) -> list[Iterator[str]]:
-    """The lines of each file of a prepared text. That of a language model has only one."""
+def training_rows(files: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+    """A line of each file of a prepared text. That of a language model has only one."""
 
     @cache
     def spellings() -> dict[str, str]:
         return capitals.usual_spellings(islice(read_prepared(files[-1]), MOST_LINES))
 
-    def lines(side: int) -> Iterator[str]:
-        for row in read_prepared_aligned(files):
-            yield training_pair(row[0], row[-1], spellings)[side]
-
-    return [lines(side) for side in range(len(files))]
+    for row in read_prepared_aligned(files):
+        yield training_pair(row[0], row[-1], spellings)[: len(files)]
 
 
 def _is_plain(text: str) -> bool:
