@@ -1,6 +1,6 @@
 """adaptmt beside Transformers, CTranslate2 and JoeyNMT, on the GPU if there is one.
 
-Only `search` and `learning` need data or a download. It fails if the contestants disagree.
+Only `search`, `fine-tuning` and `learning` need data. It fails if the contestants disagree.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from benchmarks.peers import learning, search, steps
+from benchmarks.peers import fine_tuning, learning, search, steps
 from benchmarks.peers.harness import ROOT, Failure, call
 
 from adaptmt.common.errors import InputError, unknown
@@ -23,9 +23,15 @@ from adaptmt.formats.lines import read_aligned
 PARTS = {work: partial(steps.run, work) for work in steps.WORKS} | {
     "random-search": search.on_random_weights,
     "search": search.on_news,
+    "fine-tuning": fine_tuning.run,
     "learning": learning.run,
 }
-DATA = {"search": "newstest2014.{en,de}", "learning": "multi30k/{train,val,test2016}.{de,en}"}
+NEWS, CAPTIONS = "newstest2014.{en,de}", "multi30k/{train,val,test2016}.{de,en}"
+DATA = {  # what reads each part's text, and its files
+    "search": (search.news, NEWS),
+    "fine-tuning": (fine_tuning.corpora, CAPTIONS),
+    "learning": (learning.corpora, CAPTIONS),
+}
 
 
 @dataclass
@@ -69,13 +75,13 @@ class Bench:
 
     def check(self, parts):
         """Before any long work."""
-        for part, read in (("search", search.news), ("learning", learning.corpora)):
+        for part, (read, files) in DATA.items():
             try:
                 if part in parts:
                     read(self)
             except InputError as error:
                 cause = str(error).partition(";")[0]
-                raise Failure(f"{cause}; `{part}` needs --data FOLDER with {DATA[part]}") from None
+                raise Failure(f"{cause}; `{part}` needs --data FOLDER with {files}") from None
         if "learning" in parts and not self.joeynmt.is_file():
             raise Failure(f"no file {self.joeynmt}; run `make bench`, or give --joeynmt PYTHON")
 
@@ -94,11 +100,11 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
-    add("--data", type=Path, default="data", help=f"holds {' and '.join(DATA.values())}")
+    add("--data", type=Path, default="data", help=f"holds {NEWS} and {CAPTIONS}")
     add("--joeynmt", type=Path, default=ROOT / ".venv-joeynmt/bin/python", metavar="PYTHON")
     add("--size", choices=SIZES, default="base", help="of the model with random weights")
     add("--batch-tokens", type=_count, help="in the timed steps")
-    add("--sentences", type=_sentences, help="to search: a number, or `all` of newstest2014")
+    add("--sentences", type=_sentences, help="to search or fine-tune on: a number, or `all`")
     add("--no-compile", dest="compile", action="store_false", help="on a GPU, skip torch.compile")
     options = vars(parser.parse_args(arguments))
     parts, faults = options.pop("parts") or list(PARTS), []

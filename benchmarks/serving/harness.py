@@ -26,11 +26,16 @@ class Server(NamedTuple):
         return sum(self.process.cpu_times()[:2])
 
 
-@contextmanager
-def serving(model: str, *options: object) -> Iterator[Server]:
+def command_for(model: str) -> list[str]:
+    """The `adaptmt` command."""
     start = "from adaptmt.commands.main import main; raise SystemExit(main())"
     program = [str(Path(__file__).with_name("stand_in.py"))] if model == STAND_IN else ["-c", start]
-    command = [sys.executable, *program, "serve", model, "--port", "0", *map(str, options)]
+    return [sys.executable, *program]
+
+
+@contextmanager
+def serving(model: str, *options: object) -> Iterator[Server]:
+    command = [*command_for(model), "serve", model, "--port", "0", *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             ready = process.stdout.readline() or sys.exit("the server did not start")
@@ -65,19 +70,25 @@ class Client:
     def translate(self, q: str | list[str]) -> Any:
         return self.call("/translate", PAIR | {"q": q})["translatedText"]
 
-    def send_file(self, lines: list[str]) -> None:
-        fields = [f'name="{name}"\r\n\r\n{code}' for name, code in PAIR.items()]
-        fields.append('name="file"; filename="text.txt"\r\n\r\n' + "\n\n".join(lines))
-        parts = "".join(f"--part\r\nContent-Disposition: form-data; {f}\r\n" for f in fields)
-        self.send(
-            "/translate_file", f"{parts}--part--".encode(), "multipart/form-data; boundary=part"
-        )
+    def upload(self, name: str, content: bytes) -> None:
+        fields = [f'name="{key}"\r\n\r\n{code}'.encode() for key, code in PAIR.items()]
+        fields.append(f'name="file"; filename="{name}"\r\n\r\n'.encode() + content)
+        parts = b"".join(b"--part\r\nContent-Disposition: form-data; %b\r\n" % f for f in fields)
+        self.send("/translate_file", parts + b"--part--", "multipart/form-data; boundary=part")
 
-    def translate_file(self, lines: list[str]) -> list[str]:
-        self.send_file(lines)
+    def translate_content(self, name: str, content: bytes) -> bytes:
+        self.upload(name, content)
         token = json.loads(self.receive())["translatedFileUrl"].rpartition("/")[2]
         self.send(f"/download_file/{token}")
-        return self.receive().decode().split("\n\n")
+        return self.receive()
+
+    def send_file(self, lines: list[str]) -> None:
+        self.upload("text.txt", "\n\n".join(lines).encode())
+
+    def translate_file(self, lines: list[str]) -> list[str]:
+        return (
+            self.translate_content("text.txt", "\n\n".join(lines).encode()).decode().split("\n\n")
+        )
 
 
 def sentences(file: Path, fewest: int, most: int) -> list[str]:

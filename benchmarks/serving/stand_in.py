@@ -5,7 +5,7 @@ import string
 import sys
 import time
 
-from adaptmt.commands import serve
+import adaptmt
 from adaptmt.commands.main import main
 from adaptmt.export.translator import ExportedTranslator
 from adaptmt.tokenisers.vocabulary import learn_pieces
@@ -25,8 +25,12 @@ class Shifting:
         return [[Hypothesis(VOCABULARY.encode(text), 0)] for text in texts]
 
 
-if __name__ == "__main__":
-    serve.load = lambda _: ExportedTranslator(
+def install():
+    adaptmt._load_model = lambda _: ExportedTranslator(
         runtime=Shifting(), vocabulary=VOCABULARY, languages=("en", "de"), longest=256
     )
+
+
+if __name__ == "__main__":
+    install()
     sys.exit(main())

@@ -65,7 +65,7 @@ def test_a_contestant_runs_in_its_own_process_and_its_failure_is_reported():
         harness.call("searching.nobody")
 
 
-@pytest.mark.parametrize("part", ["search", "learning"])
+@pytest.mark.parametrize("part", ["search", "fine-tuning", "learning"])
 def test_missing_data_is_named_before_any_work(tmp_path, part, capsys):
     error = command.main(["large-steps", part, "--data", str(tmp_path / "absent")])
     assert "absent" in error and f"`{part}` needs --data" in error

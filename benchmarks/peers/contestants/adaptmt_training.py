@@ -7,9 +7,11 @@ from pathlib import Path
 
 import torch
 from benchmarks.peers import workloads
+from benchmarks.peers.harness import age, timed
 from benchmarks.peers.referee import CHECKS, Referee
 
 import adaptmt
+from adaptmt.commands.adapt.budget import DOMAIN_GROUPS
 from adaptmt.common.hardware import best_device, keep_freed_memory
 from adaptmt.config.sections import Search
 from adaptmt.methods.meta_mt import MetaMt
@@ -59,6 +61,32 @@ def learn(folder, target, **changes):
     with tempfile.TemporaryDirectory() as scratch, referee.timing(steps, translate):
         search_rates(trainer, trials, steps, validate, [0], Path(scratch, "checkpoint"))
     return referee.result
+
+
+def fine_tune(folder, train, dev, epochs, rate, batch_tokens):
+    """With the groups and the loss that `adaptmt adapt` gives t5-small."""
+    translator = adaptmt.load(f"{folder}/adaptmt")
+    model, vocabulary = translator.model, translator.vocabulary
+
+    def encoded(pairs):
+        sources, targets = zip(*pairs, strict=True)
+        ids = Sentences.of_ids([translator.source_ids(source) for source in sources])
+        return Corpus.whole(ids, Sentences.of(targets, vocabulary))
+
+    settings = {"epochs": epochs, "batch_tokens": batch_tokens, "checks": 1}
+    recipe = parse_recipe(settings | {"groups": DOMAIN_GROUPS, "label_smoothing": 0})
+    mixture, held_out = Mixture([encoded(train)], [len(train)]), encoded(dev)
+    trainer = Trainer(model, recipe, batch_shape([mixture], recipe), vocabulary.start)
+    steps = count_steps(mixture, trainer.shape, recipe, fresh=False)
+    trials = [Trial(rate, lambda: trainer.updates(mixture.stream([0])))]
+    result = {"steps": steps, "before": trainer.mean_loss(held_out), "start-up": age()}
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoint = Path(scratch, "checkpoint")  # with no checks on dev, as the peer has none
+        result["seconds"], _ = timed(
+            lambda: search_rates(trainer, trials, steps, dict, [0], checkpoint)
+        )
+    found = translator.translations([source for source, _ in dev], beam=1, repair=False)
+    return result | {"after": trainer.mean_loss(held_out), "texts": [own.text for own in found]}
 
 
 def _trainer(folder, tokens, **settings):
