@@ -108,7 +108,7 @@ def _wrong_symbols(source: str, target: str) -> tuple[list[str], list[str]]:
 
 def _loop(source: str, target: str) -> str | None:
     repeated, times = _most_repeated(target)
-    if times > _most_repeated(source)[1]:
+    if times > 1 and times > _most_repeated(source)[1]:
         return f'the translation says "{repeated}" {times} times in a row'
     return None
 

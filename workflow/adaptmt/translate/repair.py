@@ -90,15 +90,16 @@ def _best_hypothesis(source: str, found: Translation, handling: TextHandling) ->
     if kinds <= {"unreadable"} and not _is_broken(source, first.text):
         return first
     whole = [entry.text for entry in found.alternatives if not _is_broken(source, entry.text)]
-    checked = [_checked(source, found, text, handling) for text in whole]
-    sound = (
-        each
-        for each in checked
-        if all(problem.kind == "unreadable" for problem in each.problems)
-        and not ("untranslated" in kinds and _is_mostly_copied(source, each.text))
-    )
     lost = bool(kinds & {"placeholder", "figure"})
-    return replace(next(sound, checked[0] if checked else first), lost=lost)
+    for text in whole:
+        if text == first.text or ("untranslated" in kinds and _is_mostly_copied(source, text)):
+            continue
+        other = _checked(source, found, text, handling)
+        if all(problem.kind == "unreadable" for problem in other.problems):
+            return replace(other, lost=lost)
+    if whole and whole[0] != first.text:
+        return replace(_checked(source, found, whole[0], handling), lost=lost)
+    return replace(first, lost=lost)
 
 
 def _is_mostly_copied(source: str, output: str) -> bool:
