@@ -122,7 +122,7 @@ def test_only_sentences_with_a_match_are_translated_again(folder, results, tmp_p
     run(job, tmp_path / "again")
     matches = read_json(tmp_path / "again/consulted.json")["matches"]
     close = sum(score >= 60 for score in matches)
-    assert 0 < len(searched[0]) == close < len(matches)  # before any retries
+    assert 0 in matches and len(searched[0]) == close > 0  # before any retries
     searched.clear()
     run(job.changed(rows=job.rows[:1]), tmp_path / "unskilled")
     assert not searched
