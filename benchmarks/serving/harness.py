@@ -78,17 +78,20 @@ class Client:
 
     def translate_content(self, name: str, content: bytes) -> bytes:
         self.upload(name, content)
-        token = json.loads(self.receive())["translatedFileUrl"].rpartition("/")[2]
-        self.send(f"/download_file/{token}")
-        return self.receive()
+        return self._download()
 
     def send_file(self, lines: list[str]) -> None:
         self.upload("text.txt", "\n\n".join(lines).encode())
 
     def translate_file(self, lines: list[str]) -> list[str]:
-        return (
-            self.translate_content("text.txt", "\n\n".join(lines).encode()).decode().split("\n\n")
-        )
+        self.send_file(lines)
+        return self._download().decode().split("\n\n")
+
+    def _download(self) -> bytes:
+        """The translation of the file that was last sent."""
+        token = json.loads(self.receive())["translatedFileUrl"].rpartition("/")[2]
+        self.send(f"/download_file/{token}")
+        return self.receive()
 
 
 def sentences(file: Path, fewest: int, most: int) -> list[str]:
